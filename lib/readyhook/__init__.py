@@ -17,11 +17,10 @@ if TYPE_CHECKING:
         render_compose,
         render_env,
         render_file,
-        restart,
-        restart_due,
         template,
     )
     from .rendering.change import Change
+    from .restarting.api import restart, restart_due
     from .waiting.api import Target, check, target, wait
 
 __all__ = [
@@ -69,8 +68,8 @@ _HOMES = {
     "render_compose": ".rendering.api",
     "render_env": ".rendering.api",
     "render_file": ".rendering.api",
-    "restart": ".rendering.api",
-    "restart_due": ".rendering.api",
+    "restart": ".restarting.api",
+    "restart_due": ".restarting.api",
     "target": ".waiting.api",
     "template": ".rendering.api",
     "wait": ".waiting.api",

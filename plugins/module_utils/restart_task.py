@@ -11,8 +11,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .entry_point import expanded
 from .readyhook import redaction, textfiles
-from .readyhook.rendering import restart_command
 from .readyhook.rendering.restarts import Ledger
+from .readyhook.restarting import command as restart_command
 from .readyhook.running.processes import Finished
 
 

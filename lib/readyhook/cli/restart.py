@@ -6,7 +6,8 @@ import argparse
 import sys
 
 from ..errors import UsageError
-from ..rendering import restart_command, restarts
+from ..rendering import restarts
+from ..restarting import command as restart_command
 from ..running import words
 
 TAKES_COMMAND = True

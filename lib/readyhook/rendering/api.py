@@ -16,12 +16,12 @@ is as it was.
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence, Union
+from typing import TYPE_CHECKING, Any, Mapping, Sequence, Union
 
 from ..errors import RenderError
 from ..formats import table
 from ..formats.content import Content
-from . import engine, restarts
+from . import engine
 from .change import Change
 from .destination import Destination
 from .local_file import LocalFile
@@ -104,26 +104,6 @@ def template(path: str | os.PathLike[str], context: Mapping[str, Any] | None = N
     if not isinstance(path, (str, os.PathLike)) or not isinstance(context, (Mapping, type(None))):
         raise RenderError("template takes the path of a file, and a map of variables")
     return templates.render(os.fspath(path), context or {})
-
-
-def restart(name: str, action: Callable[[], object], *, state_dir: str | os.PathLike[str] | None = None) -> bool:
-    """Call the action if this restart is due, and return whether it was called.
-
-        restart("haproxy", lambda: subprocess.run(["systemctl", "reload", "haproxy"], check=True))
-
-    The restart is cleared when the action returns, whatever it returns. It stays due if the action raises, if the
-    process dies, or if another change arrives meanwhile.
-    """
-    if not callable(action):
-        raise RenderError(f"restart takes a function to call, not {type(action).__name__}")
-    ledger = restarts.Ledger(state_dir)
-    _warn(ledger.warnings(restarts.checked_name(name)))
-    return ledger.restart(name, action)
-
-
-def restart_due(name: str, *, state_dir: str | os.PathLike[str] | None = None) -> bool:
-    """Whether a change has made this restart due. It clears nothing."""
-    return restarts.Ledger(state_dir).is_due(restarts.checked_name(name))
 
 
 def _destination(path: Where, follow: bool = True) -> Destination:

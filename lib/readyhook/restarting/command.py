@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Sequence
 
 from ..errors import Error
+from ..rendering.restarts import Ledger
 from ..running import processes
-from .restarts import Ledger
 
 
 class StaysDue(Error):

@@ -1,0 +1,1 @@
+"""Carry out a due restart, and see that the service comes up."""

@@ -35,6 +35,7 @@ def in_fish(line, script):
         ("readyhook re", ["render", "restart"]),
         ("readyhook wait db:1 --expect-", ["--expect-json", "--expect-status", "--expect-text"]),
         ("readyhook wait --format ", ["json", "text"]),
+        ("readyhook observe --fo", ["--for", "--format"]),
         ("readyhook render co", ["compose"]),
         ("readyhook-lint --unsa", ["--unsafe-fixes"]),
         ("readyhook-lint . --format sa", ["sarif"]),

@@ -19,7 +19,7 @@ ROWS = [
     "docker kubernetes mesos systemd",
     "probes",
     "waiting rendering",
-    "composing restarting",
+    "composing observing restarting",
     "cli charm",
 ]
 LAYERS = {part: number for number, row in enumerate(ROWS) for part in row.split()}

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from .attempts.report import NotReady, Report, TargetReport
     from .composing.api import compose_down, compose_up
     from .composing.change import ComposeChange
+    from .observing.api import observe
+    from .observing.observation import Observation
     from .rendering.api import (
         remove,
         render_cni,
@@ -29,6 +31,7 @@ __all__ = [
     "Error",
     "Failed",
     "NotReady",
+    "Observation",
     "RenderError",
     "Report",
     "Target",
@@ -39,6 +42,7 @@ __all__ = [
     "check",
     "compose_down",
     "compose_up",
+    "observe",
     "remove",
     "render_cni",
     "render_compose",
@@ -57,12 +61,14 @@ _HOMES = {
     "Change": ".rendering.change",
     "ComposeChange": ".composing.change",
     "NotReady": ".attempts.report",
+    "Observation": ".observing.observation",
     "Report": ".attempts.report",
     "Target": ".waiting.api",
     "TargetReport": ".attempts.report",
     "check": ".waiting.api",
     "compose_down": ".composing.api",
     "compose_up": ".composing.api",
+    "observe": ".observing.api",
     "remove": ".rendering.api",
     "render_cni": ".rendering.api",
     "render_compose": ".rendering.api",

@@ -9,6 +9,7 @@ import pytest
 from readyhook.attempts.options import Options, WaitOptions
 from readyhook.composing.options import DownOptions, UpOptions
 from readyhook.formats import table
+from readyhook.observing.options import ObserveOptions
 from readyhook.options import flag
 from readyhook.rendering import options as render_options
 from tests.support import plugin_docs
@@ -17,6 +18,7 @@ from tests.support.programs import ROOT
 FILE_MODULES = {"env": "env_file", "compose": "compose_file", "cni": "cni_config", "file": "config_file"}
 TABLES = {
     "wait": [Options, WaitOptions],
+    "observe": [ObserveOptions],
     "compose": [UpOptions, DownOptions],
     **{FILE_MODULES[kind]: [render_options.Options, table.load(kind).OPTIONS] for kind in table.FORMATS},
 }

@@ -18,6 +18,7 @@ from .parser import Parser
 # One that sets `TAKES_COMMAND = True` finds the words after `--` in `arguments.command`.
 COMMANDS = {
     "wait": "wait until services are ready, and name the cause if they are not",
+    "observe": "pause, and say what happened meanwhile and what to wait for instead",
     "render": "write an env, compose, CNI or other file, only if its meaning changes",
     "restart": "run a command if a render has made that restart due",
     "up": "bring a Compose project to its file",

@@ -25,13 +25,17 @@ class Process(NamedTuple):
     def age(self) -> float:
         return time.clock_gettime(time.CLOCK_BOOTTIME) - self.started / os.sysconf("SC_CLK_TCK")
 
+    def words(self) -> list[bytes]:
+        """The start of its command line, which may hold secrets."""
+        with contextlib.suppress(OSError), open(f"/proc/{self.pid}/cmdline", "rb", buffering=0) as line:
+            return line.read(4096).split(b"\0")
+        return []
+
     def is_called(self, name: bytes) -> bool:
         """By the kernel, or by the first word of its command line."""
         if self.name == name:
             return True
-        words = []
-        with contextlib.suppress(OSError), open(f"/proc/{self.pid}/cmdline", "rb", buffering=0) as line:
-            words = [os.path.basename(word) for word in line.read(4096).split(b"\0")[:3]]
+        words = [os.path.basename(word) for word in self.words()[:3]]
         # Where the kernel has cut a script's name short, the whole of it follows the interpreter and its option.
         return name in (words if self.name == name[:_NAME_BYTES] else words[:1])
 

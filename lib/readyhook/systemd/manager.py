@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 from ..attempts.outcome import NotYet
 from ..attempts.scope import Scope
@@ -11,6 +11,7 @@ from ..running import processes
 from .units import Unit
 
 _SUMMARY = "Id,LoadState,ActiveState,SubState,Job,After,Requires,Requisite,BindsTo"
+_AT_ONCE = 50
 
 
 class Job(NamedTuple):
@@ -27,6 +28,25 @@ class Manager:
     def unit(self, name: str) -> Unit:
         """A unit that does not exist is described too, with the load state `not-found`."""
         return Unit(self._show("--", name))
+
+    def units(self, names: Sequence[str]) -> Iterator[Unit]:
+        """Like `unit`, for many."""
+        for at in range(0, len(names), _AT_ONCE):
+            yield from map(Unit, self._show("--", *names[at : at + _AT_ONCE]).split("\n\n"))
+
+    def states(self, *patterns: str) -> dict[str, tuple[str, ...]]:
+        """The state and substate of each unit that is not plainly inactive, and a word that changes with its job."""
+        listing = self._systemctl("list-units", "--no-legend", "--full", "--plain", "--", *patterns)
+        # Older versions mark a failed unit even in a plain list.
+        rows = [line.lstrip("*\u25cf ").split() for line in listing.splitlines()]
+        return {row[0]: tuple(row[2:5]) for row in rows if len(row) >= 4}
+
+    def started_by(self, socket_path: str) -> list[str]:
+        """The services that a connection to this Unix socket would start, if they were not running."""
+        listing = self._systemctl("list-sockets", "--no-legend", "--full")
+        rows = [line.replace(",", " ").split() for line in listing.splitlines() if line.startswith("/")]
+        wanted = os.path.realpath(socket_path)
+        return [name for row in rows if os.path.realpath(row[0]) == wanted for name in row[2:]]
 
     def summaries(self, names: Sequence[str]) -> list[Unit]:
         """Only their states and dependencies."""

@@ -133,22 +133,9 @@ def prepare(
     began, seconds = clock.now(), whole.timeout or (CHECK_TIMEOUT if whole.once else WAIT_TIMEOUT)
     if whole.any and whole.in_order:
         raise UsageError("any and in_order exclude each other")
-    listed = [each for given in targets for each in (given if isinstance(given, (list, tuple)) else [given])]
-    if not listed:
+    probes = probes_for(targets, options, rehearsal=rehearsal)
+    if not probes:
         raise UsageError("name at least one target, such as db:5432 or http://api/health")
-    wanted = [each if isinstance(each, Target) else Target(each, {}) for each in listed]
-    shared = Options.checked(options)
-    for name in sorted(_in_force(shared).difference(*(each._takes for each in wanted))):
-        raise UsageError(f"{name} applies to none of the targets")
-    _imply_tls(shared, wanted)
-    # Read once for all targets, since it may be a pipe.
-    if target_options.PASSWORD.intersection(shared) == {"password_file"} and not rehearsal:
-        from ..net import urls
-
-        shared["password"] = urls.read_password(shared.pop("password_file"))
-    # The password of a database must not go to a web server that is waited for beside it.
-    for_others = _without(shared, target_options.PASSWORD) if any(map(Target._expects_password, wanted)) else shared
-    probes = [each._probe(shared if each._expects_password() else for_others, rehearsal=rehearsal) for each in wanted]
     stable = max(probe.options.stable for probe in probes)
     if stable and whole.once:
         raise UsageError("stable needs more than a single attempt")
@@ -161,6 +148,26 @@ def prepare(
         for probe in probes:
             probe.require_inputs()
     return Loop(probes, whole.replace(timeout=seconds), began, clock)
+
+
+def probes_for(targets: Iterable[OneOrMany], options: Mapping[str, object], *, rehearsal: bool) -> list[Probe]:
+    """Give each target the shared options that apply to it. Raises UsageError."""
+    listed = [each for given in targets for each in (given if isinstance(given, (list, tuple)) else [given])]
+    if not listed:
+        return []
+    wanted = [each if isinstance(each, Target) else Target(each, {}) for each in listed]
+    shared = Options.checked(options)
+    for name in sorted(_in_force(shared).difference(*(each._takes for each in wanted))):
+        raise UsageError(f"{name} applies to none of the targets")
+    _imply_tls(shared, wanted)
+    # Read once for all targets, since it may be a pipe.
+    if target_options.PASSWORD.intersection(shared) == {"password_file"} and not rehearsal:
+        from ..net import urls
+
+        shared["password"] = urls.read_password(shared.pop("password_file"))
+    # The password of a database must not go to a web server that is waited for beside it.
+    for_others = _without(shared, target_options.PASSWORD) if any(map(Target._expects_password, wanted)) else shared
+    return [each._probe(shared if each._expects_password() else for_others, rehearsal=rehearsal) for each in wanted]
 
 
 def _without(options: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:

@@ -31,8 +31,17 @@ OnChange = Callable[[int, TargetReport], object]
 
 
 class Loop:
-    def __init__(self, probes: Sequence[Probe], options: WaitOptions, began: float, clock: Clock = REAL_CLOCK) -> None:
-        self._clock = clock
+    def __init__(
+        self,
+        probes: Sequence[Probe],
+        options: WaitOptions,
+        began: float,
+        clock: Clock = REAL_CLOCK,
+        *,
+        throughout: bool = False,
+    ) -> None:
+        """With `throughout`, every target is tried until the deadline, whatever becomes of it."""
+        self._clock, self._throughout = clock, throughout
         self._timeout = options.timeout or 0.0
         self._began = began
         self._session = Session(began + self._timeout, clock, once=options.once)
@@ -56,6 +65,10 @@ class Loop:
     @property
     def attempts_under_way(self) -> int:
         return self._workers.busy
+
+    def ready_at_once(self, index: int) -> bool:
+        """Whether the very first attempt at a target found it ready, apart from `stable`."""
+        return self._schedules[index].ready_at_once
 
     def reset_clock(self) -> None:
         """Before it runs: let the deadline count from now."""
@@ -94,7 +107,7 @@ class Loop:
     def _decided(self) -> bool:
         # A check hears every target out, so that its report is whole.
         doomed = self._states[FAILED] and not self._any_one and not self._session.once
-        return bool(self._ready() or doomed or not self._unfinished)
+        return not self._throughout and bool(self._ready() or doomed or not self._unfinished)
 
     def _step(self) -> None:
         now = self._clock.now()
@@ -205,10 +218,12 @@ class Loop:
 
     def _take_verdict(self, job: Job, outcome: Outcome, now: float) -> None:
         schedule = job.schedule
-        schedule.last_verdict = now
-        if schedule.is_command:
-            schedule.run_time = now - job.began
         progress, options = schedule.progress, schedule.progress.probe.options
+        if job.began == schedule.first_tried and not schedule.last_verdict:
+            schedule.ready_at_once = outcome.absent if options.gone else outcome.state == READY
+        schedule.last_verdict, schedule.last_took = now, now - job.began
+        if schedule.is_command:
+            schedule.run_time = schedule.last_took
         overtaken = [other for other in schedule.under_way if other.began < job.began and not other.attempt.cancelled]
         if overtaken:
             # An earlier attempt got no answer, which is as much a lapse as a refusal.
@@ -219,10 +234,14 @@ class Loop:
                 other.attempt.cancel()
         # A target that must be stable is watched until all are, so that they are all ready at the same time.
         watched = options.stable and not self._in_order
-        if self._session.once or progress.state == FAILED or (progress.state == READY and not watched):
+        settled = progress.state == FAILED or (progress.state == READY and not watched)
+        if self._session.once or (settled and not self._throughout):
             self._finish(schedule)
             return
         due = now + schedule.pause_after(job, outcome, now)
+        if self._throughout and progress.state != WAITING and not options.interval:
+            ready_for = None if progress.stable_at is None else now - self._began - progress.stable_at
+            due = max(due, now + pacing.afterwards(ready_for))
         if schedule.woken:
             due = now
         elif progress.stable_at is not None and progress.state == WAITING:
@@ -265,7 +284,8 @@ class Loop:
     def _note_silence(self, job: Job) -> None:
         """Give the step that an attempt hangs at as the reason, unless a verdict is more recent or more telling."""
         schedule = job.schedule
-        usual = max(pacing.OVERLAP_AFTER / 2, 2 * schedule.run_time)
+        # A target that is always slow must not seem to lapse during each attempt.
+        usual = max(pacing.OVERLAP_AFTER / 2, 2 * (schedule.last_took if self._throughout else schedule.run_time))
         hung = self._clock.now() - job.began >= usual and job.began >= schedule.last_verdict
         if not schedule.finished and (hung or not schedule.progress.has_verdict):
             self._update(schedule, schedule.progress.note, Outcome(WAITING, job.attempt.stage))

@@ -44,6 +44,11 @@ def command_pause(*, age: float, took: float, interval: float | None, chance: fl
     return max(min(0.1 + age / 10, 5), min(took, 30)) * (1 + chance / 5)
 
 
+def afterwards(ready_for: float | None) -> float:
+    """The least pause for a target that a wait would have left alone by now: it is ready, or with None has failed."""
+    return 0.5 if ready_for is None else min(0.1 + ready_for / 20, 0.5)
+
+
 class Budget:
     """Holds the retries of all targets together to a share of one core, by what their attempts really cost."""
 

@@ -61,6 +61,8 @@ class Schedule:
         self.run_time = 0.0
         self.first_tried = 0.0
         self.last_verdict = 0.0
+        self.last_took = 0.0
+        self.ready_at_once = False
         # When its next attempt should begin, or None if none is planned.
         self.due: float | None = None
         # A wake came during an attempt, which may have looked too early.

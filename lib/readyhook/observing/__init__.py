@@ -1,0 +1,1 @@
+"""`observe`: a pause that says what happened on the host while it lasted."""

@@ -1,0 +1,52 @@
+"""`observe`: check what the caller asks for, and pause."""
+
+from __future__ import annotations
+
+import datetime
+from typing import TYPE_CHECKING, Iterable, Mapping
+
+from ..attempts.options import Options
+from ..errors import UsageError
+from ..waiting import api as waiting
+from .observation import Observation
+from .observer import Observer
+from .options import SECONDS, ObserveOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ..attempts.signatures import TargetOptions
+
+
+def observe(
+    *targets: waiting.OneOrMany, seconds: float | str | datetime.timedelta = SECONDS, **options: Unpack[TargetOptions]
+) -> Observation:
+    """Pause, and say what happened on this host meanwhile and what to wait for instead.
+
+        print(readyhook.observe(seconds=45))
+
+    Targets, with the options of a wait, are tried throughout: none ends the pause early or makes it fail.
+
+    Raises UsageError before it pauses.
+    """
+    return prepare(targets, options, ObserveOptions.of({"seconds": seconds})).run()
+
+
+def prepare(
+    targets: Iterable[waiting.OneOrMany], options: Mapping[str, object], whole: ObserveOptions, *, dry_run: bool = False
+) -> Observer:
+    """Check a whole request and start its clock; for the front ends too. Raises UsageError.
+
+    A dry run is checked like the real thing, but takes no time and tries nothing.
+    """
+    probes = waiting.probes_for(targets, options, rehearsal=dry_run)
+    for name in () if probes else Options.checked(options):
+        raise UsageError(f"{name} is an option of a target, and none is given")
+    for probe in probes:
+        if probe.options.stable >= whole.seconds > 0:
+            raise UsageError(
+                f"stable ({probe.options.stable:g} s) must be shorter than the pause ({whole.seconds:g} s)"
+            )
+        if not dry_run:
+            probe.require_inputs()
+    return Observer(probes, 0.0 if dry_run else whole.seconds)

@@ -1,0 +1,83 @@
+"""Pause, while the sources watch the host and a wait's loop tries the targets that were given."""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import Callable, Sequence
+
+from ..attempts.options import WaitOptions
+from ..attempts.scope import Attempt, Session
+from ..probes.base import Probe
+from ..waiting import clean_up
+from ..waiting.loop import Loop
+from .advice import Advice
+from .containers import Containers
+from .events import Event, Log
+from .observation import Observation
+from .ports import Ports
+from .rehearsal import Rehearsal
+from .units import Units
+
+# The sources begin their last look this long before the end; and get this long for it if the pause is cut short.
+_LAST_LOOK = 0.15
+_LAST_LOOK_WHEN_STOPPED = 1.0
+
+
+class Observer:
+    """Its time runs from when it is made. Stopping its `loop` ends it early, with what is known."""
+
+    def __init__(self, probes: Sequence[Probe], seconds: float) -> None:
+        self.seconds = seconds
+        self._log = log = Log(time.monotonic())
+        self.loop = Loop(probes, WaitOptions(timeout=seconds), log.began, throughout=True)
+        self._rehearsal = Rehearsal(probes, self.loop, log)
+        self._session = Session(log.began + seconds)
+        self._scopes = [Attempt(self._session.deadline, self._session, lambda: None) for _ in range(3)]
+        self._units, self._containers = Units(log, self._scopes[0]), Containers(log, self._scopes[1])
+        runs_commands = any(probe.IS_COMMAND for probe in probes)
+        self._ports = Ports(log, self._scopes[2], self._units, self._containers, runs_commands=runs_commands)
+        self._sources = self._ports, self._units, self._containers
+
+    @property
+    def elapsed(self) -> float:
+        return self._log.now()
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether it knows how things stood at the start, so that whatever happens from now on is a change."""
+        return all(source.first_look is not None for source in self._sources)
+
+    def run(
+        self, on_event: Callable[[Event], object] | None = None, on_tick: Callable[[], object] | None = None
+    ) -> Observation:
+        """`on_event` is called from other threads, one at a time, and must not block. `on_tick` is called often."""
+        if not self.seconds:
+            return Observation(0.0, targets=self._rehearsal.results)
+        self._log.on_event = on_event or self._log.on_event
+        hurry = threading.Event()
+        try:
+            for source in self._sources:
+                source.start(self.seconds - _LAST_LOOK, hurry)
+            self.loop.run(self._rehearsal.changed, on_tick)
+            hurry.set()
+            until = min(self.elapsed + _LAST_LOOK_WHEN_STOPPED, self.seconds)
+            for source in self._sources:
+                source.ended.wait(max(0, until - self.elapsed))
+        finally:
+            hurry.set()
+            clean_up.end(self._session, self._scopes)
+        return self._conclude()
+
+    def _conclude(self) -> Observation:
+        events, left_out = self._log.close()
+        advice = Advice(self._ports, self._units, self._containers, self._rehearsal.proven())
+        return Observation(
+            round(self.elapsed, 3),
+            events,
+            suggested=advice.suggested,
+            suggested_gone=advice.gone,
+            targets=self._rehearsal.results,
+            notes=advice.notes + [f"{left_out} events of what kept changing are left out"] * bool(left_out),
+            unseen=[each for source in self._sources for each in source.unseen()],
+        )

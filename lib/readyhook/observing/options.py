@@ -1,0 +1,14 @@
+"""The options of an observation as a whole. Those of its targets are a wait's."""
+
+from __future__ import annotations
+
+from .. import durations
+from ..options import Option, Table
+
+SECONDS = 45
+
+
+class ObserveOptions(Table):
+    seconds = Option(
+        durations.seconds, float(SECONDS), "DURATION", f"how long to pause: 30, 90s, 5m ({SECONDS} s)", flags=["--for"]
+    )

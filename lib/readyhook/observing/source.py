@@ -1,0 +1,102 @@
+"""Something on the host that is looked at again and again, on a thread of its own."""
+
+from __future__ import annotations
+
+import abc
+import threading
+import time
+from typing import ClassVar
+
+from ..attempts.outcome import NotYet
+from ..attempts.scope import Cancelled, Scope
+from ..errors import Error
+from ..redaction import mask
+from .events import Log
+
+# A source rests this many times as long as it has worked, so that a crowded host is looked at less often.
+_REST_FOR_WORK = 50
+_LONGEST_REST = 2.0
+_AFTER_A_FAULT = 1.0
+# What has not answered for this long is out of sight.
+_LATE = 2.0
+
+
+class Source(abc.ABC):
+    # What it sees, in the plural.
+    SUBJECT: ClassVar[str]
+    # The least seconds between two looks.
+    PACE: ClassVar[float]
+
+    def __init__(self, log: Log, scope: Scope) -> None:
+        self.log, self.scope = log, scope
+        # When its first look had ended, well or not.
+        self.first_look: float | None = None
+        self.ended = threading.Event()
+        self._fault = ""
+        self._looking_since: float | None = None
+
+    @abc.abstractmethod
+    def look(self, *, last: bool) -> None:
+        """Log what has changed since the look before. Raises NotYet if it cannot see."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of what it keeps between looks."""
+
+    def start(self, last_at: float, hurry: threading.Event) -> None:
+        """Look until that time, or until `hurry` is set, and then once more."""
+        try:
+            threading.Thread(target=self._run, args=(last_at, hurry), name="readyhook", daemon=True).start()
+        except RuntimeError:
+            self._fault, self.first_look = "cannot start a thread", 0.0
+            self.ended.set()
+
+    def _run(self, last_at: float, hurry: threading.Event) -> None:
+        try:
+            last = False
+            while True:
+                cpu = time.thread_time()
+                self._look(last)
+                if last:
+                    return
+                work = 0.0 if self.first_look is None else time.thread_time() - cpu
+                self.first_look = self.first_look or self.log.now()
+                rest = max(_AFTER_A_FAULT if self._fault else self.PACE, min(_REST_FOR_WORK * work, _LONGEST_REST))
+                left = last_at - self.log.now()
+                last = hurry.wait(max(0, min(rest, left))) or left <= rest
+        except Cancelled:
+            pass
+        finally:
+            self.close()
+            self.ended.set()
+
+    @property
+    def blindness(self) -> str:
+        """Why what it knows is not up to date, or ""."""
+        since = self._looking_since
+        if self._fault:
+            return self._fault
+        if self.first_look is None or (since is not None and self.log.now() - since > _LATE):
+            return self.scope.stage
+        return ""
+
+    def unseen(self) -> list[str]:
+        """What it could not see, each with the cause."""
+        if self.blindness:
+            return [f"{self.SUBJECT}: {self.blindness}"]
+        if self.first_look and self.first_look > _LATE:
+            return [f"{self.SUBJECT} in the first {self.first_look:.1f} s: the answer took that long"]
+        return []
+
+    def _look(self, last: bool) -> None:
+        """Whatever goes wrong, the pause goes on."""
+        self._looking_since, fault = self.log.now(), ""
+        try:
+            self.look(last=last)
+        except NotYet as error:
+            reason, hint = error.outcome.reason, error.outcome.hint
+            fault = f"{reason}; {hint}" if hint and isinstance(hint, str) else reason
+        except Error as error:
+            fault = str(error)
+        except Exception as error:
+            fault = f"{type(error).__name__}: {error}"
+        self._looking_since, self._fault = None, " ".join(mask(fault).split())

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The controller's half of `observe`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.readyhook import durations
+from ..module_utils.readyhook.attempts.options import Options
+from ..module_utils.readyhook.errors import UsageError
+from ..module_utils.readyhook.observing.observation import Observation
+from ..module_utils.readyhook.observing.options import ObserveOptions
+from ..plugin_utils import shared_pause
+from ..plugin_utils.action import Action, converted
+from .wait import _READS_YAML, _target
+
+_NO_FORK = "every fork was taken; to observe all hosts, run with as many forks as there are hosts"
+
+
+class _Over(Exception):
+    """The pause has passed while this host waited for a fork."""
+
+
+class ActionModule(Action):
+    module = "observe"
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        try:
+            return super().run(tmp, task_vars)
+        except _Over:
+            nothing = Observation(0.0, unseen=[f"this host: {_NO_FORK}"])
+            return {"changed": False, "msg": f"not observed: {_NO_FORK}", **nothing.to_dict()}
+
+    def prepare(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        for name in Options.among(arguments):
+            raise UsageError(f"{name} is an option of a target: give that as a map with target and {name}")
+        given = converted(arguments, ObserveOptions, others=["minutes", "targets"])
+        listed = given.get("targets") or []
+        targets = [_target(entry) for entry in (listed if isinstance(listed, list) else [listed])]
+        seconds = _seconds(given)
+        passed = 0.0 if self._task.check_mode else shared_pause.already_passed(self._task, task_vars)
+        if passed and passed >= seconds:
+            raise _Over
+        unseen = [f"the first {passed:.1f} s of the pause: {_NO_FORK}"] if passed else []
+        return {"seconds": seconds - passed, "targets": targets, "unseen": unseen}
+
+    def reads_yaml(self, prepared: dict[str, Any]) -> bool:
+        return any(_READS_YAML.match(str(each["target"])) for each in prepared["targets"])
+
+
+def _seconds(given: dict[str, Any]) -> float:
+    if "minutes" not in given:
+        return ObserveOptions.of(ObserveOptions.among(given)).seconds
+    if "seconds" in given:
+        raise UsageError("give either seconds or minutes")
+    if not str(given["minutes"]).strip().replace(".", "", 1).isdecimal():
+        raise UsageError(f"minutes must be a number, not {given['minutes']!r}")
+    return durations.seconds(f"{given['minutes']}m", "minutes")

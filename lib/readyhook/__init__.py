@@ -19,6 +19,8 @@ if TYPE_CHECKING:
         render_compose,
         render_env,
         render_file,
+        render_json,
+        render_yaml,
         template,
     )
     from .rendering.change import Change
@@ -48,6 +50,8 @@ __all__ = [
     "render_compose",
     "render_env",
     "render_file",
+    "render_json",
+    "render_yaml",
     "restart",
     "restart_due",
     "target",
@@ -74,6 +78,8 @@ _HOMES = {
     "render_compose": ".rendering.api",
     "render_env": ".rendering.api",
     "render_file": ".rendering.api",
+    "render_json": ".rendering.api",
+    "render_yaml": ".rendering.api",
     "restart": ".restarting.api",
     "restart_due": ".restarting.api",
     "target": ".waiting.api",

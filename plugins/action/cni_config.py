@@ -9,4 +9,3 @@ from ..plugin_utils.file_action import FileAction
 class ActionModule(FileAction):
     module = "cni_config"
     kind = "cni"
-    data_option = "config"

@@ -9,4 +9,3 @@ from ..plugin_utils.file_action import FileAction
 class ActionModule(FileAction):
     module = "compose_file"
     kind = "compose"
-    data_option = "definition"

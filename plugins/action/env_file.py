@@ -9,4 +9,3 @@ from ..plugin_utils.file_action import FileAction
 class ActionModule(FileAction):
     module = "env_file"
     kind = "env"
-    data_option = "variables"

@@ -104,7 +104,7 @@ attributes:
     description: Can be used with the C(async) keyword.
     support: full
 notes:
-  - The host needs only Python 3.8, with no packages.
+  - The host needs only Python 3.8, with no packages, unless YAML is merged.
   - The content appears neither in the result, nor in the host's log, nor with C(-vvv).
 seealso:
   - module: readyhook.deploy.restart

@@ -17,30 +17,45 @@ from .readyhook.rendering.restarts import Record
 
 
 def run(module: AnsibleModule, request: Mapping[str, Any]) -> dict[str, Any]:
-    given = request["options"]
-    options = Options.of({**given, "state_dir": expanded(given.get("state_dir")), "dry_run": module.check_mode})
-    if isinstance(given.get("validate"), str):
-        options = options.replace(validate=_as_copy_runs_it(options.validate))
-    destination = LocalFile(expanded(request["path"]), follow=request["source"] is not None)
-    content = table.load(request["kind"]).from_portable(destination.name, request["source"], request["own"])
-    change = engine.apply(destination, content, options)
-    result = change.to_dict()
-    for warning in result.pop("warnings"):
-        module.warn(warning)
-    result["msg"] = str(change)
-    if options.ledger and change.restart_due:
-        # So that a play which died before its handler notifies it again.
-        result["changed"] = True
-        records = {name: options.ledger.read(name) or Record() for name in options.restarts}
-        result["ansible_facts"] = {
-            fact: records[name].changes
-            for name, fact in request["facts"].items()
-            if records[name].due or (options.dry_run and change.outcome not in ("unchanged", "tidied"))
-        }
-        result["msg"] += "; a restart is due"
-    if request["diff"] and change:
-        result["diff"] = {"prepared": change.diff}
-    return result
+    return FileTask(module, request).run()
+
+
+class FileTask:
+    """The request for one file. It raises Error."""
+
+    def __init__(self, module: AnsibleModule, request: Mapping[str, Any]) -> None:
+        self._module, self._request = module, request
+        given = request["options"]
+        self.options = Options.of(
+            {**given, "state_dir": expanded(given.get("state_dir")), "dry_run": module.check_mode}
+        )
+        if isinstance(given.get("validate"), str):
+            self.options = self.options.replace(validate=_as_copy_runs_it(self.options.validate))
+        self.follows, self.merges = request["source"] is not None, bool(request["own"].get("merge"))
+        self._destination = LocalFile(expanded(request["path"]), follow=self.follows)
+        self.path = self._destination.name
+        self.content = table.load(request["kind"]).from_portable(self.path, request["source"], request["own"])
+
+    def run(self) -> dict[str, Any]:
+        options = self.options
+        change = engine.apply(self._destination, self.content, options)
+        result = change.to_dict()
+        for warning in result.pop("warnings"):
+            self._module.warn(warning)
+        result["msg"] = str(change)
+        if options.ledger and change.restart_due:
+            # So that a play which died before its handler notifies it again.
+            result["changed"] = True
+            records = {name: options.ledger.read(name) or Record() for name in options.restarts}
+            result["ansible_facts"] = {
+                fact: records[name].changes
+                for name, fact in self._request["facts"].items()
+                if records[name].due or (options.dry_run and change.outcome not in ("unchanged", "tidied"))
+            }
+            result["msg"] += "; a restart is due"
+        if self._request["diff"] and change:
+            result["diff"] = {"prepared": change.diff}
+        return result
 
 
 def _as_copy_runs_it(command: Sequence[str]) -> list[str]:

@@ -14,7 +14,7 @@ _REFERENCE = re.compile(r"\{\{\s*(\w+(?:\.\w+)*)\s*\}\}").fullmatch
 _MAX_STEPS = 100
 
 
-def text_at(task: Any, place: Sequence[object], task_vars: dict[str, Any]) -> str | None:
+def text_at(task: Any, place: Sequence[Any], task_vars: dict[str, Any]) -> str | None:
     """The text at this place in the task's arguments, if plain references such as `{{ app.debug }}` lead to one.
 
     Nothing is evaluated, since a lookup would run a second time.
@@ -30,6 +30,8 @@ def text_at(task: Any, place: Sequence[object], task_vars: dict[str, Any]) -> st
             value, steps = task_vars, [*reference[1].split("."), *steps]
         elif steps and isinstance(value, dict):
             value = value.get(steps.pop(0))
+        elif steps and isinstance(value, list) and steps[0] in range(len(value)):
+            value = value[steps.pop(0)]
         else:
             break
     return plain(value) if isinstance(value, str) and not steps and not re.search(r"\{[{%#]", value) else None

@@ -33,18 +33,18 @@ class Options(Table):
     comment_end_string = Option(_text, None)
 
 
-def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict[str, Any], *, exact: bool) -> str:
-    """With `exact`, a byte order mark and CRLF stay wherever `template` leaves them. Raises UsageError."""
+def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict[str, Any], *, verbatim: bool) -> str:
+    """With `verbatim`, a byte order mark and CRLF stay wherever `template` leaves them. Raises UsageError."""
     _text(given["src"], "src")
     try:
-        return _render(action, given, destination, task_vars, exact)
+        return _render(action, given, destination, task_vars, verbatim)
     except AnsibleError as error:
         # Before 2.19 the message ends with the whole template, which may have been vaulted.
         cause = " ".join(str(error).partition(". String: ")[0].split())
     raise UsageError(f"cannot render {given['src']}: {cause}")
 
 
-def _render(action: Any, given: dict[str, Any], destination: str, task_vars: dict[str, Any], exact: bool) -> str:
+def _render(action: Any, given: dict[str, Any], destination: str, task_vars: dict[str, Any], verbatim: bool) -> str:
     loader, path = action._loader, action._find_needle("templates", given["src"])
     decrypted = loader.get_real_file(path)
     try:
@@ -52,7 +52,7 @@ def _render(action: Any, given: dict[str, Any], destination: str, task_vars: dic
     finally:
         loader.cleanup_tmp_file(decrypted)
     text = textfiles.decode(data, path)
-    if not exact:
+    if not verbatim:
         # Jinja does this too, but Ansible does not show it a template that has no tags.
         text = text.replace("\r\n", "\n")
     elif data.startswith(codecs.BOM_UTF8) and not text.startswith("#jinja2:"):

@@ -15,7 +15,14 @@ from readyhook.rendering import options as render_options
 from tests.support import plugin_docs
 from tests.support.programs import ROOT
 
-FILE_MODULES = {"env": "env_file", "compose": "compose_file", "cni": "cni_config", "file": "config_file"}
+FILE_MODULES = {
+    "env": "env_file",
+    "compose": "compose_file",
+    "cni": "cni_config",
+    "yaml": "yaml_file",
+    "json": "json_file",
+    "file": "config_file",
+}
 TABLES = {
     "wait": [Options, WaitOptions],
     "observe": [ObserveOptions],

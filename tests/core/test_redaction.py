@@ -73,6 +73,14 @@ def in_a_compose_diff(text, folder):
     ).diff
 
 
+def in_a_yaml_diff(text, folder):
+    return readyhook.render_yaml(folder / "a.yaml", {"a": [text]}, dry_run=True).diff
+
+
+def in_a_json_diff(text, folder):
+    return readyhook.render_json(folder / "a.json", {"a": [text]}, dry_run=True).diff
+
+
 def in_a_validators_complaint(text, folder):
     with pytest.raises(readyhook.RenderError) as caught:
         readyhook.render_file(folder / "a", "", validate=[*saying(text, folder), "%s"])
@@ -86,6 +94,8 @@ OUTPUTS = [
     in_a_plain_diff,
     in_an_env_diff,
     in_a_compose_diff,
+    in_a_yaml_diff,
+    in_a_json_diff,
     in_a_validators_complaint,
 ]
 

@@ -40,6 +40,19 @@ def test_exit_codes_text_and_json(run):
     assert run("render env a.env --remove")[:2] == (0, "a.env: removed (A)\n")
 
 
+def test_yaml_and_json(run):
+    Path("data").write_text("80: [no, 1.10, 0.5]\nlog: {level: 1}\n")
+    assert run("render yaml a.yaml --data data")[:2] == (0, "a.yaml: created (80, log)\n")
+    assert Path("a.yaml").read_text() == '80:\n  - "no"\n  - "1.10"\n  - 0.5\nlog:\n  level: 1\n'
+    Path("data").write_text('{"log": {"rate": 1.10}}')
+    assert run("render yaml a.yaml --data data --merge")[:2] == (0, "a.yaml: updated (log)\n")
+    assert Path("a.yaml").read_text().endswith("  level: 1\n  rate: 1.1\n")
+    Path("data").write_text("- 1")
+    assert run("render json a.json --data data")[0] == run("render json a.json --content a.json --dry-run")[0] == 0
+    assert json.loads(Path("a.json").read_text()) == [1]
+    assert run("render json a.json --content data")[0] == run("render cni a.conf --data a.json --merge")[0] == 2
+
+
 DATA = "V: 1.10\nZIP: 01234\nFLAG: no\nPORT: 22:22\nON: True\nEMPTY:\nNAME: é\n"
 
 

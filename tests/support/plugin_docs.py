@@ -18,5 +18,5 @@ def options(module):
     page = section(f"modules/{module}.py", "DOCUMENTATION")
     found = dict(page.get("options", {}))
     for fragment in page.get("extends_documentation_fragment", []):
-        found.update(section(f"doc_fragments/{fragment.rpartition('.')[2]}.py", "DOCUMENTATION")["options"])
+        found = {**section(f"doc_fragments/{fragment.rpartition('.')[2]}.py", "DOCUMENTATION")["options"], **found}
     return {each: option for name, option in found.items() for each in [name, *option.get("aliases", [])]}

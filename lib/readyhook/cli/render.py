@@ -15,6 +15,7 @@ from ..formats import table
 from ..formats.content import Content
 from ..formats.yaml import scalars as yaml_scalars
 from ..formats.yaml import text as yaml_text
+from ..options import Table
 from ..rendering import api, engine
 from ..rendering.local_file import LocalFile
 from ..rendering.options import Options
@@ -34,8 +35,12 @@ def add_arguments(parser: Parser) -> None:
     add("--content", metavar="FILE", help="the file's text as it stands; - is stdin")
     add("--remove", action="store_true", help="remove the file instead")
 
+    added: set[str] = set()
     for kind in table.FORMATS:
-        parser.add_options(table.load(kind).OPTIONS, f"{kind} files")
+        # Several formats may share an option.
+        new = {name: option for name, option in table.load(kind).OPTIONS.ALL.items() if name not in added}
+        parser.add_options(type(kind, (Table,), new), f"{kind} files")
+        added.update(new)
     parser.add_options(Options, "writing")
 
     add = parser.add_argument_group("reporting").add_argument
@@ -89,19 +94,20 @@ def _source(arguments: argparse.Namespace, form: type[Content]) -> Any:
         return _read(arguments.data if arguments.content is None else arguments.content)
     if arguments.content is not None:
         return textfiles.decode(_read(arguments.content), _name(arguments.content))
-    return {**_data(arguments.data, form.load_data), **_assignments(arguments.set)}
+    data = _data(arguments.data, form.load_data, or_list=form.TAKES_LISTS)
+    return {**data, **_assignments(arguments.set)} if arguments.set else data
 
 
-def _data(path: str | None, load: Callable[[str, str], Any]) -> dict[str, Any]:
+def _data(path: str | None, load: Callable[[str, str], Any], *, or_list: bool = False) -> Any:
     if path is None:
         return {}
     data = load(textfiles.decode(_read(path), _name(path)), _name(path))
     if data is None:
         # Most likely the program before the pipe has failed.
         raise UsageError(f"{_name(path)} is empty; for no values at all, give {{}}")
-    if not isinstance(data, dict):
+    if not isinstance(data, (dict, list) if or_list else dict):
         advice = "; for KEY=VALUE lines, use --content" if isinstance(data, str) and "=" in data else ""
-        raise UsageError(f"{_name(path)} must hold a YAML or JSON map{advice}")
+        raise UsageError(f"{_name(path)} must hold a YAML or JSON map{' or list' if or_list else ''}{advice}")
     return data
 
 

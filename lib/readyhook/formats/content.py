@@ -6,7 +6,7 @@ import contextlib
 from typing import Any, Callable, ClassVar, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ..errors import RenderError, UsageError
-from ..options import Table
+from ..options import Table, switch
 from ..redaction import Line
 from ..textfiles import MAX_BYTES
 from .values import Where
@@ -22,6 +22,9 @@ class Verdict(NamedTuple):
     untidy: bool = False  # the meaning is the same, but the file should be written all the same
 
 
+MERGE = switch("set only what is given, and keep the rest of the file", group="env, yaml and json files")
+
+
 class FormatOptions(Table):
     ERROR = RenderError
 
@@ -30,10 +33,10 @@ class Content:
     """Bytes that mean only themselves. Each format refines this, and the front ends know a format by nothing else."""
 
     OPTIONS: ClassVar[type[FormatOptions]] = FormatOptions
-    # Whether it can be made from data, whether that is a flat map of variables, and whether comparing takes a parser.
-    TAKES_DATA: ClassVar[bool] = False
-    IS_VARIABLES: ClassVar[bool] = False
-    IS_YAML: ClassVar[bool] = False
+    TAKES_DATA: ClassVar[bool] = False  # it can be made from a map
+    TAKES_LISTS: ClassVar[bool] = False  # and from a list
+    IS_VARIABLES: ClassVar[bool] = False  # that map is a flat one of variables
+    IS_YAML: ClassVar[bool] = False  # comparing takes a parser
     default_mode = 0o644
     data: bytes | None = None
 
@@ -52,6 +55,11 @@ class Content:
     def variable_maps(data: Any) -> Iterable[tuple[Where, Any]]:
         """The places in such data whose values reach a program as text."""
         return ()
+
+    @classmethod
+    def text_holders(cls, data: Any) -> Iterable[tuple[Where, Any]]:
+        """The lists and maps of such data in which text must not be taken for the data that it looks like."""
+        return cls.variable_maps(data)
 
     def portable(self) -> Any:
         """A source that JSON can carry to another machine, for `from_portable`."""
@@ -120,7 +128,7 @@ def lines_of_data(value: Any, label: str = "", keys: tuple[str, ...] = (), inden
             yield Line(f"{indent}{label}".rstrip(), keys, "")
         if isinstance(value, dict):
             for key in sorted(value):
-                yield from lines_of_data(value[key], f"{key}: ", (*keys, key), below)
+                yield from lines_of_data(value[key], f"{key}: ", (*keys, key, *_other_names(value, key)), below)
         else:
             for before, entry in zip([None, *value], value):
                 # In a command, the word after `--password` belongs to that flag.
@@ -131,3 +139,9 @@ def lines_of_data(value: Any, label: str = "", keys: tuple[str, ...] = (), inden
         first, *more = text.split("\n")
         yield Line(f"{indent}{label}", keys, first)
         yield from (Line(below, keys, line) for line in more)
+
+
+def _other_names(holder: dict[str, Any], key: str) -> list[str]:
+    """What its neighbours call a value: the `name` beside a `value`, and the `kind` of a Kubernetes Secret."""
+    namers = ("name", "key") if key == "value" else ("kind",) if key in ("data", "stringData") else ()
+    return [holder[namer] for namer in namers if isinstance(holder.get(namer), str)]

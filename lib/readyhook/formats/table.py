@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from .cni.file import CniFile  # noqa: F401
     from .compose.file import ComposeFile  # noqa: F401
     from .env.file import EnvFile  # noqa: F401
+    from .json.file import JsonFile  # noqa: F401
+    from .yaml.file import YamlFile  # noqa: F401
 
 # Only the one in use is imported.
 FORMATS = {
     "env": "env.file.EnvFile",
     "compose": "compose.file.ComposeFile",
     "cni": "cni.file.CniFile",
+    "yaml": "yaml.file.YamlFile",
+    "json": "json.file.JsonFile",
     "file": "content.Content",
 }
 

@@ -53,13 +53,19 @@ def spelled(value: object) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def tree(value: Any, text: Callable[[str], str] = str, where: Where = ()) -> Any:
-    """Copy nested data whose size has been checked, passing each string that is not a key through `text`."""
+def tree(value: Any, text: Callable[[str], str] = str, where: Where = (), *, typed_keys: bool = False) -> Any:
+    """Copy nested data whose size has been checked, passing each string that is not a key through `text`.
+
+    A key that is a number becomes text, unless `typed_keys`.
+    """
     if not isinstance(value, str):
         if isinstance(value, (list, tuple)):
-            return [tree(entry, text, (*where, index)) for index, entry in enumerate(value)]
+            return [tree(entry, text, (*where, index), typed_keys=typed_keys) for index, entry in enumerate(value)]
         if isinstance(value, (dict, Mapping)):
-            copy = {_key(key, where): tree(entry, text, (*where, str(key))) for key, entry in value.items()}
+            copy = {
+                _key(key, where, typed_keys): tree(entry, text, (*where, str(key)), typed_keys=typed_keys)
+                for key, entry in value.items()
+            }
             if len(copy) < len(value):
                 raise RenderError(f"{path(where)} has the same key as a number and as a string")
             return copy
@@ -72,13 +78,31 @@ def tree(value: Any, text: Callable[[str], str] = str, where: Where = ()) -> Any
     return text(value) if isinstance(value, str) else value
 
 
-def _key(key: object, where: Where) -> str:
+def _key(key: object, where: Where, typed: bool) -> object:
     if isinstance(key, bool) or not isinstance(key, (str, int)):
         raise RenderError(f"{path(where)} has a key of type {type(key).__name__}; quote it")
     try:
-        return spelled(key)
+        return scalar(key) if typed else spelled(key)
     except RenderError as error:
         raise RenderError(f"a key of {path(where)}: {error}") from None
+
+
+def merged(old: Any, new: Any) -> Any:
+    """Maps are merged at every depth, and any other value replaces the old one."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return {**old, **{key: merged(old.get(key), entry) for key, entry in new.items()}}
+
+
+def fraction(text: str) -> str:
+    """One spelling for all those of a decimal number with a point or an exponent, without rounding it."""
+    found = re.fullmatch(r"([-+]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]{1,9}))?", text)
+    if not found:
+        return text
+    sign, whole, part, exponent = found.groups("")
+    digits = (whole + part).lstrip("0")
+    power = int(exponent or 0) - len(part) + len(digits) if digits else 0
+    return f"{sign.strip('+')}0.{digits.rstrip('0')}e{power}"
 
 
 def path(where: Where) -> str:

@@ -79,6 +79,26 @@ def render_cni(path: Where, config: Mapping[str, Any] | str, **options: Unpack[S
     return _render("cni", path, config, {}, options)
 
 
+def render_yaml(path: Where, data: object, *, merge: bool = False, **options: Unpack[Shared]) -> Change:
+    """Write a YAML file from data, or from YAML text. It has changed if YAML 1.1 or 1.2 would read it otherwise.
+
+        render_yaml("/etc/prometheus/prometheus.yml", {"global": {"scrape_interval": "30s"}}, merge=True)
+
+    With `merge`, which takes ruamel.yaml, nested keys are set and the rest of the file stays, with its comments.
+    """
+    return _render("yaml", path, data, {"merge": merge}, options)
+
+
+def render_json(path: Where, data: object, *, merge: bool = False, **options: Unpack[Shared]) -> Change:
+    """Write a JSON file from data, or from JSON text. The order of keys and the layout make no change.
+
+        render_json("/etc/docker/daemon.json", {"log-opts": {"max-file": "5"}}, merge=True, restarts="docker")
+
+    With `merge`, nested keys are set and the file's others stay.
+    """
+    return _render("json", path, data, {"merge": merge}, options)
+
+
 def render_file(path: Where, content: str | bytes, **options: Unpack[Shared]) -> Change:
     """Write text as UTF-8, or bytes. Any difference is a change.
 

@@ -13,7 +13,7 @@ class Change:
     """The result of a render. It is true if the file changed. Its text names keys, never values.
 
     outcome: `unchanged`, `tidied` (the same meaning), `created`, `updated` or `removed`.
-    changed_keys: the variables, services or top-level CNI keys whose meaning changed, sorted.
+    changed_keys: the variables, services or top-level keys whose meaning changed, sorted.
     restart_due: whether one of `restarts` is due, from this change or an earlier one. Without `restarts`, whether
         this change calls for one.
     backup_file: where `backup=True` has put the old file, or None.

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ipaddress
-import json
 import os
 import re
 from typing import Any, Iterable, Iterator, NamedTuple
 
-from ...errors import Malformed, PastLimit
+from ..json.text import parse as parse
 from ..values import Where, path
 
 EXTENSIONS = (".conf", ".conflist", ".json")
@@ -53,26 +52,6 @@ def candidates(names: Iterable[str]) -> list[str]:
 def winner(names: Iterable[str]) -> str | None:
     """The file that a runtime uses, even if it is broken."""
     return next(iter(candidates(names)), None)
-
-
-def parse(data: bytes | str, name: str) -> Any:
-    """Read JSON as strictly as a runtime does. Raises Malformed."""
-
-    def refuse(constant: str) -> None:
-        raise ValueError(constant)
-
-    text = data.decode("utf-8", "replace") if isinstance(data, bytes) else data
-    try:
-        return json.loads(text, parse_constant=refuse)
-    except json.JSONDecodeError as error:
-        cause = "it starts with a byte order mark" if text.startswith("\ufeff") else error.msg.lower()
-        cause = "it is empty" if not text.strip() else re.sub("( starting)? at$", "", cause)
-        problem = Malformed(f"{name} is not valid JSON at line {error.lineno}: {cause}", error.lineno)
-    except ValueError:
-        problem = Malformed(f"{name} is not valid JSON: it holds a number that JSON cannot express")
-    except RecursionError:
-        problem = PastLimit(f"{name} is nested too deeply")
-    raise problem
 
 
 def plugins(config: dict[str, Any], file_name: str) -> list[tuple[Where, dict[str, Any]]]:

@@ -10,6 +10,7 @@ from ...errors import RenderError, UsageError
 from ...redaction import Line
 from .. import values
 from ..content import Content, encoded, lines_of_data
+from ..json import text as json_text
 from ..yaml import scalars
 from ..yaml import text as yaml_text
 from . import config as cni
@@ -59,17 +60,7 @@ class CniFile(Content):
 
 
 def _load(data: bytes) -> dict[str, Any]:
-    config = cni.parse(data, "it")
+    config = json_text.load(data, "it")
     if not isinstance(config, dict):
         raise RenderError("the config must be a JSON object")
-    yaml_text.check_size(config, "it")
-    json.loads(data.decode("utf-8", "replace"), object_pairs_hook=_refuse_repeats)
     return config
-
-
-def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
-    seen = set()
-    for key, _ in pairs:
-        if key in seen:
-            raise RenderError(f"the key {json.dumps(key)} appears twice")
-        seen.add(key)

@@ -6,11 +6,11 @@ import re
 from typing import Any, Callable, Iterable, Mapping
 
 from ...errors import RenderError, UsageError
-from ...options import Option, switch, texts
+from ...options import Option, texts
 from ...redaction import Line
 from ...textfiles import MAX_BYTES, limited
 from .. import values
-from ..content import Content, FormatOptions, Verdict, encoded, lines_of_data
+from ..content import MERGE, Content, FormatOptions, Verdict, encoded, lines_of_data
 from . import writer as env_writer
 from .readers import FORGIVING, MAX_VARIABLES, READERS, Entry
 
@@ -28,7 +28,7 @@ class Options(FormatOptions):
         choices=list(READERS),
         names=True,
     )
-    merge = switch("keep the file's other variables and its comments")
+    merge = MERGE
     unset = Option(texts, (), "KEY", "with --merge, a variable to take out", names=True)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from typing import Any
@@ -19,6 +20,33 @@ _OLD_BOOLEANS = {
 # Go stops at 64 bits, and Python refuses to convert thousands of digits.
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+# A number or a date to some reader of YAML 1.1 or 1.2.
+_NUMERIC = re.compile(
+    r"(?i)(?=[-+.0-9].)(?:[-+]?(?:0_*[box][-+0-9a-f_]+|[0-9_]*(?:\.[0-9_]*)?(?:e[-+]?[0-9_]+)?|\.inf|\.nan"
+    r"|[0-9][0-9_]*(?::[0-5]?[0-9])+(?:\.[0-9_]*)?)"
+    r"|[0-9]{4}-[0-9][0-9]?-[0-9][0-9]?(?:[t \t]+[0-9][0-9]?:[0-9].*)?)|[0-9]"
+)
+_BLOCK = re.compile(r"[!-~](?:[ -~]*[!-~])?(?:\n+[ -~]*[!-~])+\n?")
+
+
+def is_text(text: str) -> bool:
+    """Whether every reader takes this unquoted scalar for text."""
+    return not (text in _WORDS or text in _OLD_BOOLEANS or text in ("<<", "=") or _NUMERIC.fullmatch(text))
+
+
+def shown(text: str) -> str:
+    """Text as a diff has it: in quotes if it could pass for another type."""
+    return text if is_text(text) and text not in ("[]", "{}") else json.dumps(text)
+
+
+def fits_a_block(text: str) -> bool:
+    """Whether it has several lines, and needs no indicator but `|` or `|-`."""
+    return "\n" in text and _BLOCK.fullmatch(text) is not None
+
+
+def as_json(text: str) -> Any:
+    """A number in JSON, however long."""
+    return int(text) if text.lstrip("-").isdigit() else float(text)
 
 
 def as_go(text: str) -> Any:

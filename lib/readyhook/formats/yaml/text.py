@@ -15,20 +15,23 @@ from . import scalars as yaml_scalars
 MAX_DEPTH = 100
 MAX_VALUES = 1_000_000
 
-_CORE = "tag:yaml.org,2002:"
-_SCALAR_TAGS = {f"{_CORE}{name}" for name in ("str", "int", "float", "bool", "null", "timestamp", "binary", "merge")}
+CORE = "tag:yaml.org,2002:"
+_SCALAR_TAGS = {f"{CORE}{name}" for name in ("str", "int", "float", "bool", "null", "timestamp", "binary", "merge")}
 
 
 class Node:
     """A scalar, list or map as it was written. An alias is the very node of its anchor."""
 
-    __slots__ = ("characters", "depth", "end", "kind", "plain", "start", "tag", "value", "values")
+    __slots__ = ("aliases", "characters", "depth", "end", "kind", "plain", "start", "style", "tag", "value", "values")
 
     def __init__(self, kind: str, value: Any, event: Any) -> None:
         self.kind = kind
         self.value = value  # text, or child nodes; those of a map are its keys and values in turn
         self.tag: str | None = event.tag
         self.plain = kind == "scalar" and not event.style
+        # A scalar's quote, `|` or `>`; "flow" for a list or map in brackets.
+        self.style: str = (event.style or "") if kind == "scalar" else "flow" if event.flow_style else ""
+        self.aliases: dict[int, tuple[Any, Any]] | None = None  # the marks of the children that are, by their place
         self.start, self.end = event.start_mark, event.end_mark
         # The sizes that it would have with every alias expanded.
         self.values, self.characters, self.depth = (1, len(value), 0) if kind == "scalar" else (1, 0, 1)
@@ -43,6 +46,7 @@ class Dialect(NamedTuple):
     exact: bool = False  # keep YAML's own tags too
     json_number: Callable[[str], Any] | None = None  # the value of a number in JSON, if not that of `resolve`
     is_key: Callable[[str], bool] | None = None  # whether it takes this unquoted scalar as a key, if not all
+    typed_keys: bool = False  # an unquoted key is resolved as a value is
 
 
 KUBECTL = Dialect(yaml_scalars.as_kubectl, unique_keys=False)
@@ -92,35 +96,36 @@ def construct(node: Node, name: str, dialect: Dialect) -> Any:
     elif node.kind == "list":
         value = [construct(child, name, dialect) for child in node.value]
     else:
-        resolved = node.plain if node.tag not in _SCALAR_TAGS else node.tag not in (f"{_CORE}str", f"{_CORE}binary")
+        resolved = node.plain if node.tag not in _SCALAR_TAGS else node.tag not in (f"{CORE}str", f"{CORE}binary")
         value = dialect.resolve(node.value) if resolved else node.value
-    if node.tag is None or node.tag in (f"{_CORE}str", f"{_CORE}map", f"{_CORE}seq"):
+    if node.tag is None or node.tag in (f"{CORE}str", f"{CORE}map", f"{CORE}seq"):
         return value
     if node.tag in dialect.tags or (dialect.exact and node.tag in _SCALAR_TAGS):
         return Tagged(node.tag, value)
     if node.tag in _SCALAR_TAGS:
         return value
-    raise _invalid(name, node.start, "a value has an unknown tag; quote a value that starts with !")
+    raise invalid(name, node.start, "a value has an unknown tag; quote a value that starts with !")
 
 
 def _construct_map(node: Node, name: str, dialect: Dialect) -> dict[str, Any]:
-    own: dict[str, Any] = {}
+    own: dict[Any, Any] = {}
     merged: list[Any] | None = None
     for key, child in zip(node.value[::2], node.value[1::2]):
         if key.kind != "scalar":
-            raise _invalid(name, key.start, "a key is a list or a map; quote a value that starts with {{")
+            raise invalid(name, key.start, "a key is a list or a map; quote a value that starts with {{")
         if dialect.is_key and key.plain and not dialect.is_key(key.value):
-            raise _invalid(name, key.start, "a key is not text; quote it")
+            raise invalid(name, key.start, "a key is not text; quote it")
         value = construct(child, name, dialect)
         merges = key.value == "<<" and key.plain
-        if dialect.unique_keys and (merged is not None if merges else key.value in own):
-            raise _invalid(name, key.start, f"the key {json.dumps(key.value)} appears twice")
+        read = dialect.resolve(key.value) if dialect.typed_keys and key.plain else key.value
+        if dialect.unique_keys and (merged is not None if merges else read in own):
+            raise invalid(name, key.start, f"the key {json.dumps(key.value)} appears twice")
         if merges:
             merged = [*(value if isinstance(value, list) else [value]), *(merged or [])]
             if not all(isinstance(source, dict) for source in merged):
-                raise _invalid(name, key.start, "<< takes a map or a list of maps")
+                raise invalid(name, key.start, "<< takes a map or a list of maps")
         else:
-            own[key.value] = value
+            own[read] = value
     for source in merged or ():
         for inherited, value in source.items():
             hiding = own.setdefault(inherited, value)
@@ -148,7 +153,7 @@ def _compose(parser: Any, name: str) -> list[Node]:
             elif kind == "AliasEvent":
                 if event.anchor not in anchors or anchors[event.anchor] in unfinished:
                     problem = "an alias has no finished anchor before it; quote a value that starts with *"
-                    raise _invalid(name, event.start_mark, problem)
+                    raise invalid(name, event.start_mark, problem)
                 node = anchors[event.anchor]
             else:
                 continue
@@ -169,6 +174,9 @@ def _compose(parser: Any, name: str) -> list[Node]:
                 continue
         if unfinished:
             parent = unfinished[-1]
+            if kind == "AliasEvent":
+                parent.aliases = parent.aliases or {}
+                parent.aliases[len(parent.value)] = event.start_mark, event.end_mark
             parent.value.append(node)
             parent.values += node.values
             parent.characters += node.characters
@@ -236,7 +244,7 @@ def _too_deep(name: str) -> Malformed:
     return PastLimit(f"{name} is nested deeper than the limit of {MAX_DEPTH} levels")
 
 
-def _invalid(name: str, mark: Any, problem: str) -> Malformed:
+def invalid(name: str, mark: Any, problem: str) -> Malformed:
     return Malformed(f"{name} is not valid YAML at line {mark.line + 1}: {problem}", mark.line + 1)
 
 
@@ -251,4 +259,4 @@ def _describe(error: Any, text: str, name: str) -> Malformed:
         problem = "it is indented with a tab; use spaces"
     elif error.context_mark and re.search("quoted|flow|simple key", error.context or ""):
         problem, mark = f"{problem} {error.context}", error.context_mark
-    return _invalid(name, mark, problem)
+    return invalid(name, mark, problem)

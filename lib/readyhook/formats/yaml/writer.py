@@ -7,18 +7,20 @@ from typing import Any
 
 from ...errors import RenderError
 from ..values import Tagged
+from .scalars import fits_a_block
 
 # It starts as no number or date does, and holds nothing that is syntax outside brackets.
 _PLAIN = re.compile(r"(?:[A-Za-z_/]|\.\.?/|--[A-Za-z])(?:[A-Za-z0-9_./=@+-]|[: ](?=[A-Za-z0-9_./=@+-]))*").fullmatch
 _WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
-_BLOCK = re.compile(r"[!-~](?:[ -~]*[!-~])?(?:\n+[ -~]*[!-~])+\n?").fullmatch
 _SPECIAL = re.compile('["\\\\\0-\x1f\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff]')
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _MAX_KEY = 1000
 
 
-def document(data: dict[str, Any]) -> str:
-    """Write a map of plain data in block style, in its own order."""
+def document(data: Any) -> str:
+    """Write plain data in block style, in its own order."""
+    if not (isinstance(data, (dict, list)) and data):
+        return inline(data) + "\n"
     lines: list[str] = []
     _block(data, "", "", lines)
     return "\n".join(lines) + "\n"
@@ -48,7 +50,7 @@ def _block(data: dict[str, Any] | list[Any], first: str, indent: str, lines: lis
         head = f"{first}{_key(key, _text(key))}:" if is_map else f"{first}-"
         first = indent
         if isinstance(value, str):
-            if "\n" in value and _BLOCK(value):
+            if fits_a_block(value):
                 lines.append(f"{head} |" if value.endswith("\n") else f"{head} |-")
                 lines += [f"{indent}  {line}" if line else "" for line in value.splitlines()]
             else:
@@ -62,8 +64,8 @@ def _block(data: dict[str, Any] | list[Any], first: str, indent: str, lines: lis
             _block(value, f"{head} ", f"{indent}  ", lines)
 
 
-def _text(text: str) -> str:
-    return text if _PLAIN(text) and text.lower() not in _WORDS else inline(text)
+def _text(text: object) -> str:
+    return text if isinstance(text, str) and _PLAIN(text) and text.lower() not in _WORDS else inline(text)
 
 
 def _key(key: str, written: str) -> str:

@@ -1,0 +1,219 @@
+"""Set nested keys in YAML text. ruamel.yaml writes each new entry, and every other character stays where it was."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import io
+import re
+from typing import Any, Iterator
+
+from ...errors import RenderError, UsageError
+from .. import values
+from . import meaning, scalars
+from . import text as yaml_text
+from .text import CORE, Node
+
+# An anchor and a tag, which a node's marks include.
+_PROPERTIES = re.compile(r"(?:[&!]\S*(?:\s|#.*)+)*")
+
+
+def merged(text: str, roots: list[Node], given: Node) -> str:
+    """Maps are merged, and any other value replaces the old one. Raises UsageError."""
+    if len(roots) > 1:
+        raise RenderError(f"it holds {len(roots)} documents; it must hold one")
+    root = roots[0] if roots and (roots[0].kind != "scalar" or roots[0].start.index < roots[0].end.index) else None
+    if root and not meaning.is_map(root):
+        raise RenderError("its top level is not a map")
+    old = meaning.expanded(root) if root else {}
+    wanted = values.merged(old, meaning.expanded(given))
+    if wanted == old:
+        return text
+    editor = _Editor(text, root)
+    if root:
+        editor.set_keys(root, given, old, wanted)
+    else:
+        editor.start(given)
+    result = editor.result()
+    with contextlib.suppress(UsageError):
+        if [meaning.expanded(each) for each in yaml_text.parse(result, "it")] == [wanted]:
+            return result
+    if editor.touches_anchor:
+        raise RenderError("a value to set is under an anchor, and would change wherever that is used; edit it by hand")
+    raise RenderError("its layout does not let those keys be set without changing others; edit it by hand")
+
+
+class _Editor:
+    def __init__(self, text: str, root: Node | None) -> None:
+        self._text = text
+        self._edits: list[tuple[int, int, str]] = []
+        self._newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
+        steps = list(self._steps(root)) if root else []
+        self._map_step = next((step for kind, step in steps if kind == "map"), 2)
+        self._dash_step = next((step for kind, step in steps if kind == "list"), self._map_step)
+        self.touches_anchor = False
+
+    def result(self) -> str:
+        pieces: list[str] = []
+        done = 0
+        # Of two additions in one place, that to the inner map was made first.
+        for start, end, new in sorted(self._edits, key=lambda edit: edit[:2]):
+            pieces += self._text[done:start], new.replace("\n", self._newline)
+            done = end
+        # A block scalar needs its last line end.
+        ends_in_lines = done == len(self._text) and "\n" in pieces[-1] and not pieces[-1].endswith("\n")
+        return "".join(pieces) + (self._newline if ends_in_lines else self._text[done:])
+
+    def start(self, given: Node) -> None:
+        """For a file that holds only comments and the marks around a document."""
+        closing = re.search(r"^\.\.\.", self._text, re.MULTILINE)
+        place = closing.start() if closing else len(self._text)
+        lead = "\n" if self._text[place - 1 : place].strip("\n") else ""
+        self._edits.append((place, place, f"{lead}{self._written(_combined(None, given), 0, False)}\n"))
+
+    def set_keys(self, node: Node, given: Node, old: dict[Any, Any], wanted: dict[Any, Any]) -> None:
+        self.touches_anchor |= self._text.startswith("&", node.start.index)
+        places = {meaning.name_of(key): 2 * number + 1 for number, key in enumerate(node.value[::2])}
+        present = meaning.entries(node)
+        added: list[Node] = []
+        for name, (key, value) in meaning.entries(given).items():
+            if name in old and old[name] == wanted[name]:
+                continue
+            before = present[name][1] if name in present else None
+            if name not in places or not before:
+                added += key, _combined(before, value)
+            elif (
+                meaning.is_map(before) and meaning.is_map(value) and before.value and not _is_alias(node, places[name])
+            ):
+                self.set_keys(before, value, old[name], wanted[name])
+            else:
+                self._replace(node, places[name], _combined(before, value))
+        if added:
+            self._add(node, added)
+
+    def _replace(self, node: Node, place: int, new: Node) -> None:
+        start = _marks(node, place - 1)[1].index
+        end = self._end(node, place)
+        self.touches_anchor |= re.search(r"(?<!\w)&\w", self._text[start:end]) is not None
+        written = self._entries(node, [_named("k", new), new])[1:]
+        if node.style != "flow" and "\n" in written:
+            # A comment after the old value stays on the key's line, since a block scalar would swallow it.
+            first, _, others = written.partition("\n")
+            line_end = self._line_end(end)
+            written, end = f"{first}{self._text[end:line_end].rstrip()}\n{others}", line_end
+        else:
+            gap = re.compile(r"[ \t]*:[ \t]+(?=[^\s#])").match(self._text, start, end)
+            written = gap[0] + written[2:] if gap else written
+        self._edits.append((start, end, written))
+
+    def _add(self, node: Node, children: list[Node]) -> None:
+        written = self._entries(node, children)
+        if not node.value:
+            self._edits.append((node.end.index - 1, node.end.index - 1, written))
+            return
+        end = self._end(node, len(node.value) - 1)
+        if node.style == "flow":
+            self._edits.append((end, end, f", {written}"))
+        else:
+            end = self._line_end(end)
+            self._edits.append((end, end, f"\n{' ' * self._column(node)}{written}"))
+
+    def _entries(self, node: Node, children: list[Node]) -> str:
+        """These keys and values as they would stand in that map, from the first key on."""
+        holder = copy.copy(node)
+        holder.value, holder.tag = children, None
+        if node.style == "flow":
+            return self._written(holder, 0, True)[1:-1]
+        return self._written(holder, self._column(node), False)
+
+    def _written(self, node: Node, column: int, flow: bool) -> str:
+        from ruamel.yaml import YAML
+
+        yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
+        yaml.width = 2**30
+        yaml.indent(mapping=self._map_step, sequence=self._dash_step + 2, offset=self._dash_step)
+        node = copy.copy(node)
+        node.style = "flow" if flow else ""
+        yaml.serialize(_for_ruamel(node, flow, yaml.resolver), stream)
+        written = re.sub(r"\n(?:\.\.\.\n)?\Z", "", stream.getvalue())
+        return re.sub(r"\n(?=.)", "\n" + " " * column, written)
+
+    def _end(self, node: Node, place: int) -> int:
+        """Where a child's last character is. Its own mark is past the comments and blank lines that follow it."""
+        child, end = node.value[place], int(_marks(node, place)[1].index)
+        if _is_alias(node, place) or child.style == "flow":
+            return end
+        if child.kind != "scalar":
+            return self._end(child, len(child.value) - 1)
+        if child.style in ("|", ">"):
+            source = self._text[child.start.index : end]
+            tail = r"\r?\n[ \t]*\Z" if child.value.endswith("\n\n") else r"(?:\r?\n[ \t]*)*\Z"
+            return int(child.start.index) + len(re.sub(tail, "", source, count=1))
+        return end
+
+    def _line_end(self, position: int) -> int:
+        found = re.compile(r"[\r\n]").search(self._text, position)
+        return found.start() if found else len(self._text)
+
+    def _column(self, node: Node) -> int:
+        """That of a map's keys, or of a list's dashes."""
+        if node.kind == "map":
+            first = int(_marks(node, 0)[0].index)
+            first -= len(re.search(r"(?:\? +)?\Z", self._text[max(0, first - 9) : first])[0])  # type: ignore[index]
+        else:
+            first = _PROPERTIES.match(self._text, node.start.index).end()  # type: ignore[union-attr]
+        return first - self._text.rfind("\n", 0, first) - 1
+
+    def _steps(self, node: Node) -> Iterator[tuple[str, int]]:
+        """How far each nested map and list is indented."""
+        for place, child in enumerate(node.value):
+            if child.kind != "scalar" and child.style != "flow" and not _is_alias(node, place):
+                step = self._column(child) - self._column(node)
+                if node.kind == "map" and 0 <= step <= 8 and (step > 1 or child.kind == "list"):
+                    yield child.kind, step
+                yield from self._steps(child)
+
+
+def _is_alias(node: Node, place: int) -> bool:
+    return place in (node.aliases or ())
+
+
+def _marks(node: Node, place: int) -> tuple[Any, Any]:
+    return (node.aliases or {}).get(place) or (node.value[place].start, node.value[place].end)
+
+
+def _named(name: str, like: Node) -> Node:
+    key = copy.copy(like)
+    key.kind, key.value, key.tag, key.plain, key.style = "scalar", name, None, True, ""
+    return key
+
+
+def _combined(old: Node | None, given: Node) -> Node:
+    """What takes the old node's place, in its style."""
+    new = copy.copy(given)
+    if meaning.is_map(given):
+        found = meaning.entries(old) if old and meaning.is_map(old) else {}
+        for name, (key, value) in meaning.entries(given).items():
+            found[name] = (found[name][0], _combined(found[name][1], value)) if name in found else (key, value)
+        new.value = [node for pair in found.values() for node in pair]
+    elif old and old.kind == given.kind == "list" and old.style == "flow" and old.value:
+        new.style = "flow"
+    elif old and old.style in ("'", '"') and isinstance(meaning.of(given), str) and given.value.isprintable():
+        new.plain, new.style = False, old.style
+    return new
+
+
+def _for_ruamel(node: Node, flow: bool, resolver: Any) -> Any:
+    from ruamel.yaml import nodes
+
+    if node.kind == "scalar":
+        text = "null" if node.plain and not (node.value or node.tag) else node.value
+        tag = resolver.resolve(nodes.ScalarNode, text, (node.plain, not node.plain))
+        is_awkward = "\n" in text and (flow or node.style != "|" or not scalars.fits_a_block(text))
+        style = '"' if is_awkward or (node.style in ("|", ">") and "\n" not in text) else node.style
+        return nodes.ScalarNode(node.tag or tag, text, style=style or None)
+    flow = flow or node.style == "flow"
+    children = [_for_ruamel(child, flow, resolver) for child in node.value]
+    if node.kind == "list":
+        return nodes.SequenceNode(node.tag or f"{CORE}seq", children, flow_style=flow)
+    return nodes.MappingNode(node.tag or f"{CORE}map", list(zip(children[::2], children[1::2])), flow_style=flow)

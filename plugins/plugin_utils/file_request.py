@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Turn the options for one file into its request: check them, and render its template."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Sequence
+
+from ..module_utils.readyhook.errors import UsageError
+from ..module_utils.readyhook.formats import table, values
+from ..module_utils.readyhook.rendering.options import Options
+from . import originals, templating
+from .action import converted
+from .restart_facts import fact_name
+
+# The option that gives each kind of file as data.
+_DATA_OPTIONS = {"env": "variables", "compose": "definition", "cni": "config", "yaml": "data", "json": "data"}
+
+
+def sources(kind: str) -> list[str]:
+    """The options that give the content."""
+    return [*filter(None, [_DATA_OPTIONS.get(kind)]), "src", "content"]
+
+
+def option_names(kind: str) -> set[str]:
+    tables = Options, table.load(kind).OPTIONS, templating.Options
+    return {"path", "dest", "state", *sources(kind), *(name for each in tables for name in each.ALL)} - {"dry_run"}
+
+
+class FileRequest:
+    def __init__(self, action: Any, kind: str, task_vars: dict[str, Any], place: Sequence[object] = ()) -> None:
+        """`place` leads from the task's arguments to this file's."""
+        self._action, self._task, self._task_vars = action, action._task, task_vars
+        self._kind, self._form, self._place = kind, table.load(kind), place
+
+    def of(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Raises UsageError."""
+        given = converted(arguments, Options, self._form.OPTIONS, templating.Options, others=option_names(self._kind))
+        path = given.get("path", given.get("dest"))
+        if not isinstance(path, str) or given.get("dest", path) != path:
+            raise UsageError("path is required, once: it names the file on the host")
+        shared, own = Options.among(given), self._form.OPTIONS.among(given)
+        names = Options.of(shared).restarts
+        # Checked here: by the time that the host had it, JSON would have turned a key such as `no` into "false".
+        content = self._form(path, self._source(given, path), own)
+        return {
+            "kind": self._kind,
+            "path": path,
+            "source": content.portable(),
+            "options": shared,
+            "own": own,
+            "diff": bool(self._task.diff and not self._task.no_log),
+            "facts": {name: fact_name(self._task, name, given.get("state_dir")) for name in names},
+        }
+
+    def _source(self, given: dict[str, Any], path: str) -> Any:
+        """The data or the text of the file, or None to remove it."""
+        if given.get("state", "present") not in ("present", "absent"):
+            raise UsageError("state is present or absent")
+        if given.get("state") == "absent":
+            if given.get("merge") or given.get("unset"):
+                advice = "; to take out a variable, use merge and unset" if self._form.IS_VARIABLES else ", so no merge"
+                raise UsageError(f"state: absent removes the whole file{advice}")
+            return None
+        choices = sources(self._kind)
+        used = [name for name in choices if name in given]
+        if not used and given.get("unset"):
+            return {}
+        if len(used) != 1:
+            raise UsageError(f"give exactly one of {', '.join(choices[:-1])} and {choices[-1]}")
+        if used == ["src"]:
+            return templating.render(self._action, given, path, self._task_vars, verbatim=not self._form.TAKES_DATA)
+        return self._text(given["content"]) if used == ["content"] else self._data(used[0], given[used[0]], path)
+
+    def _text(self, value: object) -> str:
+        if not isinstance(value, (dict, list)):
+            return json.dumps(value) if isinstance(value, bool) and self._form.TAKES_LISTS else str(value)
+        if self._form.IS_VARIABLES:
+            raise UsageError("content is text; give a map as variables")
+        # Before 2.19, Ansible turns templated text that looks like JSON into data. Plain files get `copy`'s bytes.
+        original = self._original("content") if self._form.TAKES_LISTS else None
+        return original or json.dumps(value, ensure_ascii=not self._form.TAKES_DATA)
+
+    def _data(self, option: str, value: Any, path: str) -> Any:
+        if not isinstance(value, (dict, list) if self._form.TAKES_LISTS else dict):
+            shapes = "a map or a list" if self._form.TAKES_LISTS else "a map"
+            raise UsageError(f"{option} must be {shapes}; give text as content")
+        for where, holder in self._form.text_holders(value):
+            steps = list(holder) if isinstance(holder, dict) else range(len(holder)) if isinstance(holder, list) else ()
+            for step in steps:
+                if isinstance(holder[step], (bool, list, dict)):
+                    holder[step] = self._original(option, *where, step) or holder[step]
+        for where, variables in self._form.variable_maps(value):
+            for key, entry in variables.items() if isinstance(variables, dict) else ():
+                if isinstance(entry, float):
+                    name = values.path((*where, str(key)))
+                    raise UsageError(
+                        f"cannot write {name} to {path}: Ansible reads a number like 1.10 as 1.1; quote it"
+                    )
+        return value
+
+    def _original(self, *steps: object) -> str | None:
+        return originals.text_at(self._task, (*self._place, *steps), self._task_vars)

@@ -7,7 +7,8 @@ Growth: ten times the keys or services, both where the file has the same bytes a
 Refusals: the CPU time until input past a limit is turned away.
 
 Ansible: one play over SSH on loopback, with pipelining, runs each task on a file that is already right, in turn. The
-median time from a task's start to its result counts, as a callback sees them. It needs sshd and ansible-playbook.
+median time from a task's start to its result counts, as a callback sees them. A second play sets one `files` task
+beside a `template` loop over the same 20 templates. It needs sshd and ansible-playbook.
 """
 
 from __future__ import annotations
@@ -130,8 +131,8 @@ def refusals(folder: Path) -> None:
         ratios.figure(f"refusing {what}", *best_ms(lambda text=text: attempt(text), repeats=1, rounds=3), "ms")
 
 
-def in_ansible(folder: Path, rounds: int = 12) -> None:
-    from tests.support import ansible, programs, ssh
+def in_ansible(folder: Path, rounds: int = 12, count: int = 20) -> None:
+    from tests.support import programs
 
     if not all(shutil.which(program, path=programs.SEARCH_PATH) for program in ("sshd", "ansible-playbook")):
         print("skipped the Ansible tasks: they need sshd and ansible-playbook")
@@ -147,16 +148,35 @@ def in_ansible(folder: Path, rounds: int = 12) -> None:
         },
         "env_file": {"readyhook.deploy.env_file": {"path": f"{folder}/env", "variables": variables(20)}},
     }
+    timings = medians(folder, modules, rounds)
+    for name in list(modules)[1:]:
+        ratios.ratio(f"{name}, unchanged", timings[name], "template", timings["template"], at_most=0.5)
+
+    for n in range(count):
+        (folder / f"{n}.j2").write_text("".join(f"key_{k} = {{{{ inventory_hostname }}}}-{n}\n" for k in range(20)))
+    each = {"src": "{{ item }}.j2", "dest": f"{folder}/loop-{{{{ item }}}}", "mode": "0600"}
+    files = [{"src": f"{n}.j2", "path": f"{folder}/files-{n}"} for n in range(count)]
+    many = {
+        "loop": {"ansible.builtin.template": each, "loop": list(range(count))},
+        "files": {"readyhook.deploy.files": {"files": files, "mode": "0600"}},
+    }
+    timings = medians(folder, many, rounds // 4)
+    ratios.ratio(f"files, {count} unchanged", timings["files"], "a template loop", timings["loop"], at_most=1 / 25)
+
+
+def medians(folder: Path, modules: dict[str, Any], rounds: int) -> dict[str, float]:
+    """The milliseconds of each task, after a first round that writes the files."""
+    from tests.support import ansible, ssh
+
+    (folder / "clock").write_text("")
     tasks = [{"name": name, **task} for _ in range(rounds + 1) for name, task in modules.items()]
     env = {"ANSIBLE_CALLBACK_PLUGINS": str(folder), "CLOCK": str(folder / "clock")}
-    with ssh.ssh_host(folder, sys.executable) as host:
+    with tempfile.TemporaryDirectory() as keys, ssh.ssh_host(Path(keys), sys.executable) as host:
         run = ansible.run_tasks(folder, tasks, hosts={"target": host}, env=env).succeeded()
     if f"changed={len(modules)} " not in run.output:
         raise AssertionError(f"only the first round may change anything:\n{run.output}")
     timings = [json.loads(line) for line in (folder / "clock").read_text().splitlines()][len(modules) :]
-    theirs, *ours = (statistics.median(ms for task, ms in timings if task == name) for name in modules)
-    for name, cost in zip(list(modules)[1:], ours):
-        ratios.ratio(f"{name}, unchanged", cost, "template", theirs, at_most=0.5)
+    return {name: statistics.median(ms for task, ms in timings if task == name) for name in modules}
 
 
 def main() -> None:

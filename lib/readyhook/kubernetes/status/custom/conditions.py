@@ -41,7 +41,7 @@ def _tells_against_whole(condition: Data) -> bool:
     if _status(condition) != "true":
         return name in _NEEDED and _status(condition) == "false"
     if name in ("ready", *_TELLING):
-        return reason is Sense.BAD
+        return reason is Sense.BAD or (name == "ready" and reason is Sense.BUSY)
     return (
         name in _UNWANTED or parts[-1:] in (("updating",), ("upgrading",)) or (len(parts) == 1 and _is_bad(condition))
     )

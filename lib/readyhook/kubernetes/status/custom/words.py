@@ -23,7 +23,7 @@ def _set(text: str) -> frozenset[str]:
 _GOOD = _set("""
     ready available bound healthy complete completed succeeded successful success ok green established accepted
     installed deployed provisioned applied reconciled synced synchronized compliant exists online done valid uptodate
-    issued passed operational
+    issued passed operational stable
 """)
 _RUNNING = _set("running active")
 _BUSY = _set("""

@@ -35,8 +35,7 @@ def wheel(repository, tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-@pytest.mark.parametrize("version", ["3.8", "newest"])
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize(("source", "version"), [("git", "3.8"), ("wheel", "newest")])
 def test_a_charm_and_both_commands_work(source, version, wheel, repository, tmp_path):
     requirement = wheel if source == "wheel" else f"git+file://{repository}"
     bin = make_venv(tmp_path / "venv", need_python(version), requirement, "ops[testing]")

@@ -74,7 +74,9 @@ def make_venv(folder, python, *requirements):
     """Make a virtual environment and return its bin folder. Without requirements it has no packages at all."""
     subprocess.run([python, "-m", "venv", *([] if requirements else ["--without-pip"]), folder], check=True)
     if requirements:
-        subprocess.run([Path(folder, "bin/pip"), "install", "--quiet", *map(str, requirements)], check=True)
+        # Compiling would take most of the time, for files that are mostly never imported.
+        words = ["install", "--quiet", "--no-compile", *map(str, requirements)]
+        subprocess.run([Path(folder, "bin/pip"), *words], check=True)
     return Path(folder, "bin")
 
 

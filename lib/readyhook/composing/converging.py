@@ -51,9 +51,7 @@ class Converger:
             if names:
                 whole = len(names) == len(plan.project.services) and not operation.chosen
                 operands = [] if whole else operation.operands(names)
-                operation.command(
-                    "up", "--no-start", *operands, override=plan.override(legacy=operation.compose.legacy)
-                )
+                operation.command("up", "--no-start", *operands, override=plan.override())
         except (OperationFailed, Cancelled):
             # Past the deadline the engine cannot be asked, and any of the steps may have been taken.
             stage = operation.scope.stage
@@ -78,27 +76,22 @@ class Converger:
         operation = self._operation
         if not operation.compose.legacy:
             words = ["--dry-run", "up", "--no-start", "--no-build", *operation.operands(plan.names)]
-            asked = operation.compose.run(operation.scope, *words, override=plan.override(legacy=False, may_pull=False))
-            printed = "\n".join(compose_program.progress(asked))
-            for name in re.findall(r"Network (\S+) +Removing", printed):
-                plan.replace_network(name)
-            services = {each.name: name for name in plan.names for each in plan.found[name]}
-            said = [(services.get(name), verb) for name, verb in re.findall(r"Container (\S+) +(\w+)", printed)]
-            for name in (name for name, verb in said if name and verb == "Recreate"):
-                plan.reasons.setdefault(name, _UNLIKE_THE_FILES)
+            asked = operation.compose.run(operation.scope, *words, override=plan.override(may_pull=False))
+            stopped = _heed(plan, "\n".join(compose_program.progress(asked)))
             # Where Compose cannot rehearse, a real run still leaves the decision to it.
             if not asked.returncode or not operation.dry_run:
-                return {name for name, verb in said if name and verb == "Stopping" and any_up(plan.found[name])}
+                return stopped
         if plan.unvouched:
-            # Less exact: these hashes miss env files in some releases, and never match for a shared namespace.
-            printed = operation.compose.config(operation.scope, "config", "--hash", "*")
-            hashes = dict(line.partition(" ")[::2] for line in printed.splitlines())
-            for name in plan.unvouched:
-                if any(
-                    each.labels.get(f"{COMPOSE_LABEL}.config-hash") != hashes.get(name) for each in plan.found[name]
-                ):
-                    plan.reasons[name] = "its container was made by other means, and may not match the file"
+            self._compare_hashes(plan)
         return set()
+
+    def _compare_hashes(self, plan: Plan) -> None:
+        """Less exact: these hashes miss env files in some releases, and never match for a shared namespace."""
+        printed = self._operation.compose.config(self._operation.scope, "config", "--hash", "*")
+        hashes = dict(line.partition(" ")[::2] for line in printed.splitlines())
+        for name in plan.unvouched:
+            if any(each.labels.get(f"{COMPOSE_LABEL}.config-hash") != hashes.get(name) for each in plan.found[name]):
+                plan.reasons[name] = "its container was made by other means, and may not match the file"
 
     def _free_names(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> None:
         """A renamed service may keep its container's name. The old container goes once the new one is there."""
@@ -158,6 +151,17 @@ class Converger:
         """As opposed to a one-shot that has ended by itself meanwhile."""
         exited = [each for each in containers if each.status == "exited"]
         return any(each.ending(self._operation.engine) is Ending.STOPPED for each in exited)
+
+
+def _heed(plan: Plan, dry_run: str) -> set[str]:
+    """Add to the plan what Compose's dry run has replaced, and return the services that it has stopped."""
+    for name in re.findall(r"Network (\S+) +Removing", dry_run):
+        plan.replace_network(name)
+    services = {each.name: name for name in plan.names for each in plan.found[name]}
+    said = [(services.get(name), verb) for name, verb in re.findall(r"Container (\S+) +(\w+)", dry_run)]
+    for name in (name for name, verb in said if name and verb == "Recreate"):
+        plan.reasons.setdefault(name, _UNLIKE_THE_FILES)
+    return {name for name, verb in said if name and verb == "Stopping" and any_up(plan.found[name])}
 
 
 def _require_external(operation: Operation, plan: Plan) -> None:

@@ -49,7 +49,7 @@ class Images:
         if built:
             operands = self._operation.operands([each.name for each in built])
             words = "build", *(["--pull"] if self._pull and self._build else []), *operands
-            self._operation.command(*words, override=plan.override(legacy=self._operation.compose.legacy))
+            self._operation.command(*words, override=plan.override())
         self._pull = self._build = False
 
     def _pull_images(self, names: Sequence[str], *flags: str) -> None:

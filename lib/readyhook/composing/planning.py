@@ -37,8 +37,11 @@ class Plan:
         found: Mapping[str, Sequence[Container]],
         injected: Mapping[str, Mapping[str, str]],
         names: Sequence[str],
+        *,
+        legacy: bool,
     ) -> None:
         self._engine, self.project, self.found, self.names = engine, project, found, names
+        self._legacy = legacy
         self.image = functools.lru_cache(maxsize=None)(functools.partial(engine.inspect, "images"))
         self.stamps = {name: Stamp(project, service, injected[name]) for name, service in project.services.items()}
         self.networks = Networks(engine, project, found, self.stamps)
@@ -71,16 +74,16 @@ class Plan:
         unstamped = [name for name in self.names if any(stamps.read(each) is None for each in self.found[name])]
         return [name for name in unstamped if name not in self.reasons and self.project.services[name].replicas]
 
-    def override(self, *, legacy: bool, may_pull: bool = True) -> dict[str, Any]:
+    def override(self, *, may_pull: bool = True) -> dict[str, Any]:
         """The stamps for Compose: a container's own if it may stay, so that Compose finds it as it made it."""
         services: dict[str, dict[str, Any]] = {}
         for name, stamp in self.stamps.items():
             stays = self.found[name] and name not in self.reasons
             text = self.found[name][0].labels.get(stamps.LABEL) if stays else stamp.label()
             services[name] = {"labels": {stamps.LABEL: text.replace("$", "$$")}} if text else {}
-            if not (may_pull or legacy):
+            if not (may_pull or self._legacy):
                 services[name]["pull_policy"] = "never"
-            if "build" in self.project.services[name].definition and not legacy:
+            if "build" in self.project.services[name].definition and not self._legacy:
                 services[name]["build"] = {"labels": {stamps.BUILD_LABEL: stamp.build}}
         # Release 1 insists that all files have the same version.
         version = {"version": self.project.model["version"]} if "version" in self.project.model else {}

@@ -96,7 +96,7 @@ class Starter:
                 self._crashes.count_all(container)
         if names:
             words = ["up", "--detach", "--no-deps", "--no-recreate", "--no-build", *operation.operands(names)]
-            operation.command(*words, override=plan.override(legacy=operation.compose.legacy, may_pull=False))
+            operation.command(*words, override=plan.override(may_pull=False))
         for name, seconds in patience.items():
             operation.journal.done(name)
             self._watch.until[name] = time.monotonic() + seconds

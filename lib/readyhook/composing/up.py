@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 from ..attempts.outcome import FAILED, Outcome
 from ..docker import readiness
 from ..docker.compose_project import Project, label
-from ..docker.containers import Crashes
+from ..docker.containers import Container, Crashes
 from ..errors import UsageError
 from . import injected, ownership, planning, rehearsal, repairs, starting
 from .converging import Converger
@@ -79,16 +79,19 @@ class Up(Operation):
         cut_short = [name for name in names if any(repairs.is_successor(project, each) for each in found[name])]
         if not self.dry_run and repairs.mend(self, project, found):
             found = project.containers(self.engine, names)
-        plan = Plan(self.engine, project, found, self._injected, names)
+        plan = self._plan(found, names)
         plan.reasons.update({name: plan.reasons.get(name, repairs.REASON) for name in cut_short})
         return plan, self._orphans(summaries)
 
     def _renew(self, names: list[str]) -> Plan:
         self._reload()
         project, names = self._project, [name for name in self._in_order() if name in names]
-        plan = Plan(self.engine, project, project.containers(self.engine, project.services), self._injected, names)
+        plan = self._plan(project.containers(self.engine, project.services), names)
         self._converger.converge(plan, ())
         return plan
+
+    def _plan(self, found: Mapping[str, Sequence[Container]], names: Sequence[str]) -> Plan:
+        return Plan(self.engine, self._project, found, self._injected, names, legacy=self.compose.legacy)
 
     def _in_order(self) -> list[str]:
         return [service.name for wave in planning.waves(self._project) for service in wave]

@@ -1,22 +1,25 @@
 """A call that finds 30 services unchanged, beside `docker compose up -d` on the same project.
 
-Each has a project of its own on one private engine, made by itself, and the two commands take turns. The figure is the
-median wall-clock time of the whole command. Every service has an env file and a mounted config file.
+Each side has a project of its own on one private engine, made by itself, and the two take turns. Both use Compose as
+Docker's plugin. The figure is the median wall-clock time. Every service has an env file and a mounted config file.
 """
 
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Callable
 
+import readyhook
 from tests.containers.projects import Project, server
 from tests.support.docker import private_engine
-from tests.support.programs import BIN, SEARCH_PATH
+from tests.support.programs import BIN, ROOT, SEARCH_PATH, need
 
 from . import ratios
 
@@ -31,23 +34,36 @@ def make(folder: Path) -> Path:
     return project.write(**{f"service{number}": each for number in range(SERVICES)}).path
 
 
-def seconds(command: list) -> float:
+def command(*words: object) -> Callable[[], object]:
+    return lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True)
+
+
+def milliseconds(work: Callable[[], object]) -> float:
     began = time.monotonic()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.monotonic() - began
+    work()
+    return 1000 * (time.monotonic() - began)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20)
     trials = parser.parse_args().trials
+    # As an install does.
+    compileall.compile_dir(ROOT / "lib", quiet=1)
     with private_engine() as docker, tempfile.TemporaryDirectory() as folder:
-        os.environ.update(DOCKER_HOST=docker.host, PATH=SEARCH_PATH)
-        ours = [BIN / "readyhook", "up", make(Path(folder, "ours"))]
-        plain = ["docker-compose", "-f", make(Path(folder, "plain")), "up", "-d"]
-        _first, *times = [(seconds(ours), seconds(plain)) for _ in range(trials + 1)]
-    own, peer = (1000 * statistics.median(column) for column in zip(*times))
-    ratios.ratio(f"{SERVICES} unchanged services", own, "docker compose up -d", peer, at_most=1)
+        Path(folder, "cli-plugins").mkdir()
+        Path(folder, "cli-plugins/docker-compose").symlink_to(need("docker-compose"))
+        os.environ.update(DOCKER_HOST=docker.host, DOCKER_CONFIG=folder, PATH=SEARCH_PATH)
+        ours, plain = make(Path(folder, "ours")), make(Path(folder, "plain"))
+        sides = {
+            "compose_up": lambda: readyhook.compose_up(ours),
+            "readyhook up, with Python's start": command(BIN / "readyhook", "up", ours),
+            "docker compose up -d": command("docker", "compose", "-f", plain, "up", "-d"),
+        }
+        _first, *times = [list(map(milliseconds, sides.values())) for _ in range(trials + 1)]
+    *own, (peer_name, peer) = zip(sides, map(statistics.median, zip(*times)))
+    for name, median in own:
+        ratios.ratio(f"{SERVICES} unchanged services, {name}", median, peer_name, peer, at_most=1)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from ..attempts.outcome import FAILED, Outcome
 from ..docker import readiness
 from ..docker.compose_project import Project, label
 from ..docker.containers import Container, Crashes
+from ..docker.lookahead import Lookahead
 from ..errors import UsageError
 from . import injected, ownership, planning, rehearsal, repairs, starting
 from .converging import Converger
@@ -27,12 +28,14 @@ class Up(Operation):
         self._options, self._pending = options, pending
         self._crashes = Crashes(options.max_restarts)
         self._converger = Converger(self, options)
+        self._ahead = Lookahead(self.scope.deadline, self._endpoint, self.source)
         self._injected: dict[str, dict[str, str]] = {}
         # Compose reads the files for itself, so what it made may be newer than our stamps say.
         self._files_moved = False
 
     def perform(self) -> None:
-        self._adopt(self.load_in_turn())
+        with self._ahead:
+            self._adopt(self.load_in_turn())
         if self.dry_run:
             self._rehearse()
             return
@@ -74,7 +77,7 @@ class Up(Operation):
         project, names = self._project, self._in_order()
         summaries = project.summaries(self.engine)
         ownership.refuse_partial_view(project.source, summaries, project.services, "up")
-        found = project.containers(self.engine, names, summaries)
+        found = project.containers(self.engine, names, summaries, self._ahead.take)
         ownership.refuse_to_detach(self.engine, project, found)
         cut_short = [name for name in names if any(repairs.is_successor(project, each) for each in found[name])]
         if not self.dry_run and repairs.mend(self, project, found):

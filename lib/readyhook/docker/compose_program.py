@@ -25,6 +25,11 @@ _BEFORE_A_VALUE = re.compile(
     r'|Invalid interpolation format for "[^"]*" option in \S+ "[^"]*").*',
     re.DOTALL,
 )
+_DOCKERS_OWN_FAULT = 125
+
+
+class _NoPlugin(UsageError):
+    """`docker` itself has refused the command line, as it does when it lacks Compose."""
 
 
 class Compose:
@@ -45,8 +50,11 @@ class Compose:
             if shutil.which(words[0]):
                 compose = cls(words, source)
                 # Each run takes a tenth of a second, and one that works needs no more proof of what it is.
-                with contextlib.suppress(UsageError):
+                try:
                     return compose, compose._printed(scope, ["--format", "json", "--", *services])
+                except UsageError as error:
+                    if isinstance(error, _NoPlugin):
+                        continue
                 asked = processes.run(scope, [*words, "version", "--short"])
                 if not asked.returncode:
                     compose.legacy = asked.stdout.startswith(b"1.")
@@ -76,7 +84,8 @@ class Compose:
             first, *more = complaints(asked) or [f"it exited with code {asked.returncode}"]
             # Further lines may quote the file, unless the first is only a heading.
             cause = f"{first} {more[0]}" if more and (first.endswith(":") or more[0].startswith('in "')) else first
-            raise UsageError(f"Compose rejects {', '.join(self.source.files)}: {cause}")
+            fault = _NoPlugin if asked.returncode == _DOCKERS_OWN_FAULT else UsageError
+            raise fault(f"Compose rejects {', '.join(self.source.files)}: {cause}")
         return asked.stdout.decode("utf-8", "replace")
 
     def model(self, scope: Scope, *words: str, override: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Any, Iterable, NamedTuple, Sequence
+from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
 from .. import textfiles
 from ..errors import UsageError, did_you_mean
@@ -128,13 +128,17 @@ class Project:
         return engine.containers(label=[f"{COMPOSE_LABEL}.project={self.name}", f"{COMPOSE_LABEL}.oneoff=False"])
 
     def containers(
-        self, engine: Engine, services: Iterable[str], summaries: Sequence[dict[str, Any]] | None = None
+        self,
+        engine: Engine,
+        services: Iterable[str],
+        summaries: Sequence[dict[str, Any]] | None = None,
+        known: Callable[[dict[str, Any]], dict[str, Any] | None] = lambda _summary: None,
     ) -> dict[str, list[Container]]:
         """Describe the containers of these services. Each service is a key, even if it has none."""
         found: dict[str, list[Container]] = {name: [] for name in services}
         for summary in self.summaries(engine) if summaries is None else summaries:
             if label(summary, "service") in found:
-                description = engine.inspect("containers", summary["Id"])
+                description = known(summary) or engine.inspect("containers", summary["Id"])
                 if description:
                     found[label(summary, "service")].append(Container(description, self.env_file_values))
         return {name: sorted(each, key=lambda container: container.name) for name, each in found.items()}

@@ -6,7 +6,8 @@
 #   openstack_brokers       amqp:// targets
 #   openstack_caches        memcached:// targets
 #   openstack_services      in the order that they need each other; each has a name and the url of its health check,
-#                           and may have an env_file with its variables, and a restart command for when those change
+#                           and may have an env_file with its variables, and for when those change a systemd unit
+#                           or a restart command
 #   openstack_timeout       for the back ends together, and for each service (10m)
 - name: Bring up an OpenStack-style stack
   hosts: "{{ openstack_hosts | default('all') }}"

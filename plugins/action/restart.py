@@ -7,7 +7,9 @@ from typing import Any
 
 from ..module_utils.readyhook.errors import UsageError
 from ..module_utils.readyhook.rendering import restarts
+from ..module_utils.readyhook.restarting.options import Options
 from ..module_utils.readyhook.running import words
+from ..plugin_utils import targets
 from ..plugin_utils.action import Action, converted
 from ..plugin_utils.restart_facts import fact_name
 
@@ -16,16 +18,19 @@ class ActionModule(Action):
     module = "restart"
 
     def prepare(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        given = converted(arguments, others=("name", "command", "state", "state_dir"))
+        given = converted(arguments, Options, others=("name", "command", "state"))
         name = restarts.checked_name(given.get("name"))
-        if ("command" in given) == ("state" in given) or given.get("state", "done") != "done":
-            raise UsageError("give either command, or state: done")
+        if len({"unit", "command", "state"}.intersection(given)) != 1 or given.get("state", "done") != "done":
+            raise UsageError("give one of unit, command and state: done")
         fact = fact_name(self._task, name, given.get("state_dir"))
         seen = task_vars.get("ansible_facts", {}).get(fact)
         return {
             "name": name,
             "command": words.split(given["command"], "command") if "command" in given else None,
-            "state_dir": given.get("state_dir"),
+            "options": {**Options.among(given), "ready": targets.listed(given.get("ready", []), "ready")},
             "fact": fact,
             "seen": None if seen is None else int(seen),
         }
+
+    def reads_yaml(self, prepared: dict[str, Any]) -> bool:
+        return targets.read_yaml(prepared["options"]["ready"])

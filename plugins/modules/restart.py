@@ -18,9 +18,32 @@ options:
     description: The name that the file tasks give in C(restarts).
     type: str
     required: true
+  unit:
+    description:
+      - A systemd unit to restart if the restart is due. The manager is reloaded first if the unit's files have changed.
+      - The restart is cleared once the unit has stayed up. Otherwise the task fails with the cause, and it stays due.
+    type: str
+  reload:
+    description:
+      - Reload O(unit) instead. It is still restarted if it is not running, cannot reload, or has a unit file, drop-in
+        or C(EnvironmentFile) that has changed since it started.
+    type: bool
+    default: false
+  ready:
+    description:
+      - What must be ready before the restart is cleared, as the C(targets) of M(readyhook.deploy.wait). It goes with
+        O(unit), O(command) and O(state).
+    type: list
+    elements: raw
+  timeout:
+    description: One deadline for O(unit) and O(ready), in seconds or as C(90s) or C(5m). It is 300 s.
+    type: raw
+  stable:
+    description: How long the unit and the targets must stay up. By default that is 3 s for a unit, and 0 for the rest.
+    type: raw
   command:
     description:
-      - Runs only if the restart is due, and clears it by exiting 0. It is text or a list of words, and has no shell.
+      - Runs only if the restart is due, and must exit 0. It is text or a list of words, and has no shell.
     type: raw
   state:
     description:
@@ -49,10 +72,17 @@ seealso:
 
 EXAMPLES = r"""
 # A handler on its own.
-- name: Reload haproxy
+- name: Restart the API
   readyhook.deploy.restart:
-    name: haproxy
-    command: systemctl reload haproxy
+    name: api
+    unit: api
+    ready: http://localhost:8080/health
+
+- name: Restart etcd
+  readyhook.deploy.restart:
+    name: etcd
+    command: snap restart etcd
+    ready: etcd:http://localhost:2379
 
 # Two handlers that listen to the same topic, in this order.
 - name: Restart app
@@ -71,6 +101,10 @@ restart_due:
   description: Whether the restart is still due.
   returned: unless an option is wrong
   type: bool
+report:
+  description: Why the service did not come up, in the form that M(readyhook.deploy.wait) returns.
+  returned: if it did not
+  type: dict
 rc:
   description: The command's exit code.
   returned: if the command ran

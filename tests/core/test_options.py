@@ -12,6 +12,7 @@ from readyhook.formats import table
 from readyhook.observing.options import ObserveOptions
 from readyhook.options import flag
 from readyhook.rendering import options as render_options
+from readyhook.restarting import options as restart_options
 from tests.support import plugin_docs
 from tests.support.programs import ROOT
 
@@ -27,6 +28,7 @@ TABLES = {
     "wait": [Options, WaitOptions],
     "observe": [ObserveOptions],
     "compose": [UpOptions, DownOptions],
+    "restart": [restart_options.Options],
     **{FILE_MODULES[kind]: [render_options.Options, table.load(kind).OPTIONS] for kind in table.FORMATS},
 }
 

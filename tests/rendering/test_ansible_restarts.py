@@ -94,7 +94,7 @@ def test_a_mistyped_name_warns_and_wrong_options_fail(tmp_path, state_dir, ssh_h
     run = ansible.run_tasks(tmp_path, tasks, hosts=ssh_hosts).succeeded()
     assert run.changed == ["done"]
     assert "did you mean haproxy?" in " ".join(run.output.split())
-    assert run["neither"]["msg"] == "give either command, or state: done"
+    assert run["neither"]["msg"] == "give one of unit, command and state: done"
     assert (
         run["missing"]["msg"]
         == "cannot run no-such-program: No such file or directory; the restart of haproxy stays due"

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import threading
 import time
 
@@ -11,6 +12,7 @@ import pytest
 import readyhook
 from readyhook.rendering import local_file, restarts
 from tests.rendering import children
+from tests.support import programs
 
 
 @pytest.fixture
@@ -139,3 +141,65 @@ def test_an_action_that_has_not_run_clears_nothing(render):
         with pytest.raises(readyhook.RenderError, match="has not run"):
             readyhook.restart("app", action)
     assert readyhook.restart_due("app")
+
+
+@pytest.mark.parametrize(
+    ("result", "warning"),
+    [
+        (False, "its action returned False"),
+        (subprocess.CompletedProcess(["app", "--password=hunter22"], 5), "its command failed with exit code 5"),
+        (subprocess.CompletedProcess([], -9), "its command failed with signal 9"),
+        *((result, None) for result in [True, None, 0, "", subprocess.CompletedProcess([], 0)]),
+    ],
+)
+def test_an_action_that_says_it_has_failed_leaves_it_due(render, caplog, result, warning):
+    render(1)
+    asked = []
+    assert readyhook.restart("app", lambda: result, ready=lambda: not asked.append(1))
+    assert (readyhook.restart_due("app"), bool(asked)) == (bool(warning), not warning)
+    assert caplog.messages == ([f"the restart of app stays due: {warning}"] if warning else [])
+
+
+def test_it_stays_due_until_the_service_is_ready(render, tmp_path):
+    render(1)
+    marker = tmp_path / "up"
+    with pytest.raises(readyhook.NotReady, match=r"no such file\n.*\nthe restart of app stays due") as raised:
+        readyhook.restart("app", int, ready=[f"file:{tmp_path}", f"file:{marker}"], timeout=0.3)
+    assert raised.value.report.timed_out
+    assert programs.readyhook("restart", "app", f"--ready=file:{marker}", "-t0.1", "--", "true").returncode == 124
+    assert readyhook.restart("app", marker.touch, ready=f"file:{marker}")
+    assert not readyhook.restart("app", pytest.fail, ready="file:/nowhere")
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({}, "either a function to call or a unit"),
+        ({"action": pytest.fail, "unit": "app"}, "either a function to call or a unit"),
+        ({"action": "systemctl restart app"}, "a function to call, not str"),
+        ({"action": pytest.fail, "reload": True}, "reload needs a unit"),
+        ({"action": pytest.fail, "stable": 1}, "stable needs a unit"),
+        ({"action": pytest.fail, "ready": "htp://api"}, "did you mean http"),
+        ({"action": pytest.fail, "ready": "file:/", "timeout": 0}, "timeout must be more than 0"),
+        ({"action": pytest.fail, "ready": "file:/", "stable": 301}, r"shorter than the timeout \(300 s\)"),
+        *(({"unit": name}, "unit must") for name in ["", "a b", "app*", "getty@", ["app"]]),
+    ],
+)
+def test_wrong_options_are_refused_before_anything_is_restarted(render, given, message):
+    render(1)
+    with pytest.raises(readyhook.UsageError, match=message):
+        readyhook.restart("app", **given)
+
+
+def test_in_a_hook_the_wait_is_short(monkeypatch):
+    monkeypatch.setenv("JUJU_UNIT_NAME", "api/0")
+    with pytest.raises(readyhook.UsageError, match=r"shorter than the timeout \(20 s\)"):
+        readyhook.restart("app", int, ready="file:/", stable=30)
+
+
+def test_a_host_without_systemctl_is_named_as_the_cause(render, monkeypatch):
+    render(1)
+    monkeypatch.setenv("PATH", "/nowhere")
+    with pytest.raises(readyhook.NotReady, match="cannot run systemctl") as raised:
+        readyhook.restart("app", unit="app")
+    assert (raised.value.report.failed, readyhook.restart_due("app")) == (True, True)

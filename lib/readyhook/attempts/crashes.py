@@ -4,6 +4,8 @@ from __future__ import annotations
 
 # One that crashes in a loop is up for a moment each time. Docker takes a restart for a success after this long.
 PROVEN_AFTER = 10.0
+# Most that cannot use their configuration have died by this long after their start.
+SETTLED_AFTER = 3.0
 UNPROVEN = f"it has been restarted and has not yet stayed up for {PROVEN_AFTER:g} s"
 
 

@@ -5,40 +5,54 @@ from __future__ import annotations
 import argparse
 import sys
 
+from ..attempts.report import NotReady
 from ..errors import UsageError
-from ..rendering import restarts
-from ..restarting import command as restart_command
+from ..restarting.command import Command, StaysDue
+from ..restarting.options import Options
+from ..restarting.restart import Restart
 from ..running import words
+from .parser import Parser
 
 TAKES_COMMAND = True
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s NAME [options] -- COMMAND..."
+def add_arguments(parser: Parser) -> None:
+    parser.usage = "%(prog)s NAME [options] (--unit UNIT | -- COMMAND...)"
     parser.epilog = (
-        "The restart is cleared when the command exits 0.\n"
-        "Exit codes: 0 done or not due, the command's own if it fails, 1 unusable state, 2 wrong usage."
+        "The restart is cleared when the unit has stayed up, or the command has exited 0,\n"
+        "and the targets are ready.\n"
+        "Exit codes: 0 done or not due, the command's own if it fails, 124 timed out,\n"
+        "1 the service failed or the state is unusable, 2 wrong usage."
     )
     parser.add_argument("name", metavar="NAME", help="the name that a render gave to --restarts")
+    parser.add_options(Options)
     parser.add_argument("--dry-run", action="store_true", help="run nothing, and exit 3 if the restart is due")
-    parser.add_argument("--state-dir", metavar="DIR", help="where due restarts are kept")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    name, ledger = restarts.checked_name(arguments.name), restarts.Ledger(arguments.state_dir)
-    if not (arguments.command or arguments.dry_run):
-        raise UsageError(f"give the command after --, as in `readyhook restart {name} -- systemctl restart UNIT`")
-    for warning in ledger.warnings(name):
-        print(f"readyhook: warning: {warning}", file=sys.stderr)
+    restart = Restart(arguments.name, Options.of(Options.among(vars(arguments))), _warn)
+    name = restart.name
+    if arguments.command and arguments.unit:
+        raise UsageError("give either --unit, or a command after --")
+    if not (arguments.command or arguments.unit or arguments.dry_run):
+        raise UsageError(f"give --unit, or the command after --, as in `readyhook restart {name} -- snap restart APP`")
+    restart.warn_if_unknown()
     if arguments.dry_run:
-        due = ledger.is_due(name)
+        due = restart.ledger.is_due(name)
         print(f"{name}: {'a' if due else 'no'} restart is due")
         return 3 if due else 0
     try:
-        finished = restart_command.run(ledger, name, words.split(arguments.command, "what follows --"), capture=False)
-    except restart_command.StaysDue as error:
+        if arguments.unit:
+            due = restart.of_unit()
+        else:
+            due = restart.by(Command(name, words.split(arguments.command, "what follows --"), capture=False))
+    except (StaysDue, NotReady) as error:
         print(f"readyhook: {error}", file=sys.stderr)
-        return error.code
+        return error.code if isinstance(error, StaysDue) else 124 if error.report.timed_out else 1
     # The command owns stdout.
-    print(f"{name}: {'restarted' if finished else 'no restart is due'}", file=sys.stderr)
+    print(f"{name}: {'restarted' if due else 'no restart is due'}", file=sys.stderr)
     return 0
+
+
+def _warn(warning: str) -> None:
+    print(f"readyhook: warning: {warning}", file=sys.stderr)

@@ -10,8 +10,7 @@ import contextlib
 import json
 import os
 import re
-import types
-from typing import Callable, Iterable, Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 from ..errors import RenderError, WriteError, did_you_mean
 from ..running import locks
@@ -27,6 +26,8 @@ _MAX_NAME = 200
 class Record(NamedTuple):
     changes: int = 0
     restarted: int = 0
+    # The run of a unit that a restart for all these changes set out to end, if that has not been seen to succeed.
+    replacing: str = ""
 
     @property
     def due(self) -> bool:
@@ -68,7 +69,8 @@ class Ledger:
             if stored["format"] > FORMAT:
                 raise WriteError(f"{path} has format {stored['format']}, from a newer Readyhook; upgrade this one")
             if type(stored["changes"]) is int and type(stored["restarted"]) is int:
-                return Record(stored["changes"], min(stored["restarted"], stored["changes"]))
+                restarted = min(stored["restarted"], stored["changes"])
+                return Record(stored["changes"], restarted, str(stored.get("replacing", "")))
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -92,13 +94,15 @@ class Ledger:
         with self._locked() as directory:
             for name in names:
                 record = self.read(name) or Record()
-                self._store(directory, name, record._replace(changes=record.changes + 1))
+                self._store(directory, name, Record(record.changes + 1, record.restarted))
             yield
 
-    def restart(self, name: str, action: Callable[[], object]) -> bool:
-        """Call the action if the restart is due, and clear it when that returns. One runs at a time."""
+    @contextlib.contextmanager
+    def turn(self, name: str) -> Iterator[Record]:
+        """Give the record as it is once no other restart of that name runs, and let none begin during the block."""
         if not self.is_due(name):
-            return False
+            yield Record()
+            return
         with contextlib.ExitStack() as stack:
             try:
                 path = os.path.join(self.folder, f"{_escaped(name)}.lock")
@@ -109,17 +113,20 @@ class Ledger:
                 raise self._unusable(error) from None
             with self._locked():
                 record = self.read(name) or Record()
-            if record.due:
-                _call(action, name)
-                self.clear(name, record.changes)
-        return record.due
+            yield record
+
+    def note_replacing(self, name: str, changes: int, run: str) -> None:
+        with self._locked() as directory:
+            record = self.read(name) or Record()
+            if record.changes == changes:
+                self._store(directory, name, record._replace(replacing=run))
 
     def clear(self, name: str, up_to: int | None = None) -> None:
         """Note that a restart has covered that many changes, by default all."""
         with self._locked() as directory:
             record = self.read(name) or Record()
             covered = record.changes if up_to is None else min(max(up_to, record.restarted), record.changes)
-            self._store(directory, name, record._replace(restarted=covered))
+            self._store(directory, name, Record(record.changes, covered))
 
     def warnings(self, name: str) -> list[str]:
         if self.read(name) is not None:
@@ -145,7 +152,8 @@ class Ledger:
             yield directory
 
     def _store(self, directory: int, name: str, record: Record) -> None:
-        data = json.dumps({"format": FORMAT, "name": name, **record._asdict()}).encode() + b"\n"
+        fields = {key: value for key, value in record._asdict().items() if value != ""}
+        data = json.dumps({"format": FORMAT, "name": name, **fields}).encode() + b"\n"
         file = _file_name(name)
         try:
             with staging.staged(directory, staging.name_for(file), [data], Access(0o600, None, None)) as staged:
@@ -155,14 +163,6 @@ class Ledger:
 
     def _unusable(self, error: OSError) -> WriteError:
         return WriteError(f"cannot keep due restarts in {self.folder}: {error.strerror or error}")
-
-
-def _call(action: Callable[[], object], name: str) -> None:
-    result = action()
-    # Calling such a function runs none of its body.
-    if isinstance(result, (types.CoroutineType, types.GeneratorType)):
-        result.close()
-        raise RenderError(f"the restart of {name} stays due: its action is async or a generator, and has not run")
 
 
 def _default_root() -> str:

@@ -52,6 +52,10 @@ class Manager:
         """Only their states and dependencies."""
         return [Unit(each) for each in self._show(f"--property={_SUMMARY}", "--", *names).split("\n\n")]
 
+    def settings(self) -> Unit:
+        """The manager's own properties."""
+        return Unit(self._systemctl("show"))
+
     def jobs(self) -> dict[str, Job]:
         """By the name of their unit."""
         rows = [line.split() for line in self._systemctl("list-jobs", "--no-legend", "--full").splitlines()]

@@ -104,6 +104,14 @@ class Unit:
             return "it exited" if self.awaits_restart else "it has failed"
         return _RESULTS.get(result, f"it ended with the result {result}" if result else "it has failed")
 
+    @property
+    def reload_ending(self) -> str:
+        """How its last reload failed."""
+        for subject, code, status in self._exits_of("ExecReload"):
+            if status:
+                return f"{subject} {exit_in_words(code, status)}"
+        return f"its reload ended with the result {self['ReloadResult']}"
+
     def _exits(self) -> Iterator[tuple[str, str, int]]:
         """In the order in which they can be the cause: a failed start is followed by commands that clean up."""
         yield from self._exits_of("ExecStartPre")
@@ -129,17 +137,21 @@ class Unit:
                 found |= secrets_in(line.partition("argv[]=")[2].partition(" ; ")[0])
         return found
 
-    def _files(self) -> Iterator[dict[str, str]]:
+    def environment_files(self) -> list[str]:
+        """Those that exist."""
         import glob
 
+        patterns = (line.rpartition(" (")[0] for line in self._values.get("EnvironmentFiles", ()))
+        return [path for pattern in patterns for path in glob.glob(pattern) if os.path.isfile(path)]
+
+    def _files(self) -> Iterator[dict[str, str]]:
         from ..formats.env import readers
 
-        for line in self._values.get("EnvironmentFiles", ()):
-            for path in filter(os.path.isfile, glob.glob(line.rpartition(" (")[0])):
-                with contextlib.suppress(UsageError):
-                    text = textfiles.decode_leniently(textfiles.read_bytes(path))
-                    entries = readers.READERS["systemd"].scan(text, lenient=True)
-                    yield {entry.key: entry.value or "" for entry in entries}
+        for path in self.environment_files():
+            with contextlib.suppress(UsageError):
+                text = textfiles.decode_leniently(textfiles.read_bytes(path))
+                entries = readers.READERS["systemd"].scan(text, lenient=True)
+                yield {entry.key: entry.value or "" for entry in entries}
 
 
 def _words(value: str) -> list[str]:

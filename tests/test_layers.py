@@ -71,5 +71,5 @@ def test_the_folder_of_probes_holds_only_probes_their_bases_and_their_table():
 
 def test_the_core_imports_on_the_oldest_python_with_no_packages(bare_python):
     paths = [path.relative_to(ROOT / "lib").with_suffix("") for path in (ROOT / "lib").rglob("[a-z]*.py")]
-    names = [".".join(path.parts) for path in paths if {"charm", "templates"}.isdisjoint(path.parts)]
+    names = [".".join(path.parts) for path in paths if {"charm", "templates", "testing"}.isdisjoint(path.parts)]
     subprocess.run([bare_python, "-c", f"import {', '.join(names)}"], cwd=ROOT / "lib", check=True)

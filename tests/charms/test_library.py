@@ -1,6 +1,8 @@
 """`readyhook.charm`, under `ops.testing`."""
 
 import os
+import re
+import socket
 import subprocess
 import sys
 from unittest import mock
@@ -13,6 +15,7 @@ import readyhook
 import readyhook.charm
 from readyhook.charm import in_container
 from tests.support import fakes
+from tests.support.programs import ROOT
 
 META = {"name": "example", "containers": {"app": {}}}
 
@@ -180,7 +183,7 @@ def test_a_cni_config_in_a_container_is_warned_of_an_earlier_one(container):
     assert "runtimes will use 05-old.conf" in change.warnings[0]
 
 
-@pytest.mark.parametrize("options", [{"mode": "4755"}, {"group": "root"}, {"validate": "true %s"}, {"backup": True}])
+@pytest.mark.parametrize("options", [{"mode": "4755"}, {"validate": "true %s"}, {"backup": True}])
 def test_what_pebble_cannot_do_is_refused_before_anything_is_due(container, options):
     if "backup" in options:
         container.push("/app.conf", "old")
@@ -201,8 +204,9 @@ def test_paths_that_are_no_files(container):
 def test_a_container_that_is_not_up_is_a_write_error():
     with connected(False) as manager:
         file = in_container(manager.charm.unit.get_container("app"), "/app.env")
-        with pytest.raises(readyhook.WriteError, match="in container app: Pebble does not answer"):
+        with pytest.raises(readyhook.WriteError, match="in container app: Pebble does not answer") as raised:
             readyhook.render_env(file, {"A": "1"})
+        assert readyhook.charm.status(raised.value).name == "waiting"
         manager.run()
 
 
@@ -213,3 +217,115 @@ def test_a_pebble_that_hangs_or_hangs_up_is_a_write_error(tmp_path_factory, scri
         container = ops.Container("app", mock.MagicMock(), ops.pebble.Client(str(path), timeout=0.2))
         with pytest.raises(readyhook.WriteError, match="in container app: Pebble does not answer"):
             readyhook.render_env(in_container(container, "/app.env"), {"A": "1"})
+        for service in None, "app":
+            report = readyhook.charm.check(readyhook.charm.pebble(container, service))
+            assert readyhook.charm.status(report).message.endswith(": Pebble does not answer")
+
+
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        (ops.pebble.ConnectionError("no socket"), ops.WaitingStatus("Pebble does not answer")),
+        (socket.timeout(), ops.WaitingStatus("Pebble does not answer")),
+        (ops.pebble.TimeoutError("change 3"), ops.WaitingStatus("Pebble has not finished in time")),
+        (ops.pebble.APIError({}, 400, "", "bad\nlayer"), ops.BlockedStatus("bad layer")),
+        (ops.pebble.PathError("not-found", "no /a"), ops.BlockedStatus("no /a")),
+        (ops.pebble.ExecError(["migrate"], 2, "hunter22", ""), ops.BlockedStatus("migrate failed with exit code 2")),
+    ],
+)
+def test_an_error_of_pebbles_becomes_a_status(error, status):
+    assert readyhook.charm.status(error) == status
+
+
+@pytest.mark.parametrize(
+    ("service", "check", "status"),
+    [
+        ("active", {}, ops.ActiveStatus()),
+        ("active", {"failures": 1}, ops.WaitingStatus("pebble:app/web: its check up fails")),
+        ("active", {"status": ops.pebble.CheckStatus.DOWN}, ops.WaitingStatus("pebble:app/web: its check up fails")),
+        ("inactive", {}, ops.WaitingStatus("pebble:app/web: it is not running")),
+        ("error", {}, ops.BlockedStatus("pebble:app/web: it has failed, and Pebble will not restart it")),
+    ],
+)
+def test_a_simulated_service(service, check, status):
+    planned = {"level": "ready", "startup": "enabled", "threshold": 3}
+    layer = {"services": {"web": {"override": "replace", "command": "web"}}, "checks": {"up": planned}}
+    app = testing.Container(
+        "app",
+        can_connect=True,
+        layers={"app": ops.pebble.Layer(layer)},
+        service_statuses={"web": ops.pebble.ServiceStatus(service)},
+        check_infos=[testing.CheckInfo("up", level=ops.pebble.CheckLevel.READY, **check)],
+    )
+    context = testing.Context(ops.CharmBase, meta=META)
+    with context(context.on.update_status(), testing.State(containers=[app])) as manager:
+        container = manager.charm.unit.get_container("app")
+        target = readyhook.charm.pebble(container, "web")
+        assert (readyhook.charm.status(readyhook.charm.check(target)), target()) == (status, status.name == "active")
+        assert readyhook.charm.check(readyhook.charm.pebble(container))
+        manager.run()
+
+
+def test_a_simulated_validator():
+    execs = [testing.Exec(["accept"]), testing.Exec(["reject"], return_code=1, stderr="line 3 is wrong")]
+    context = testing.Context(ops.CharmBase, meta=META)
+    state = testing.State(containers=[testing.Container("app", can_connect=True, execs=execs)])
+    with context(context.on.update_status(), state) as manager:
+        container = manager.charm.unit.get_container("app")
+        file = in_container(container, "/etc/app.conf")
+        assert readyhook.render_file(file, "good", validate="accept %s")
+        with pytest.raises(readyhook.RenderError, match="reject rejected it with exit code 1: line 3 is wrong"):
+            readyhook.render_file(file, "bad", validate="reject %s")
+        assert [each.name for each in container.list_files("/etc")] == ["app.conf"]
+        assert container.pull("/etc/app.conf").read() == "good"
+        manager.run()
+
+
+def test_a_callable_that_loads_stored_state_fails_and_says_why():
+    class Charm(ops.CharmBase):
+        stored = ops.StoredState()
+
+    context = testing.Context(Charm, meta={"name": "example"})
+    with context(context.on.update_status(), testing.State()) as manager:
+        report = readyhook.charm.wait(lambda: manager.charm.stored.ready)
+        assert (report.failed, "StoredState" in report.reason, "thread" in report.reason) == (True, True, True)
+        manager.run()
+
+
+def test_the_first_example_of_the_manual(tmp_path, monkeypatch):
+    source = re.search(r"(?s)```python[^\n]*\n(.*?)```", (ROOT / "docs/charms.md").read_text("utf-8"))[1]
+    names, waits = {"ops": ops, "readyhook": readyhook}, []
+    exec(source.replace("/etc/api", str(tmp_path)), names)
+    monkeypatch.setattr(readyhook.charm, "wait", lambda db: waits.append(db) or readyhook.check(db))
+    monkeypatch.setenv("PATH", "/nowhere")
+    context = testing.Context(names["ApiCharm"], meta={"name": "api"}, config={"options": {"db": {"type": "string"}}})
+
+    def run(deferred=(), **config):
+        return context.run(context.on.config_changed(), testing.State(config=config, deferred=deferred))
+
+    assert [run(**config).unit_status.name for config in ({}, {"db": ""}, {"db": "nonsense"})] == ["blocked"] * 3
+    waits.clear()
+    db = f"file:{tmp_path}/db"
+    state = run(run(db=db).deferred, db=db)
+    assert (state.unit_status.name, len(waits), len(state.deferred)) == ("waiting", 2, 1)
+    (tmp_path / "db").touch()
+    assert "cannot run systemctl" in run(state.deferred, db=db).unit_status.message
+
+
+def test_the_plugin_keeps_restarts_out_of_the_machine_and_apart(tmp_path):
+    (tmp_path / "conftest.py").write_text('pytest_plugins = ["readyhook.testing"]\n')
+    (tmp_path / "test_it.py").write_text(
+        "import pytest, readyhook\n"
+        "@pytest.fixture(scope='module', autouse=True)\n"
+        "def early():\n"
+        "    readyhook.render_file('early', '', restarts='app')\n"
+        "@pytest.mark.parametrize('text', 'ab')\n"
+        "def test_it(text, readyhook_state_dir):\n"
+        "    assert not readyhook.restart_due('app')\n"
+        "    assert readyhook.render_file('a', text, restarts='app').restart_due\n"
+        "    assert readyhook_state_dir.exists()\n"
+    )
+    command = [sys.executable, "-m", "pytest", "-q", "-pno:hypothesispytest", f"--basetemp={tmp_path}/run"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout
+    assert not os.path.exists(os.environ["READYHOOK_STATE_DIR"])

@@ -52,11 +52,10 @@ class WebAppCharm(ops.CharmBase):
             return
         try:
             self._status = self._run_application()
-        except readyhook.UsageError as error:
+        except (readyhook.Error, ops.pebble.Error) as error:
             self._status = readyhook.charm.status(error)
-        except (readyhook.WriteError, ops.pebble.Error) as error:
-            logger.warning("%s", error)
-            self._status = ops.WaitingStatus("cannot start the application; see the log")
+            # Pebble's own errors quote the application's output unmasked.
+            logger.warning("%s", error if isinstance(error, readyhook.Error) else self._status.message)
         if isinstance(self._status, ops.WaitingStatus):
             self._retry.later()
 
@@ -87,11 +86,17 @@ class WebAppCharm(ops.CharmBase):
 
         # The relation's data comes before the database accepts clients. Until then the restart stays due.
         report = readyhook.charm.wait(database, timeout=3)
-        if report:
-            self._container.add_layer(SERVICE, self._layer(), combine=True)
-            readyhook.restart(SERVICE, lambda: self._container.restart(SERVICE))
+        if not report:
+            return readyhook.charm.status(report)
+        application = readyhook.target(readyhook.charm.pebble(self._container, SERVICE), name="application")
+        before = self._container.get_plan()
+        self._container.add_layer(SERVICE, self._layer(), combine=True)
+        restarted = readyhook.restart(SERVICE, lambda: self._container.restart(SERVICE), ready=application, timeout=10)
+        # A replan would also start a service that is between two crashes, and so hide its loop.
+        is_stopped = self._container.get_service(SERVICE).current == ops.pebble.ServiceStatus.INACTIVE
+        if not restarted and (is_stopped or self._container.get_plan() != before):
             self._container.replan()
-        return readyhook.charm.status(report)
+        return readyhook.charm.status(readyhook.charm.check(application))
 
     def _layer(self) -> ops.pebble.LayerDict:
         script = f"set -a && . {ENV_FILE} && exec {self.config['command']}"

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-import http.client
 import os
 import posixpath
-from typing import ContextManager, Iterator
+import re
+from typing import Iterator
 
 import ops
 
+from ..attempts.scope import Cancelled
 from ..errors import RenderError, WriteError
-from ..rendering.destination import Access, Destination, Existing
-from ..textfiles import MAX_BYTES
+from ..rendering import staging
+from ..rendering.destination import Access, Destination, Existing, Trial
+from ..running.processes import CannotRun
+from . import pebble_api
+from .pebble_files import SPECIAL, ContainerTrial, Files
+
+_TOOL_SECONDS = 30
 
 
 def in_container(container: ops.Container, path: str | os.PathLike[str]) -> Destination:
@@ -20,53 +26,87 @@ def in_container(container: ops.Container, path: str | os.PathLike[str]) -> Dest
 
         readyhook.render_env(in_container(container, "/etc/app/app.env"), variables, restarts="app")
 
-    Those raise WriteError if Pebble cannot be reached. They refuse `validate` and `backup`.
+    Those raise WriteError if Pebble cannot be reached. `validate` runs in the container, and `backup` is refused.
     """
     return _ContainerFile(container, path)
 
 
 class _ContainerFile(Destination):
-    def __init__(self, container: ops.Container, path: object) -> None:
+    def __init__(self, container: ops.Container, path: object, *, follow: bool = True) -> None:
         text = os.fspath(path) if isinstance(path, os.PathLike) else path
         if not isinstance(text, str) or not text.startswith("/") or text.endswith("/") or not text.isprintable():
             raise RenderError(f"a file in a container needs an absolute path, not {text!r}")
-        self.name = text
-        self._container = container
+        self.name, self._container, self._follow = text, container, follow
+        self._files, self._folder = Files(container), posixpath.dirname(text)
+        self._staged = posixpath.join(self._folder, staging.name_for(posixpath.basename(text)))
+        # Of the render that is under way: the owners that it was given, and those that Pebble has accepted.
+        self._asked = self._accepted = Access(0, None, None)
+        self._is_changing = False
+
+    def unfollowed(self) -> Destination:
+        return _ContainerFile(self._container, self.name, follow=False)
+
+    def resolve(self, owner: str | int | None, group: str | int | None) -> tuple[str | int | None, str | int | None]:
+        self._asked = Access(0, owner, group)
+        return owner, group
 
     def read(self) -> Existing | None:
         with self._asking("read"):
-            for found in self._list(self.name, itself=True):
-                if found.type is ops.pebble.FileType.DIRECTORY:
-                    raise WriteError(f"cannot write {self.name} in container {self._container.name}: it is a directory")
-                return Existing(self._pull(), found.permissions, found.user_id, found.group_id, found.user, found.group)
-        return None
+            if not self._follow and self._files.is_link(self.name):
+                return Existing(b"", 0o777, None, None)
+            found = self._files.find(self.name)
+            if found is None:
+                return None
+            if found.type is ops.pebble.FileType.DIRECTORY:
+                raise WriteError(f"cannot write {self.name} in container {self._container.name}: it is a directory")
+            mode = found.permissions | self._special_bits(found.permissions)
+            return Existing(self._files.pull(self.name), mode, found.user_id, found.group_id, found.user, found.group)
 
-    def staged(self, data: bytes, access: Access) -> ContextManager[str | None]:
-        # Here, since the restart has not yet been made due.
-        self._check(access)
-        return super().staged(data, access)
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Pebble has no locks."""
+        self._is_changing = True
+        try:
+            yield
+        finally:
+            self._is_changing = False
+
+    @contextlib.contextmanager
+    def staged(self, data: bytes, access: Access) -> Iterator[str | None]:
+        """Owners and bits that Pebble cannot give are found here, before the restart is made due."""
+        with contextlib.ExitStack() as unless_written, contextlib.ExitStack() as always:
+            with self._asking("write"):
+                self._make_folder(unless_written)
+                always.callback(self._files.discard, self._staged)
+                # A set-id file must not pass to another owner.
+                needed = access if access.mode & SPECIAL else self._asked
+                self._accepted = self._files.accepted(self._staged, access, needed)
+                if access.mode & SPECIAL:
+                    self._files.push(self._staged, data, self._accepted)
+                    self._tool("chmod", f"{access.mode:04o}", self._staged)
+            yield self._staged if access.mode & SPECIAL else None
+            unless_written.pop_all()
+
+    @contextlib.contextmanager
+    def trial(self, staged: str | None, data: bytes, access: Access) -> Iterator[Trial]:
+        with self._asking("validate"):
+            if staged is None:
+                self._files.push(self._staged, data, self._accepted)
+            yield ContainerTrial(self._files, self._staged, data, self._accepted)
 
     def write(self, data: bytes, access: Access) -> None:
         with self._asking("write"):
-            # Not with the file, or Pebble would give the directories to its owner too.
-            if not self._list(posixpath.dirname(self.name), itself=True):
-                self._container.make_dir(posixpath.dirname(self.name), make_parents=True)
-            self._container.push(
-                self.name,
-                data,
-                permissions=access.mode,
-                user_id=access.owner if isinstance(access.owner, int) else None,
-                user=access.owner if isinstance(access.owner, str) else None,
-                group_id=access.group if isinstance(access.group, int) else None,
-                group=access.group if isinstance(access.group, str) else None,
-            )
+            if access.mode & SPECIAL:
+                self._tool("mv", "-f", self._staged, self.name)
+            else:
+                self._files.push(self.name, data, self._accepted)
 
     def set_access(self, access: Access) -> None:
         # Pebble has neither chmod nor chown.
-        self._check(access)
         with self._asking("read"):
-            data = self._pull()
-        self.write(data, access)
+            data = self._files.pull(self.name)
+        with self.staged(data, access):
+            self.write(data, access)
 
     def remove(self) -> None:
         with self._asking("remove"):
@@ -74,33 +114,48 @@ class _ContainerFile(Destination):
 
     def neighbours(self) -> list[str]:
         with self._asking("read"):
-            found = self._list(posixpath.dirname(self.name), itself=False)
+            found = self._files.listing(self._folder)
         return [each.name for each in found if each.type is not ops.pebble.FileType.DIRECTORY]
 
-    def _check(self, access: Access) -> None:
-        if access.mode > 0o777:
-            raise RenderError(f"cannot write {self.name}: Pebble cannot set the set-id bits of mode {access.mode:04o}")
-        if access.owner is None and access.group is not None:
-            raise RenderError(f"cannot write {self.name}: Pebble sets a group only together with an owner")
+    def _make_folder(self, unless_written: contextlib.ExitStack) -> None:
+        """Not with the file, or Pebble would give the directories to its owner too."""
+        missing, folder = [], self._folder
+        while folder.strip("/") and not self._files.find(folder):
+            missing.append(folder)
+            folder = posixpath.dirname(folder)
+        if missing:
+            self._container.make_dir(self._folder, make_parents=True)
+        for folder in reversed(missing):
+            unless_written.callback(self._files.discard, folder)
 
-    def _pull(self) -> bytes:
-        with self._container.pull(self.name, encoding=None) as file:
-            return file.read(MAX_BYTES + 1)
+    def _special_bits(self, permissions: int) -> int:
+        """They do nothing on a file that cannot be run, so such a file is asked about only before it is replaced."""
+        if not (self._follow and (permissions & 0o111 or self._is_changing) and pebble_api.is_real(self._container)):
+            return 0
+        # A container may have no programs but its workload.
+        with contextlib.suppress(CannotRun, Cancelled):
+            done = pebble_api.run(self._container, ["stat", "-L", "-c", "%a", self.name], _TOOL_SECONDS)
+            if done.returncode == 0 and re.fullmatch(rb"[0-7]{1,4}\s*", done.stderr):
+                return int(done.stderr, 8) & SPECIAL
+        return 0
 
-    def _list(self, path: str, *, itself: bool) -> list[ops.pebble.FileInfo]:
-        try:
-            return self._container.list_files(path, itself=itself)
-        except ops.pebble.APIError as error:
-            if error.code != 404:
-                raise
-        return []
+    def _tool(self, *command: str) -> None:
+        cause = "ops.testing runs no programs"
+        if pebble_api.is_real(self._container):
+            try:
+                done = pebble_api.run(self._container, command, _TOOL_SECONDS)
+                if done.returncode == 0:
+                    return
+                cause = done.last_line or done.ending
+            except (CannotRun, Cancelled) as error:
+                cause = str(error) or "it did not finish"
+        raise RenderError(f"cannot write {self.name}: in a container, set-id bits need {command[0]}: {cause}")
 
     @contextlib.contextmanager
     def _asking(self, verb: str) -> Iterator[None]:
         try:
             yield
-        # ops lets the socket's own errors through once it has connected.
-        except (ops.pebble.Error, OSError, http.client.HTTPException) as error:
-            answered = isinstance(error, ops.pebble.Error) and not isinstance(error, ops.pebble.ConnectionError)
-            cause = error if answered else "Pebble does not answer"
-            raise WriteError(f"cannot {verb} {self.name} in container {self._container.name}: {cause}") from None
+        except pebble_api.ERRORS as error:
+            kind = pebble_api.NoAnswer if pebble_api.is_no_answer(error) else WriteError
+            cause = pebble_api.cause(error).replace(self._staged, self.name)
+            raise kind(f"cannot {verb} {self.name} in container {self._container.name}: {cause}") from None

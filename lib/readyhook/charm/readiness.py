@@ -10,6 +10,7 @@ from .. import durations
 from ..attempts.report import NotReady, Report
 from ..errors import Error, UsageError
 from ..waiting import api
+from . import pebble_api
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -57,16 +58,19 @@ def wait(*targets: api.OneOrMany, timeout: float | str = 10, **options: Unpack[_
         return error.report
 
 
-def status(report: Report | Error) -> ops.StatusBase:
+def status(report: Report | Error | ops.pebble.Error | OSError) -> ops.StatusBase:
     """Return Active if it is ready, Blocked if no amount of waiting can help, and otherwise Waiting.
 
     The message names the weightiest target and its reason. A target's `name` option gives it a short name.
-    It also takes one of Readyhook's exceptions: NotReady stands for its report, and any other is Blocked.
+    It also takes an exception of Readyhook's or of ops.pebble. NotReady stands for its report, a Pebble that does not
+    answer is Waiting, and any other is Blocked.
     """
     if isinstance(report, NotReady):
         report = report.report
-    if isinstance(report, Error):
-        return ops.BlockedStatus(_shortened(str(report), _MAX_MESSAGE))
+    if isinstance(report, BaseException):
+        passing = isinstance(report, pebble_api.NoAnswer) or pebble_api.is_no_answer(report)
+        message = str(report) if isinstance(report, Error) else pebble_api.cause(report)
+        return (ops.WaitingStatus if passing else ops.BlockedStatus)(_shortened(message, _MAX_MESSAGE))
     if report.ready:
         return ops.ActiveStatus()
     message = report.reason

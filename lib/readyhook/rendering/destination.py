@@ -2,7 +2,7 @@
 
 A subclass gives `name` and four methods: `read`, `write`, `set_access` and `remove`. Each raises WriteError (or
 OSError) if it cannot do its job. Comparing, outcomes, diffs and due restarts are not its business. The other methods
-have defaults that suit a destination with one writer and no local files, such as a Pebble container; with those,
+have defaults that suit a destination with one writer that can neither run a program nor copy a file; with those,
 `validate=` and `backup=` are refused.
 
 A render that changes nothing calls `resolve` and `read`. One that does then enters `locked`, reads again, and calls
@@ -13,9 +13,12 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from typing import ContextManager, NamedTuple
+from typing import TYPE_CHECKING, ContextManager, NamedTuple, Sequence
 
 from ..errors import RenderError
+
+if TYPE_CHECKING:
+    from ..running.processes import Finished
 
 
 class Access(NamedTuple):
@@ -45,6 +48,20 @@ class Existing(NamedTuple):
         )
 
 
+class Trial(abc.ABC):
+    """The staged file, where a validator can be run on it."""
+
+    path: str
+
+    @abc.abstractmethod
+    def run(self, command: Sequence[str], seconds: float) -> Finished:
+        """All its output is in `stderr`. Raises CannotRun, and Cancelled if it takes longer."""
+
+    @abc.abstractmethod
+    def elsewhere(self, names: Sequence[str]) -> ContextManager[str]:
+        """Give a private directory that has the staged file under each of these names. Raises OSError."""
+
+
 class Destination(abc.ABC):
     name: str  # the path, for reports; its last part picks the parser of a CNI config
 
@@ -68,6 +85,10 @@ class Destination(abc.ABC):
         """Turn names into ids, where that is possible beforehand. Raises RenderError for an unknown name."""
         return owner, group
 
+    def unfollowed(self) -> Destination:
+        """The same, except that a link stands for itself, as a removal needs."""
+        return self
+
     def neighbours(self) -> list[str]:
         """The names of the files in its directory, without subdirectories."""
         return []
@@ -82,6 +103,10 @@ class Destination(abc.ABC):
     def staged(self, data: bytes, access: Access) -> ContextManager[str | None]:
         """Do all that `write` can do ahead of time, and give the local path of the result, if it has one."""
         return contextlib.nullcontext()
+
+    def trial(self, staged: str | None, data: bytes, access: Access) -> ContextManager[Trial]:
+        """Within `staged`, and given its result."""
+        raise RenderError(f"cannot write {self.name}: validate works only for local files and containers")
 
     def back_up(self) -> str:
         """Copy the file, and return the path of the copy."""

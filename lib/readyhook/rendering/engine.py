@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import re
+import stat
 from typing import NamedTuple
 
 from ..errors import RenderError, WriteError
 from ..formats.content import Content, Verdict
+from ..formats.values import printable
 from .change import Change
 from .destination import Access, Destination, Existing
 from .options import Options
 
 _NEW_MEANING = ("created", "updated", "removed")
+_PRIVATE_KEY = rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 
 
 class _Plan(NamedTuple):
@@ -24,6 +28,8 @@ class _Plan(NamedTuple):
 
 def apply(destination: Destination, content: Content, options: Options) -> Change:
     """Raises RenderError or WriteError, and then the file is as it was."""
+    if content.data is None:
+        destination = destination.unfollowed()
     warnings = content.warnings(destination.neighbours)
     try:
         owners = destination.resolve(options.owner, options.group)
@@ -49,6 +55,9 @@ def apply(destination: Destination, content: Content, options: Options) -> Chang
     except OSError as error:
         verb = "remove" if content.data is None else "write"
         raise WriteError(f"cannot {verb} {destination.name}: {error.strerror or error}") from None
+    if _exposes_a_key(plan):
+        exposed = f"holds a private key, and mode {plan.access.mode:04o} lets every user read it"
+        warnings.append(f'{printable(destination.name)} {exposed}; set mode to "0600" or "0640"')
     due = plan.outcome in _NEW_MEANING
     if options.ledger and not due:
         records = [options.ledger.read(name) for name in options.restarts]
@@ -98,7 +107,8 @@ def _carry_out(plan: _Plan, destination: Destination, content: Content, options:
             if options.validate:
                 from . import validation
 
-                validation.run(options, staged, destination.name, content, data)
+                with destination.trial(staged, data, plan.access) as trial:
+                    validation.run(options, trial, destination.name, content, data)
         backup_file = destination.back_up() if options.backup and plan.existing else None
         if options.ledger and plan.outcome in _NEW_MEANING:
             stack.enter_context(options.ledger.changing(options.restarts))
@@ -107,6 +117,17 @@ def _carry_out(plan: _Plan, destination: Destination, content: Content, options:
         else:
             destination.write(data, plan.access)
     return backup_file
+
+
+def _exposes_a_key(plan: _Plan) -> bool:
+    """Whether it is this change that lets all read a private key."""
+
+    def is_exposed(data: bytes | None, mode: int) -> bool:
+        return bool(data and mode & stat.S_IROTH and re.search(_PRIVATE_KEY, data))
+
+    if plan.outcome == "unchanged" or not is_exposed(plan.verdict.data, plan.access.mode):
+        return False
+    return not (plan.existing and is_exposed(plan.existing.data, plan.existing.mode))
 
 
 def _diff(plan: _Plan, name: str, content: Content, options: Options) -> str:

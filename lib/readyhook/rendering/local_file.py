@@ -10,14 +10,14 @@ import pwd
 import re
 import stat
 import time
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, ContextManager, Iterator, Sequence
 
 from ..errors import RenderError
 from ..formats.values import printable
 from ..running import locks
 from ..textfiles import MAX_BYTES
 from . import attributes, directories, staging
-from .destination import Access, Destination, Existing
+from .destination import Access, Destination, Existing, Trial
 
 LOCK_SECONDS = 300
 _TRIES = 100
@@ -110,6 +110,11 @@ class LocalFile(Destination):
                 place = stack.enter_context(contextlib.closing(directories.Place(os.path.join(folder, name))))
                 stack.enter_context(staging.staged(place.descriptor, name, [data], access))
             yield os.path.join(os.getcwd() if not place.folder.startswith("/") else "", place.path_of(name))
+
+    def trial(self, staged: str | None, data: bytes, access: Access) -> ContextManager[Trial]:
+        from .validation import LocalTrial
+
+        return contextlib.nullcontext(LocalTrial(str(staged)))
 
     def write(self, data: bytes, access: Access) -> None:
         place = self._held()

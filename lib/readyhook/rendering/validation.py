@@ -7,7 +7,7 @@ import os
 import shlex
 import tempfile
 import time
-from typing import Sequence
+from typing import Iterator, Sequence
 
 from .. import textfiles
 from ..attempts.scope import Cancelled, Scope
@@ -17,21 +17,35 @@ from ..formats.values import printable
 from ..redaction import Line, mask_quotations, secrets_in, variable_secrets
 from ..running import processes
 from . import diff
+from .destination import Trial
 from .options import Options
 
 SECONDS = 120
-_MAX_OUTPUT = 64 * 1024
+MAX_OUTPUT = 64 * 1024
 
 
-def run(options: Options, staged: str | None, name: str, content: Content, data: bytes) -> None:
+class LocalTrial(Trial):
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def run(self, command: Sequence[str], seconds: float) -> processes.Finished:
+        return processes.run(Scope(time.monotonic() + seconds), command, limit=MAX_OUTPUT, merge=True)
+
+    @contextlib.contextmanager
+    def elsewhere(self, names: Sequence[str]) -> Iterator[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            for name in names:
+                os.symlink(self.path, os.path.join(folder, name))
+            yield folder
+
+
+def run(options: Options, trial: Trial, name: str, content: Content, data: bytes) -> None:
     """Raises RenderError unless the command exits 0."""
-    if staged is None:
-        raise RenderError(f"cannot write {name}: validate works only for local files")
     program = printable(os.path.basename(options.validate[0].replace("%s", name)))
     try:
-        finished = _tried(options.validate, staged, name)
+        finished = _tried(options.validate, trial, trial.path, name)
         if finished.returncode > 0 and os.path.splitext(name)[1]:
-            finished = _by_its_own_name(options.validate, staged, name) or finished
+            finished = _by_its_own_name(options.validate, trial, name) or finished
     except processes.CannotRun as error:
         raise RenderError(f"cannot write {name}: to validate it, {printable(str(error))}") from None
     except Cancelled:
@@ -51,24 +65,22 @@ def run(options: Options, staged: str | None, name: str, content: Content, data:
     raise RenderError(f"cannot write {name}: {program} rejected it with {finished.ending}: {complaint}".rstrip(": "))
 
 
-def _tried(validator: Sequence[str], path: str, name: str) -> processes.Finished:
+def _tried(validator: Sequence[str], trial: Trial, path: str, name: str) -> processes.Finished:
     """In what it says, the file goes by its real name."""
-    command = [word.replace("%s", path) for word in validator]
-    finished = processes.run(Scope(time.monotonic() + SECONDS), command, limit=_MAX_OUTPUT, merge=True)
+    finished = trial.run([word.replace("%s", path) for word in validator], SECONDS)
     return finished._replace(stderr=finished.stderr.replace(os.fsencode(path), os.fsencode(name)))
 
 
-def _by_its_own_name(validator: Sequence[str], staged: str, name: str) -> processes.Finished | None:
+def _by_its_own_name(validator: Sequence[str], trial: Trial, name: str) -> processes.Finished | None:
     """The verdict of a validator that picks its parser by the extension, or None if the name was not at fault.
 
     Beside the real file the staged one cannot have that extension, or a service might load it.
     """
-    with contextlib.suppress(OSError), tempfile.TemporaryDirectory() as folder:
-        own, other = (os.path.join(folder, os.path.basename(each)) for each in (name, staged))
-        os.symlink(staged, own)
-        os.symlink(staged, other)
+    names = [os.path.basename(each) for each in (name, trial.path)]
+    with contextlib.suppress(OSError), trial.elsewhere(names) as folder:
+        own, other = (os.path.join(folder, each) for each in names)
         # Both names in the same place, or a file that is wrong only beside its neighbours would pass.
-        control = _tried(validator, other, name)
-        verdict = _tried(validator, own, name) if control.returncode else control
+        control = _tried(validator, trial, other, name)
+        verdict = _tried(validator, trial, own, name) if control.returncode else control
         return None if verdict == control else verdict
     return None

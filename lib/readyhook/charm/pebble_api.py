@@ -1,0 +1,82 @@
+"""What ops' Pebble client leaves to its caller: the meaning of its errors, and the replies that it does not pass on."""
+
+from __future__ import annotations
+
+import http.client
+import re
+import socket
+import time
+import urllib.parse
+from typing import Sequence
+
+import ops
+
+from ..attempts.scope import Cancelled
+from ..errors import WriteError
+from ..redaction import mask
+from ..running.processes import CannotRun, Finished
+
+# ops lets the socket's own errors through once it has connected.
+ERRORS = (ops.pebble.Error, OSError, http.client.HTTPException)
+_SILENCE = (ops.pebble.ConnectionError, ConnectionError, socket.timeout, TimeoutError, http.client.HTTPException)
+_MAX_REPLY = 1024 * 1024
+
+
+class NoAnswer(WriteError):
+    """Pebble is starting, or its container is."""
+
+
+def is_real(container: ops.Container) -> bool:
+    """Or else it is simulated by ops.testing, where no program runs and no time passes."""
+    return isinstance(container.pebble, ops.pebble.Client)
+
+
+def is_no_answer(error: BaseException) -> bool:
+    if isinstance(error, ops.pebble.APIError):
+        return error.code in (502, 503)
+    return isinstance(error, _SILENCE)
+
+
+def cause(error: BaseException) -> str:
+    """One masked line. The text of some errors also has the workload's output, which is left out."""
+    if isinstance(error, ops.pebble.TimeoutError):
+        return "Pebble has not finished in time"
+    if is_no_answer(error):
+        return "Pebble does not answer"
+    said = str(error)
+    if isinstance(error, ops.pebble.ExecError):
+        said = f"{error.command[0]} failed with exit code {error.exit_code}"
+    elif isinstance(error, ops.pebble.ChangeError):
+        said = "; ".join(re.findall("^- (.*)", error.err, re.MULTILINE)) or error.err
+    elif isinstance(error, ops.pebble.PathError):
+        said = error.message
+    return " ".join(mask(said).split()) or type(error).__name__
+
+
+def get(container: ops.Container, path: str, **query: object) -> bytes:
+    """Of a real Pebble. Raises one of ERRORS."""
+    client = container.pebble
+    url = f"{client.base_url}{path}?{urllib.parse.urlencode(query)}"
+    try:
+        with client.opener.open(url, timeout=client.timeout) as reply:
+            return bytes(reply.read(_MAX_REPLY))
+    except OSError as error:
+        raise ops.pebble.ConnectionError(str(error)) from None
+
+
+def run(container: ops.Container, command: Sequence[str], seconds: float) -> Finished:
+    """All its output is in `stderr`. Raises CannotRun, Cancelled if it takes longer, and one of ERRORS."""
+    deadline = time.monotonic() + seconds
+    try:
+        # Latin-1 keeps every byte, and ops.testing has text to give. By default Pebble wants a home to work in.
+        process = container.exec(list(command), timeout=seconds, encoding="latin-1", stdin="", working_dir="/")
+        code, outputs = 0, process.wait_output()
+    except ops.pebble.ExecError as error:
+        code, outputs = error.exit_code, (error.stdout or "", error.stderr)
+    except (ops.pebble.APIError, ops.pebble.ChangeError, ops.pebble.TimeoutError) as error:
+        if time.monotonic() >= deadline:
+            raise Cancelled from None
+        if is_no_answer(error):
+            raise
+        raise CannotRun(f"cannot run {command[0]} in container {container.name}: {cause(error)}") from None
+    return Finished(code, b"", "\n".join(filter(None, outputs)).encode("latin-1", errors="replace"))

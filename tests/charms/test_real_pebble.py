@@ -1,0 +1,220 @@
+"""Files and services in a container, on a real Pebble as root and as nobody."""
+
+import itertools
+import os
+import pwd
+import stat
+
+import ops
+import pytest
+from ops import testing
+
+import readyhook
+import readyhook.charm
+from readyhook.charm import in_container, pebble, status
+from tests.support import pebble as server
+from tests.support import services
+from tests.support.processes import eventually
+
+from . import examples
+
+pytestmark = pytest.mark.slow
+NUMBERS = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def root():
+    with server.pebble() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def rootless():
+    with server.pebble("nobody") as started:
+        yield started
+
+
+@pytest.fixture
+def folder(root):
+    made = root.folder / f"files{next(NUMBERS)}"
+    made.mkdir()
+    return made
+
+
+def contents(folder):
+    def described(path):
+        found = path.lstat()
+        return stat.filemode(found.st_mode), found.st_uid, found.st_gid, path.is_file() and path.read_text()
+
+    return {str(path.relative_to(folder)): described(path) for path in folder.rglob("*")}
+
+
+def old(mode, owner=0, group=0):
+    def make(path):
+        path.write_text("old")
+        os.chown(path, owner, group)
+        path.chmod(mode)
+
+    return make
+
+
+def link_to(target):
+    def make(path):
+        (path.parent / "folder").mkdir()
+        (path.parent / "file").write_text("kept")
+        path.symlink_to(target)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("prepare", "content", "options"),
+    [
+        (None, "new", {"owner": 54321}),
+        (None, "new", {"group": 54321}),
+        (None, "new", {"owner": 54321, "group": 12345, "mode": "2750"}),
+        (old(0o640, 54321, 12345), "new", {}),
+        (old(0o640, 54321, 12345), "old", {"owner": 777}),
+        (old(0o640, 54321, 12345), "old", {"group": "root"}),
+        (old(0o4755), "new", {}),
+        (old(0o2644, 1, 1), "new", {"validate": "grep -q new %s"}),
+        (old(0o4755), "old", {"mode": "4755"}),
+        (old(0o4755), "old", {"mode": "0755"}),
+        (old(0o755), "old", {"mode": "4755"}),
+        (link_to("file"), None, {}),
+        (link_to("folder"), None, {}),
+        (link_to("nowhere"), None, {}),
+    ],
+)
+def test_a_file_ends_up_as_a_local_one_does(root, folder, prepare, content, options):
+    def result(place, wrap):
+        place.mkdir()
+        path = place / "a [1]*.conf"
+        if prepare:
+            prepare(path)
+        write = readyhook.remove if content is None else lambda to, **more: readyhook.render_file(to, content, **more)
+        return [write(wrap(path), **options).outcome for _ in range(2)], contents(place)
+
+    inside = result(folder / "inside", lambda path: in_container(root.container, path))
+    assert inside == result(folder / "local", str)
+
+
+def test_a_pebble_without_root_replaces_a_file_of_roots(rootless):
+    path, nobody = rootless.folder / "app.conf", pwd.getpwnam("nobody")
+    file = in_container(rootless.container, path)
+    for options in {}, {"owner": "nobody"}, {"group": nobody.pw_gid}:
+        old(0o644)(path)
+        assert readyhook.render_file(file, "new", validate="grep -q new %s", **options).outcome == "updated"
+        assert contents(rootless.folder)["app.conf"] == ("-rw-r--r--", nobody.pw_uid, nobody.pw_gid, "new")
+    for mode, options in (0o644, {"owner": "root"}), (0o644, {"owner": "no-such-user"}), (0o4755, {}):
+        old(mode)(path)
+        with pytest.raises(readyhook.WriteError, match=r"not permitted|unknown user"):
+            readyhook.render_file(file, "new", restarts="app", **options)
+        assert (path.read_text(), readyhook.restart_due("app"), list(path.parent.glob(".app*"))) == ("old", False, [])
+
+
+def test_a_validator_runs_in_the_container_and_a_refusal_leaves_nothing(root, folder):
+    file = in_container(root.container, folder / "new/deep/app.env")
+    complain = ["sh", "-c", 'echo "$PEBBLE: bad $(cat "$0") in $0"; exit 4', "%s"]
+    with pytest.raises(readyhook.RenderError) as raised:
+        readyhook.render_env(file, {"DB_PASSWORD": "hunter22"}, validate=complain, restarts="app")
+    assert f"sh rejected it with exit code 4: {root.folder}/pebble: bad *** in {file.name}" in str(raised.value)
+    assert "hunter22" not in str(raised.value)
+    with pytest.raises(readyhook.RenderError, match="cannot run no-such-program in container app"):
+        readyhook.render_env(file, {"A": "1"}, validate="no-such-program %s", restarts="app")
+    assert (contents(folder), readyhook.restart_due("app")) == ({}, False)
+    assert readyhook.render_env(file, {"A": "1"}, validate=["sh", "-c", "case $0 in *.env) ;; *) exit 1; esac", "%s"])
+    assert sorted(contents(folder)) == ["new", "new/deep", "new/deep/app.env"]
+
+
+def test_a_container_without_programs():
+    with server.pebble(path="/nowhere") as bare:
+        path = bare.folder / "run.sh"
+        old(0o755)(path)
+        assert readyhook.render_file(in_container(bare.container, path), "new")
+        with pytest.raises(readyhook.RenderError, match="set-id bits need chmod"):
+            readyhook.render_file(in_container(bare.container, path), "newer", mode="4755")
+        assert path.read_text() == "new"
+
+
+def add(started, script, checks=None, **settings):
+    name = f"app{next(NUMBERS)}"
+    (started.folder / name).write_text(script)
+    service = {"override": "replace", "command": f"sh {started.folder / name}", **settings}
+    started.container.add_layer(name, {"services": {name: service}, "checks": checks or {}})
+    return name
+
+
+def test_a_service_that_dies_keeps_its_restart_due_and_is_never_ready(rootless, tmp_path):
+    container = rootless.container
+    name = add(rootless, 'echo "cannot log in with $TOKEN"; sleep 1.5; exit 1', environment={"TOKEN": "hunter22"})
+    target = pebble(container, name)
+    assert readyhook.check(pebble(container))
+    assert readyhook.check(target).reason == f"pebble:app/{name}: it is not running"
+    assert readyhook.check(pebble(container, f"{name}x")).reason.endswith(f"no such service; did you mean {name}?")
+    readyhook.render_file(tmp_path / "a", "a", restarts="app")
+    with pytest.raises(readyhook.NotReady) as raised:
+        readyhook.restart("app", lambda: container.restart(name), ready=target, timeout=3)
+    [seen] = raised.value.report.targets
+    assert "it has been restarted and has not yet stayed up for 10 s" in [each.reason for each in seen.history]
+    assert "log: cannot log in with ***" in seen.details[0]
+    assert readyhook.restart_due("app")
+    container.stop(name)
+
+
+def test_a_service_that_fails_at_once_is_blocked(root):
+    name = add(root, "echo password=hunter22; exit 3", **{"on-failure": "ignore"})
+    with pytest.raises(ops.pebble.ChangeError) as raised:
+        root.container.restart(name)
+    said = status(raised.value)
+    assert (said.name, "exited quickly with code 3" in said.message) == ("blocked", True)
+    assert "hunter22" not in said.message
+    assert readyhook.check(pebble(root.container, name)).failed
+
+
+def test_a_check_counts_only_once_it_has_passed_for_this_run():
+    with server.pebble() as started:
+        container, marker = started.container, started.folder / "healthy"
+        command = {"command": f"cat {marker}"}
+        checks = {
+            "often": {"override": "replace", "level": "ready", "period": "500ms", "timeout": "400ms", "exec": command},
+            "other": {"override": "replace", "period": "500ms", "timeout": "400ms", "exec": {"command": "false"}},
+        }
+        name = add(started, "exec sleep 600", checks)
+        target = pebble(container, name)
+        container.start(name)
+        assert "its check often fails: exit status 1" in readyhook.check(target, timeout=30).reason
+        marker.touch()
+        assert readyhook.wait(target, timeout=30)
+        rare = {"override": "replace", "level": "ready", "period": "1h", "exec": command}
+        container.add_layer("rare", {"checks": {"rare": rare}})
+        assert container.get_check("rare").status == ops.pebble.CheckStatus.UP
+        assert readyhook.check(target).reason.endswith("its check rare has not run since it started")
+        # It passes for the old process.
+        container.pebble._request("POST", "/v1/checks/refresh", body={"name": "rare"})
+        container.restart(name)
+        assert readyhook.check(target, timeout=30).reason.endswith("its check rare has not run since it started")
+
+
+def test_the_web_app_is_not_active_while_its_service_keeps_crashing(root, folder, monkeypatch):
+    charm = examples.load("web-app")
+    monkeypatch.setattr(charm, "ENV_FILE", str(folder / "app.env"))
+    monkeypatch.setattr(ops.Unit, "get_container", lambda _unit, _name: root.container)
+    (folder / "serve").write_text(f"while test ! -e {folder}/broken; do sleep 0.1; done; sleep 1.5; exit 1")
+    context = testing.Context(charm.WebAppCharm)
+    with services.postgres() as database:
+        database.promote()
+        offer = {"endpoints": f"127.0.0.1:{database.port}", "username": "app", "password": "x"}
+        state = testing.State(
+            config={"command": f"sh {folder}/serve"},
+            containers=[testing.Container("app")],
+            relations=[testing.Relation("database", remote_app_data=offer)],
+        )
+        state = context.run(context.on.config_changed(), state)
+        assert state.unit_status == ops.ActiveStatus()
+        (folder / "broken").touch()
+        for moment in "backoff", ops.pebble.ServiceStatus.ACTIVE:
+            eventually(lambda moment=moment: root.container.get_service("app").current == moment)
+            state = context.run(context.on.update_status(), state)
+            assert state.unit_status.name == "waiting"
+    root.container.stop("app")

@@ -47,7 +47,7 @@ def host(tmp_path, monkeypatch):
 
 def test_what_opens_is_suggested_by_an_address_that_reaches_it_and_never_connected_to(host):
     wanted = ["127.0.0.1:8080", "127.0.0.2:8081", "[::1]:8082"]
-    host.listen(("127.0.0.1", 7000))
+    early = host.listen(("127.0.0.1", 7000))
     assert met(host.enter, wanted) == set()
     with watching(host.enter) as watch:
         server = host.listen(("0.0.0.0", 8080), ("::", 8080), ("127.0.0.2", 8081), ("::", 8082), ("::1", 7000))
@@ -58,7 +58,9 @@ def test_what_opens_is_suggested_by_an_address_that_reaches_it_and_never_connect
     assert opened.endswith(f"(pid {server.pid})")
     assert targets(found) == {"0.0.0.0:8080", "127.0.0.2:8081", "[::]:8082", "[::1]:7000"}
     assert found["quiet_after"] == found["events"][-1]["elapsed"] > 0
-    assert (sorted(found["suggested"]), found["unseen"], found["notes"]) == (wanted, [], [])
+    assert (sorted(found["suggested"]), found["unseen"]) == (wanted, [])
+    [note] = found["notes"]
+    assert note.endswith(f"(pid {early.pid}) had only just started, and was already listening on 7000")
     # No connection is left in any state: the rows are the headings and the six listeners.
     assert len(host.sockets().splitlines()) == 2 + 6
     assert met(host.enter, wanted) == set(wanted)
@@ -99,7 +101,7 @@ def test_noise_is_left_out(host, tmp_path):
         watch.sees(":45000 opened")
         found = watch.end()
     assert (targets(found), found["suggested"]) == ({"127.0.0.1:45000"}, ["127.0.0.1:45000"])
-    assert found["notes"] == ["the kernel may have chosen port 45000, and then it will differ next time"]
+    assert found["notes"][0] == "the kernel may have chosen port 45000, and then it will differ next time"
 
 
 def test_a_name_cannot_forge_a_line_and_a_known_server_gets_a_deeper_target(host, tmp_path):

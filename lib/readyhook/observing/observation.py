@@ -49,7 +49,7 @@ class Observation:
         lines += _under("wait instead for: ", self.suggested)
         lines += _under("wait with gone for: ", self.suggested_gone)
         if events and not (self.suggested or self.suggested_gone or self.targets):
-            lines.append("no wait to suggest: nothing is ready now that was not at the start")
+            lines.append("no wait to suggest: no target would tell the end from the start")
         return "\n".join(
             [*lines, *(f"note: {each}" for each in self.notes), *(f"not seen: {each}" for each in self.unseen)]
         )

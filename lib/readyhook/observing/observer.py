@@ -71,7 +71,7 @@ class Observer:
 
     def _conclude(self) -> Observation:
         events, left_out = self._log.close()
-        advice = Advice(self._ports, self._units, self._containers, self._rehearsal.proven())
+        advice = Advice(self._ports, self._units, self._containers, self._rehearsal)
         return Observation(
             round(self.elapsed, 3),
             events,

@@ -61,7 +61,8 @@ class Owners:
         self._scope, self._runs_commands = scope, runs_commands
         # A daemon that a hook or a task has left behind shares these with us, and is not what they are named after.
         self._our_group, self._our_container = _service_of(os.getpid()), container_of(os.getpid())
-        self._children_before = {each.pid for each in procfs.processes() if each.parent == os.getpid()}
+        others = procfs.processes() if runs_commands else ()
+        self._children_before = {each.pid for each in others if each.parent == os.getpid()}
 
     def find(self, wanted: Collection[Listener]) -> dict[Listener, Owner]:
         links = {f"socket:[{each.inode}]": each for each in wanted}
@@ -73,7 +74,7 @@ class Owners:
             for link in _descriptors(process.pid):
                 if link in links:
                     listener = links.pop(link)
-                    found[listener] = self._describe(process, listener.user)
+                    found[listener] = self._describe(_eldest(process, link), listener.user)
         forwarded = _forwarded_ports(processes) if links else set()
         return {**found, **{each: Owner(each.user, forwards=each.port in forwarded) for each in links.values()}}
 
@@ -97,6 +98,13 @@ def _service_of(pid: int) -> str:
         if found and not found[2].startswith("user@"):
             return found[1]
     return ""
+
+
+def _eldest(process: Process, link: str) -> Process:
+    """The server, and not a worker that has inherited its socket."""
+    parent = procfs.process(process.parent) if process.parent > 1 else None
+    is_server = parent and link in _descriptors(parent.pid) and _service_of(parent.pid) == _service_of(process.pid)
+    return _eldest(parent, link) if parent and is_server else process
 
 
 def _descriptors(pid: int) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import ipaddress
 import os
-from typing import Iterable, Iterator, NamedTuple
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Tuple
 
 from ..attempts.outcome import NotYet
 from ..attempts.scope import Scope
@@ -16,10 +16,14 @@ from .containers import Containers
 from .events import Log
 from .owners import Owner, Owners
 from .source import Source
+from .tables import Table
 from .units import Units
 
 # A port that closes again sooner is noise, such as that of a program which looks for a free one.
 _BRIEF = 0.5
+
+# By address and number.
+_Rows = Dict[Tuple[str, int], List[Listener]]
 
 
 class Port(NamedTuple):
@@ -39,22 +43,22 @@ class Ports(Source):
         super().__init__(log, scope)
         self._units, self._containers = units, containers
         self._owners = Owners(scope, runs_commands=runs_commands)
+        self._table = Table("self", lifetime=4.0)
         self.at_start: list[Port] = []
-        # By address and number.
         self.open: dict[tuple[str, int], Port] = {}
         # When each number last closed.
         self.closed: dict[int, float] = {}
         self._new: dict[tuple[str, int], float] = {}
-        self._before: dict[tuple[str, int], list[Listener]] = {}
+        self._before: _Rows = {}
         self._has_begun = self._met_strangers = False
 
     def look(self, *, last: bool) -> None:
-        now, table = self.log.now(), _table()
+        now, table = self.log.now(), self._read(anew=last)
         if not self._has_begun:
             self._begin(table)
         if any(port.listener not in table.get(key, ()) for key, port in self.open.items()):
             # The kernel can skip a row of a table that changes while it is read.
-            table = {**table, **_table()}
+            table = {**table, **self._read(anew=True)}
             self._note_closings(now, table)
         self._before = table
         self._new = {key: self._new.get(key, now) for key in table.keys() - self.open.keys()}
@@ -64,7 +68,13 @@ class Ports(Source):
     def unseen(self) -> list[str]:
         return super().unseen() + ["which process has another user's port: that takes root"] * self._met_strangers
 
-    def _begin(self, table: dict[tuple[str, int], list[Listener]]) -> None:
+    def _read(self, *, anew: bool) -> _Rows:
+        found: _Rows = {}
+        for each in self._table.read(anew=anew):
+            found.setdefault((each.address, each.port), []).append(each)
+        return found
+
+    def _begin(self, table: _Rows) -> None:
         if not os.path.exists("/proc/self/net/tcp"):
             raise NotYet("/proc/self/net/tcp cannot be read")
         # Once a port has closed, nothing tells whose it was.
@@ -72,7 +82,7 @@ class Ports(Source):
         self.open = {key: Port(each[0], owners[each[0]]) for key, each in table.items()}
         self.at_start, self._has_begun = list(self.open.values()), True
 
-    def _note_closings(self, now: float, table: dict[tuple[str, int], list[Listener]]) -> None:
+    def _note_closings(self, now: float, table: _Rows) -> None:
         closed = []
         for key, port in list(self.open.items()):
             if port.listener in table.get(key, ()):
@@ -103,7 +113,7 @@ class Ports(Source):
         if owner.container and not owner.forwards:
             name = self._containers.names.get(owner.container)
             return f"the container {name}" if name else f"{owner.program} in the container {owner.container[:12]}"
-        name = self._containers.published.get(port.listener.port)
+        name = self._containers.publishers.get(port.listener.port)
         if owner.forwards or (name and owner.program == "dockerd"):
             return f"a forwarder to the container {name}" if name else "a forwarder to a container"
         self._met_strangers |= not owner.process and os.geteuid() != 0
@@ -119,15 +129,6 @@ def reachable_at(listener: Listener) -> str:
         return _name(listener._replace(address="::1" if both else "127.0.0.1"))
     # It may need the name of an interface, or be a floating address that is elsewhere.
     return _name(listener) if listeners.is_local(listener.address) else ""
-
-
-def _table() -> dict[tuple[str, int], list[Listener]]:
-    found: dict[tuple[str, int], list[Listener]] = {}
-    for each in listeners.seen_by("self"):
-        # That is how Java binds an IPv4 address.
-        address = each.address.rpartition(":")[2] if each.address.startswith("::ffff:") else each.address
-        found.setdefault((address, each.port), []).append(each._replace(address=address))
-    return found
 
 
 def _name(listener: Listener) -> str:

@@ -13,8 +13,8 @@ from ..errors import Error
 from ..redaction import mask
 from .events import Log
 
-# A source rests this many times as long as it has worked, so that a crowded host is looked at less often.
-_REST_FOR_WORK = 50
+# A source keeps to this share of a core, over that many seconds, so a crowded host is looked at less often.
+_CORE_SHARE, _BURST = 0.02, 5.0
 _LONGEST_REST = 2.0
 _AFTER_A_FAULT = 1.0
 # What has not answered for this long is out of sight.
@@ -52,16 +52,16 @@ class Source(abc.ABC):
 
     def _run(self, last_at: float, hurry: threading.Event) -> None:
         try:
-            last = False
+            last, paid_at = False, -_BURST
             while True:
                 cpu = time.thread_time()
                 self._look(last)
                 if last:
                     return
-                work = 0.0 if self.first_look is None else time.thread_time() - cpu
-                self.first_look = self.first_look or self.log.now()
-                rest = max(_AFTER_A_FAULT if self._fault else self.PACE, min(_REST_FOR_WORK * work, _LONGEST_REST))
-                left = last_at - self.log.now()
+                now, work = self.log.now(), 0.0 if self.first_look is None else time.thread_time() - cpu
+                self.first_look = self.first_look or now
+                paid_at = min(max(paid_at, now - _BURST) + work / _CORE_SHARE, now + _LONGEST_REST)
+                rest, left = max(_AFTER_A_FAULT if self._fault else self.PACE, paid_at - now), last_at - now
                 last = hurry.wait(max(0, min(rest, left))) or left <= rest
         except Cancelled:
             pass

@@ -32,8 +32,8 @@ _NOISE = re.compile(
 )
 # systemd keeps a link here to the ID of each unit's run. It is free to read, and tells when to ask.
 _RUNS = "/run/systemd/units"
-# The seconds between two questions: while nothing moves, and while something does.
-_IDLE, _BUSY = 2.0, 0.25
+# The seconds between two questions otherwise: while nothing moves, and while something does. systemd dates each change.
+_IDLE, _BUSY = 5.0, 1.0
 _MOVING = "activating", "deactivating", "reloading"
 _CRASHED = "crashed"
 
@@ -81,22 +81,22 @@ class Units(Source):
         if not os.path.isdir("/run/systemd/system"):
             return
         now, stamp = self.log.now(), _stamp()
-        while not self._followed.empty():
-            self._again[self._followed.get()] = now
         due = {name for name, when in self._again.items() if when <= now}
-        if not last and (now < self._soonest or (now < self._latest and stamp == self._stamp and not due)):
+        has_news = due or stamp != self._stamp or not self._followed.empty()
+        if not (last or now >= (self._soonest if has_news else self._latest)):
             return
         listed = self._list()
         # Most of the work is systemd's, and shows only in the time that it takes.
-        self._soonest = now + min(20 * (self.log.now() - now), _IDLE)
+        self._soonest = now + min(20 * (self.log.now() - now), _BUSY)
         if self._at_start is None:
             self._begin(listed)
+        due |= {self._followed.get() for _ in range(self._followed.qsize())} & listed.keys()
         changed = {name for name in {*listed, *self._listed} if listed.get(name) != self._listed.get(name)}
         moving = {name for name, row in listed.items() if row[0] in _MOVING}
         for unit in self._manager.units(sorted(changed | due | (moving - self.seen.keys() - self._noise))):
             self._take(unit)
         self._listed, self._stamp = listed, stamp
-        self._latest = now + (_BUSY if moving - self._noise else _IDLE)
+        self._latest = now + (_BUSY if moving - self._noise or not stamp else _IDLE)
 
     def _list(self) -> dict[str, tuple[str, ...]]:
         states = self._manager.states(*_KINDS)
@@ -122,16 +122,19 @@ class Units(Source):
             return
         first = (self._at_start or {}).get(name)
         # A one-shot that was idle at the start may have been ready by an earlier run.
-        ends_by_itself = unit.is_one_shot and unit["RemainAfterExit"] != "yes"
+        ends_by_itself = _ends_by_itself(unit)
         start = first or Seen("inactive", "", ends_by_itself)
         before = self.seen.get(name) or start._replace(was_ready=start.was_ready and name not in self._had_jobs)
         phase, run = _CRASHED if unit.awaits_restart else unit.state, unit["InvocationID"]
+        may_be_ready = phase == "active" or (phase == "inactive" and ends_by_itself)
+        ready = may_be_ready and readiness.judge(self._manager, unit).outcome.state == READY
         changed, reason = before.changed, _change(before, phase, unit)
+        # Its job was queued at the start, and it has run between two looks.
+        if ready and ends_by_itself and not (changed or before.was_ready):
+            reason = "has finished"
         if reason:
             changed = self.log.ago(unit.seconds_since("ActiveEnter" if reason == "is active" else "StateChange"))
             self.log.add(changed, target(name), reason, step=phase in _MOVING)
-        may_be_ready = phase == "active" or (phase == "inactive" and ends_by_itself)
-        ready = may_be_ready and readiness.judge(self._manager, unit).outcome.state == READY
         stopped = phase == "inactive" and unit.is_down and not (unit["UpheldBy"] or ends_by_itself)
         has_gone = stopped and start.phase not in ("inactive", "failed")
         self.seen[name] = Seen(phase, run, before.was_ready, ready, changed, has_gone)
@@ -167,20 +170,24 @@ def _change(before: Seen, phase: str, unit: Unit) -> str:
     return {"activating": "is starting", "deactivating": "is stopping"}.get(phase, f"is {phase}")
 
 
+def _ends_by_itself(unit: Unit) -> bool:
+    return unit.is_one_shot and unit["RemainAfterExit"] != "yes"
+
+
 def _is_noise(unit: Unit) -> bool:
     if unit.state == "failed":
         return False
     # The kernel's mounts, such as a container's, are units too.
     if unit.name.endswith(".mount"):
         return not unit["FragmentPath"]
-    return unit["RemainAfterExit"] != "yes" and any(name.endswith(".timer") for name in unit.names("TriggeredBy"))
+    return _ends_by_itself(unit) and any(name.endswith(".timer") for name in unit.names("TriggeredBy"))
 
 
 def _until_worth_judging(unit: Unit, *, just_changed: bool) -> float:
     if unit.state == "active":
-        return max(_BUSY, crashes.PROVEN_AFTER - unit.seconds_since("ActiveEnter")) if unit.restarts else _IDLE
+        return max(0, crashes.PROVEN_AFTER - unit.seconds_since("ActiveEnter")) if unit.restarts else _BUSY
     # The journal hears of a one-shot's end a moment after systemd.
-    return _BUSY if just_changed else math.inf
+    return 0 if just_changed else math.inf
 
 
 def _stamp() -> int:

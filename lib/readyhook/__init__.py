@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from .errors import Error, Failed, RenderError, UsageError, WriteError
 from .version import __version__
 
+# Not relative, or Ansible would ship all of them with every module.
 if TYPE_CHECKING:
-    from .attempts.report import NotReady, Report, TargetReport
-    from .composing.api import compose_down, compose_up
-    from .composing.change import ComposeChange
-    from .observing.api import observe
-    from .observing.observation import Observation
-    from .rendering.api import (
+    from readyhook.attempts.report import NotReady, Report, TargetReport
+    from readyhook.composing.api import compose_down, compose_up
+    from readyhook.composing.change import ComposeChange
+    from readyhook.observing.api import observe
+    from readyhook.observing.observation import Observation
+    from readyhook.rendering.api import (
         remove,
         render_cni,
         render_compose,
@@ -23,9 +24,9 @@ if TYPE_CHECKING:
         render_yaml,
         template,
     )
-    from .rendering.change import Change
-    from .restarting.api import restart, restart_due
-    from .waiting.api import Target, check, target, wait
+    from readyhook.rendering.change import Change
+    from readyhook.restarting.api import restart, restart_due
+    from readyhook.waiting.api import Target, check, target, wait
 
 __all__ = [
     "Change",
@@ -60,7 +61,6 @@ __all__ = [
 ]
 
 # Loaded on first use, so that a wait does not pay for the renderers or the reverse.
-# Each name is also imported above: Ansible ships only what it sees in import statements.
 _HOMES = {
     "Change": ".rendering.change",
     "ComposeChange": ".composing.change",

@@ -3,12 +3,14 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import request
+from . import importing, request  # noqa: F401  (the first must come before the core)
 from .readyhook.errors import Error
 from .readyhook.running import signals
 
@@ -33,6 +35,8 @@ def serve(module: AnsibleModule, run: Callable[[AnsibleModule, Any], dict[str, A
         result = run(module, request.decode(module.params["request"]))
     except Error as error:
         result = {"failed": True, "msg": str(error)}
+    # The result counts only once the process has gone, and the exit would otherwise walk all that was imported.
+    atexit.register(gc.freeze)
     (module.fail_json if result.pop("failed", False) else module.exit_json)(**{"changed": False, **result})
 
 

@@ -65,7 +65,7 @@ def test_the_command_line(project):
 
     project.write(web=server())
     assert run("up", "compose.yaml", "--dry-run").returncode == 3
-    done = run("up", "compose.yaml", "--wait", "--timeout=1m")
+    done = run("up", "compose.yaml", "--wait", "--timeout=1m", "--quiet")
     assert (done.returncode, done.stdout, done.stderr) == (0, "web: created: it had no container\n", "")
     assert run("up", "compose.yaml", "--dry-run").returncode == 0
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import sys
 
 from ..attempts.report import NotReady
 from ..composing.operation import Operation
 from ..composing.options import Options
+from . import steps_display
 from .parser import Parser
 
 
@@ -18,12 +20,14 @@ def add_arguments(parser: Parser, options: type[Options]) -> None:
     add("path", nargs="+", metavar="COMPOSE_FILE", help="the project's compose files, or their folder")
     parser.add_options(options)
     add("--format", choices=["text", "json"], default="text", help="json prints one object on stdout")
+    add("-q", "--quiet", action="store_true", help="print no progress")
 
 
 def run(operation: Operation, arguments: argparse.Namespace) -> int:
     report = None
     try:
-        operation.run()
+        with contextlib.nullcontext() if arguments.quiet else steps_display.showing(operation):
+            operation.run()
     except NotReady as error:
         report = error.report
     change = operation.change

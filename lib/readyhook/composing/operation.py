@@ -13,7 +13,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 from ..attempts import options as attempt_options
 from ..attempts.outcome import FAILED, WAITING, NotYet, Outcome
-from ..attempts.report import NotReady, Report
+from ..attempts.report import NotReady, Report, TargetReport
 from ..attempts.scope import Attempt, Cancelled, Scope
 from ..docker import compose_program, compose_project, compose_source
 from ..docker import engine as docker_engine
@@ -33,6 +33,10 @@ from .options import Options
 
 _PROGRESS = re.compile(r"(Container|Network|Volume|Image) \S+ +[A-Z]\w+$|\w+ \S+ +\.\.\.( \w+)?$")
 _LAST_COMPLAINTS = 5
+# For progress: what Compose's commands do, and how long any other step may take before it is worth a word.
+_DOING = {"--no-start": "making containers, and any missing images", "pull": "pulling", "build": "building"}
+_DOING.update(up="starting", stop="stopping", down="stopping and removing containers")
+_ROUTINE = 3.0
 
 
 class OperationFailed(Exception):
@@ -100,6 +104,7 @@ class Operation(abc.ABC):
         self.is_local = self._endpoint.address.startswith("unix://")
         self._held = contextlib.ExitStack()
         self._turn_of = ""
+        self._doing: tuple[str | Loop, float] = "", self._began
         self._loaded: Project | None = None
         engine = docker_engine.Engine if self.is_local else _RemoteEngine
         self.engine: docker_engine.Engine = engine(self.scope, self._endpoint)
@@ -117,12 +122,21 @@ class Operation(abc.ABC):
             outcome = Outcome(WAITING, str(error))
         except Cancelled:
             outcome, timed_out = Outcome(WAITING, self.scope.stage), True
-        progress = Progress(self._probe(lambda _attempt: outcome))
         elapsed = round(time.monotonic() - self._began, 3)
-        progress.attempts = 1
-        progress.record(outcome, elapsed)
-        report = Report([progress.report(elapsed, final=True)], ready=False, timed_out=timed_out, elapsed=elapsed)
-        raise NotReady(report)
+        raise NotReady(Report([self._report(outcome, elapsed)], ready=False, timed_out=timed_out, elapsed=elapsed))
+
+    def announce(self, doing: str | Loop = "") -> None:
+        """Say what the run is busy with from now on; by default that is routine."""
+        self._doing = doing, time.monotonic()
+
+    def snapshot(self) -> list[TargetReport]:
+        """What the run is busy with, masked, if that is worth a word. It is meant for another thread."""
+        (doing, since), now = self._doing, time.monotonic()
+        if isinstance(doing, Loop):
+            return [report for report in doing.snapshot() if report.history and not report.ready]
+        if not doing and now - since < _ROUTINE:
+            return []
+        return [self._report(Outcome(WAITING, doing or self.scope.stage), now - self._began)]
 
     @abc.abstractmethod
     def perform(self) -> None:
@@ -173,6 +187,8 @@ class Operation(abc.ABC):
         return [*services] if self.compose.legacy else ["--", *services]
 
     def command(self, *words: str, override: Mapping[str, Any] | None = None) -> None:
+        names = ", ".join(word for word in words[1:] if not word.startswith("-"))
+        self.announce(_DOING["--no-start"] if "--no-start" in words else f"{_DOING.get(words[0], words[0])} {names}")
         try:
             finished = self.compose.run(self.scope, *words, override=override)
         except Cancelled:
@@ -181,6 +197,7 @@ class Operation(abc.ABC):
             )
             self.scope.stage = f"Compose's `{words[0]}` has not finished{likely}"
             raise
+        self.announce()
         if finished.returncode:
             hidden = self._loaded.env_file_values() if self._loaded else ()
             said = [mask(line, hidden) for line in compose_program.complaints(finished) if not _PROGRESS.match(line)]
@@ -196,7 +213,10 @@ class Operation(abc.ABC):
 
         self.scope.remaining()
         probes = [self._probe(attempt)]
-        report = Loop(probes, attempt_options.WaitOptions(timeout=self._timeout), self._began).run()
+        loop = Loop(probes, attempt_options.WaitOptions(timeout=self._timeout), self._began)
+        self.announce(loop)
+        report = loop.run()
+        self.announce()
         if not report.ready:
             raise NotReady(report)
 
@@ -216,6 +236,12 @@ class Operation(abc.ABC):
     def discard(self, container_id: str) -> None:
         self.order(container_id, "stop")
         self.engine.request("DELETE", f"/containers/{container_id}", force=1)
+
+    def _report(self, outcome: Outcome, elapsed: float) -> TargetReport:
+        progress = Progress(self._probe(lambda _attempt: outcome))
+        progress.attempts = 1
+        progress.record(outcome, elapsed)
+        return progress.report(elapsed, final=True)
 
     def _probe(self, look: Callable[[Attempt], Outcome]) -> Probe:
         probe = _Look(f"compose:{self.source.path}", look)

@@ -45,7 +45,11 @@ class Watch:
                 if not self._is_undecided(project, name, containers):
                     del self.until[name]
             if self.until:
+                jobs = ", ".join(name for name in self.until if name in project.one_shots)
+                others = f"watching {', '.join(self.until)} for an early failure"
+                self._operation.announce(f"waiting for {jobs} to finish" if jobs else others)
                 self._operation.scope.sleep(0.05)
+        self._operation.announce()
 
     def _is_undecided(self, project: Project, name: str, containers: Sequence[Container]) -> bool:
         certain, scope = name in project.one_shots, self._operation.scope

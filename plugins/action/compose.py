@@ -8,10 +8,11 @@ from typing import Any
 from ..module_utils.readyhook.composing.options import DownOptions, UpOptions
 from ..module_utils.readyhook.errors import UsageError
 from ..plugin_utils import pending_files
-from ..plugin_utils.action import Action, converted
+from ..plugin_utils.action import converted
+from ..plugin_utils.lasting_action import LastingAction
 
 
-class ActionModule(Action):
+class ActionModule(LastingAction):
     module = "compose"
 
     def prepare(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:

@@ -8,12 +8,15 @@ from typing import Any
 
 from ..module_utils.readyhook.attempts.options import Options, WaitOptions
 from ..module_utils.readyhook.errors import UsageError
-from ..plugin_utils.action import Action, converted
+from ..plugin_utils.action import converted
+from ..plugin_utils.lasting_action import LastingAction
 
 _READS_YAML = re.compile(r"\s*(kube-api|k8s|compose)\b", re.IGNORECASE)
+# What the relay of progress runs as.
+_RELAY_PROCESS = re.compile(r"\s*process:((platform-)?python[\d.]*|ssh|sshd[\w-]*|[a-z]{0,2}sh)\s*$", re.IGNORECASE)
 
 
-class ActionModule(Action):
+class ActionModule(LastingAction):
     module = "wait"
 
     def prepare(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
@@ -23,6 +26,9 @@ class ActionModule(Action):
 
     def reads_yaml(self, prepared: dict[str, Any]) -> bool:
         return any(_READS_YAML.match(str(each["target"])) for each in prepared["targets"])
+
+    def may_relay(self, prepared: dict[str, Any]) -> bool:
+        return not any(_RELAY_PROCESS.match(str(each["target"])) for each in prepared["targets"])
 
 
 def _target(entry: object) -> dict[str, Any]:

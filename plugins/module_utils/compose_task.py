@@ -7,6 +7,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from . import speaking
 from .entry_point import expanded
 from .readyhook.attempts.report import NotReady
 from .readyhook.composing.change import UNCHANGED, ComposeChange
@@ -23,7 +24,8 @@ def run(module: AnsibleModule, request: dict[str, Any]) -> dict[str, Any]:
     operation = _operation({**request, **paths, "dry_run": module.check_mode})
     change = operation.change
     try:
-        operation.run()
+        with speaking.while_it_lasts(request, operation.snapshot):
+            operation.run()
     except Error as error:
         if module.check_mode:
             module.warn(f"cannot tell what would change: {error}")

@@ -7,6 +7,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from . import speaking
 from .readyhook.attempts.options import Options, WaitOptions
 from .readyhook.waiting import api
 
@@ -17,5 +18,6 @@ def run(module: AnsibleModule, request: dict[str, Any]) -> dict[str, Any]:
     loop = api.prepare(targets, Options.among(request), whole, rehearsal=module.check_mode)
     # The lent parser takes seconds over a large manifest, which must not use up the time for its objects.
     loop.reset_clock()
-    report = loop.run()
+    with speaking.while_it_lasts(request, loop.snapshot, on_abandoned=loop.stop):
+        report = loop.run()
     return {"msg": str(report), **report.to_dict(), "failed": not (report.ready or module.check_mode)}

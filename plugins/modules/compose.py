@@ -15,6 +15,7 @@ description:
     back a container that was stopped or removed.
   - A one-shot that exited 0 is not run again. One that fails is an error with the end of its log.
   - The engine is found as C(docker) finds it. Set E(DOCKER_HOST) with the C(environment) keyword.
+  - A task that lasts says on standard error what it is waiting for, unless the variable C(readyhook_progress) is false.
 requirements:
   - C(docker compose) or C(docker-compose) on the host
 options:

@@ -18,6 +18,7 @@ description:
   - Kubernetes targets need no client, kubectl or YAML library on the host. The controller lends it a parser, so
     kubeconfigs and manifests stay there.
   - An option that describes a target applies to every target that can use it. It can also be set on a single target.
+  - A task that lasts says on standard error what it is waiting for, unless the variable C(readyhook_progress) is false.
 options:
   targets:
     description:

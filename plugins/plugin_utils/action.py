@@ -34,13 +34,17 @@ class Action(ActionBase):  # type: ignore[misc]
             prepared = self.prepare(plain(self._task.args), task_vars or {})
         except Error as error:
             return {**result, "failed": True, "changed": False, "msg": str(error)}
+        return {**result, **self.send(prepared, task_vars or {})}
+
+    def send(self, prepared: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Run the module on the request, and return its result."""
         arguments = {
             "request": request.encode(prepared),
             "yaml_parser": parsers.lend() if self.reads_yaml(prepared) else None,
         }
         detached = bool(self._task.async_val and not self._connection.has_native_async)
         try:
-            reply = self._execute_module(
+            reply: dict[str, Any] = self._execute_module(
                 module_name=f"readyhook.deploy.{self.module}",
                 module_args=arguments,
                 task_vars=task_vars,
@@ -49,7 +53,7 @@ class Action(ActionBase):  # type: ignore[misc]
         finally:
             if not detached:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-        return {**result, **reply}
+        return reply
 
 
 def converted(arguments: dict[str, Any], *tables: type[Table], others: Collection[str] = ()) -> dict[str, Any]:

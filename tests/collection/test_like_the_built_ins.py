@@ -58,6 +58,9 @@ ROLE_TASKS = """
   until: job is finished
   retries: 60
   delay: 1
+- name: speaks
+  readyhook.deploy.wait: {targets: ["file:{{ out }}/log"], expect_text: 'waiting: \\[target] \\d+ s  file:'}
+  when: speaks
 - name: hidden
   readyhook.deploy.wait: {targets: ["file:{{ out }}/absent"], once: true}
   no_log: true
@@ -103,13 +106,15 @@ def test_keywords_vaults_and_roles(bin, out, tmp_path, ssh_hosts):
 
     with fakes.http_server(200) as server:
         variables = {"out": str(out), "url": server.url, "ansible_async_dir": str(tmp_path / "async")}
+        # That takes five seconds, and has tests of its own on the installed release.
+        variables["speaks"] = bin != BIN
         run = ansible.run_tasks(
             tmp_path,
             [{"ansible.builtin.import_role": {"name": "app"}}],
             *["-vvv", "--vault-password-file=vault-key", "--extra-vars", json.dumps(variables)],
             hosts={"target": {**ssh_hosts["target"], "ansible_python_interpreter": SYSTEM_PYTHON}},
             bin=bin,
-            env={"ANSIBLE_REMOTE_TMP": "/tmp"},
+            env={"ANSIBLE_REMOTE_TMP": "/tmp", "ANSIBLE_LOG_PATH": str(out / "log")},
         ).succeeded()
 
     ours, built_in = out / "ours.conf", out / "built-in.conf"

@@ -63,7 +63,7 @@ class Progress:
         if callable(hint):
             hint = hint() if final else ""
         report = TargetReport(
-            target=_one_line(self.probe.options.name or self.probe.label),
+            target=one_line(self.probe.options.name or self.probe.label),
             state=self.state,
             reason=self.reason,
             hint=self._fit_to_show(hint),
@@ -85,9 +85,9 @@ class Progress:
         return Outcome(WAITING, f"still there: {outcome.reason}", details=outcome.details)
 
     def _fit_to_show(self, text: str) -> str:
-        return text and _one_line(mask_start(text, _MAX_LINE, list(self.probe.secrets)))
+        return text and one_line(mask_start(text, _MAX_LINE, list(self.probe.secrets)))
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     """Servers write part of this text, and must not get to move the cursor or forge a line of the log."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", text).strip()

@@ -28,6 +28,8 @@ class Baseline:
         self._counts: Counter[_Key] = self._load() if os.path.lexists(path) else collections.Counter()
 
     def without_known(self, job: Job, findings: list[Finding]) -> list[Finding]:
+        if not self._counts:
+            return findings
         used: Counter[_Key] = collections.Counter()
         new = []
         for finding in findings:

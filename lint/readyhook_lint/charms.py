@@ -32,7 +32,7 @@ def is_hook_name(name: str) -> bool:
 
 def is_charm_code(source: Source) -> bool:
     """A hook, an action, a charm's own module or a library for charms; not their tests."""
-    if _is_test(source):
+    if is_test(source):
         return False
     if source.kind == "python" and "charmhelpers" in source.folders:
         return True
@@ -53,7 +53,7 @@ def is_charm_code(source: Source) -> bool:
 def is_run_by_a_charm(source: Source) -> bool:
     """A script elsewhere in a charm, whose name the charm's code mentions."""
     folder = folder_of(source)
-    if not folder or _is_test(source) or source.is_template or "." not in source.name:
+    if not folder or is_test(source) or source.is_template or "." not in source.name:
         return False
     return any(source.name in text for _, text in source.project.once(code_texts, source.project, folder))
 
@@ -74,7 +74,7 @@ def code_texts(project: Project, folder: str) -> list[tuple[str, str]]:
     return [(path, files.evidence(path)) for path in project.paths if path.startswith(prefixes)]
 
 
-def _is_test(source: Source) -> bool:
+def is_test(source: Source) -> bool:
     return bool(_TEST_FILE.fullmatch(source.name)) or any(map(_TEST_FOLDER.fullmatch, source.folders))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import hashlib
 import os
 import threading
 from typing import Iterator, Sequence
@@ -17,11 +16,10 @@ from .selection import Job
 from .source import Source
 from .suppression import Suppressions
 
-_FILES_PER_WORKER = 150
+_FILES_PER_WORKER = 2500  # each loads its rules and gathers its evidence anew
 _MAX_WORKERS = 8
 _MAX_FINDINGS = 500
 _BATCH = 40
-_EXCERPT_LENGTH = 200
 _NOT_UTF_8 = patterns.lazy("[\udc80-\udcff]")
 
 _inherited: Sequence[Job] = ()
@@ -70,7 +68,7 @@ def check(job: Job) -> list[Finding]:
     try:
         data = files.read(job.path)
     except UsageError as error:
-        finding = Finding(job.shown, 1, 1, rules.UNREADABLE, f"not checked: {error}", "", _fingerprint(""))
+        finding = Finding(job.shown, 1, 1, rules.UNREADABLE, f"not checked: {error}")
         return [finding] if rules.UNREADABLE in job.rules else []
     return [] if data is None else check_source(job, Source(job.path, job.project, data))
 
@@ -88,16 +86,17 @@ def check_source(job: Job, file: Source) -> list[Finding]:
                 message += f" (a comment ignores {name}, which is no rule; did you mean {rule}?)"
         line, column = file.position(offset)
         # The line of an unreadable file may hold anything, and moves with every edit.
-        excerpt, identity = ("", "") if rule == rules.UNREADABLE else (_excerpt(file, line), _identity(file, fault))
+        lines, identity = ((), "") if rule == rules.UNREADABLE else (_lines(file, line), _identity(file, fault))
         details = fault.fix, fault.held_back, fault.suggestion and _legible(fault.suggestion), fault.seconds
-        findings.append(Finding(job.shown, line, column, rule, message, excerpt, _fingerprint(identity), *details))
+        findings.append(Finding(job.shown, line, column, rule, message, lines, identity, *details))
     return findings
 
 
 def _faults(job: Job, file: Source, suppressions: Suppressions) -> Iterator[tuple[str, Fault]]:
     failures = []
-    for rule in rules.ALL:
-        if file.kind in rule.kinds and rule.name in job.rules and rule.name not in suppressions.everywhere:
+    for name, kinds, has_words, _ in rules.ALL:
+        if file.kind in kinds and name in job.rules and has_words(file) and name not in suppressions.everywhere:
+            rule = rules.get(name)
             try:
                 unsilenced = (fault for fault in rule.check(file) if rule.name not in suppressions.names_at(fault))
                 for count, fault in enumerate(unsilenced):
@@ -116,11 +115,10 @@ def _faults(job: Job, file: Source, suppressions: Suppressions) -> Iterator[tupl
             yield rules.UNREADABLE, fault
 
 
-def _excerpt(file: Source, line: int) -> str:
+def _lines(file: Source, line: int) -> tuple[str, ...]:
     # The name that shows a value to be secret may stand on the line before.
     runs_on = line > 1 and file.lines[line - 2].rstrip(" +-").endswith((":", "|", ">", "\\"))
-    lines = [redaction.Line("", (), _legible(text[:1000])) for text in file.lines[line - 1 - runs_on : line]]
-    return list(redaction.mask_lines(lines, ()))[-1][:_EXCERPT_LENGTH]
+    return tuple(_legible(text[:1000]) for text in file.lines[line - 1 - runs_on : line])
 
 
 def _legible(text: str) -> str:
@@ -135,7 +133,3 @@ def _identity(file: Source, fault: Fault) -> str:
     if not file.text.isascii() and _NOT_UTF_8.search(file.text):
         lines = [line.encode(errors="surrogateescape").decode("latin-1") for line in lines]
     return " ".join(word for line in lines for word in line[:1000].split())
-
-
-def _fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -14,7 +14,7 @@ from readyhook.errors import UsageError
 from readyhook.version import __version__
 
 from . import rules, settings
-from .reports import diffs, machine, manual, text
+from .reports import machine, text
 from .run import Run
 from .selection import Selection
 
@@ -53,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return guarded(_PROGRAM, lambda: _dispatch(build_parser().parse(sys.argv[1:] if argv is None else argv)))
     finally:
         gc.set_threshold(*thresholds)
+        if argv is None:
+            gc.freeze()  # the process is about to end, and need not search all that it has read for cycles
 
 
 def _dispatch(arguments: argparse.Namespace) -> int:
@@ -62,10 +64,10 @@ def _dispatch(arguments: argparse.Namespace) -> int:
         from readyhook.cli import completion
 
         print(completion.script(arguments.completion, _PROGRAM, {"": build_parser()}))
-    elif arguments.explain is not None:
-        print(manual.explanation(rules.get(arguments.explain)))
-    elif arguments.list_rules:
-        print(manual.listing())
+    elif arguments.explain is not None or arguments.list_rules:
+        from .reports import manual
+
+        print(manual.listing() if arguments.explain is None else manual.explanation(rules.get(arguments.explain)))
     else:
         return _lint(arguments)
     return 0
@@ -87,6 +89,8 @@ def _lint(arguments: argparse.Namespace) -> int:
     findings = run.findings
     stream = sys.stdout if arguments.format == "text" and findings and not arguments.diff else sys.stderr
     if arguments.diff:
+        from .reports import diffs
+
         diffs.write(run.changes)
     if arguments.format == "text":
         text.write(findings, stream)

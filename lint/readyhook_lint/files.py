@@ -40,22 +40,27 @@ def read(path: str) -> bytes | None:
     raise PastLimit(f"it is larger than the limit of {textfiles.MAX_BYTES >> 20} MiB")
 
 
-def decode(data: bytes) -> tuple[str, str]:
-    """The text with any byte order mark, and the encoding that gives the bytes back, even those that are not UTF-8."""
-    encoding = textfiles.encoding_of(data).replace("-sig", "")
-    if encoding != "utf-8":
-        encoding += "-le" if data[0] == 0xFF else "-be"
-    return data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "replace"), encoding
+def decode(data: bytes) -> str:
+    """Unlike `textfiles.decode`, this keeps a byte that is not UTF-8, so that a fix can write it back."""
+    encoding = textfiles.encoding_of(data)
+    return data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
+
+
+def encode(text: str, original: bytes) -> bytes:
+    encoding = textfiles.encoding_of(original)
+    if encoding.startswith("utf-8"):
+        return text.encode(encoding, "surrogateescape")
+    # Left to itself, the codec would write the byte order of this machine.
+    return f"\ufeff{text}".encode(f"{encoding}-{'le' if original[0] == 0xFF else 'be'}")
 
 
 def evidence(path: str) -> str:
     """The text of a file that only tells about another. If it is unreadable, its own check says so."""
     try:
-        return normalized(decode(read(path) or b"")[0])
+        return normalized(decode(read(path) or b""))
     except UsageError:
         return ""
 
 
 def normalized(text: str) -> str:
-    text = text[text.startswith("\ufeff") :]
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from typing import Callable, Iterable, NamedTuple
 
+from readyhook import redaction
+
 from .project import Project
 from .source import Edit, Source
+
+_EXCERPT_LENGTH = 200
 
 
 class Fix(NamedTuple):
@@ -34,12 +38,23 @@ class Finding(NamedTuple):
     column: int
     rule: str
     message: str
-    excerpt: str
-    fingerprint: str
+    lines: tuple[str, ...] = ()  # its line, after the one that runs on into it; not masked
+    identity: str = ""  # the text by which it is known wherever it moves
     fix: Fix | None = None
     held_back: str | None = None
     suggestion: str | None = None
     seconds: float | None = None
+
+    @property
+    def excerpt(self) -> str:
+        masked = list(redaction.mask_lines([redaction.Line("", (), line) for line in self.lines], ()))
+        return masked[-1][:_EXCERPT_LENGTH] if masked else ""
+
+    @property
+    def fingerprint(self) -> str:
+        import hashlib
+
+        return hashlib.sha256(self.identity.encode()).hexdigest()[:16]
 
     def held(self, reason: str) -> Finding:
         return self._replace(fix=None, held_back=reason)
@@ -54,7 +69,5 @@ class Rule(NamedTuple):
     example: str
     before: str
     after: str
-    kinds: tuple[str, ...]  # of the files that it reads; "" is any other text
     check: Callable[[Source], Iterable[Fault]]
     risk: Callable[[Project, str], str | None] | None = None  # what elsewhere makes a fix to this path unsafe
-    is_default: bool = True  # otherwise it runs only when it is named

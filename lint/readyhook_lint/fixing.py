@@ -52,7 +52,7 @@ class Fixer:
         if self._unsafe:
             return None
         risk = finding.fix.risk or (None if job.project.holds(job.path) else "a link leads out of the project to it")
-        if not risk and (elsewhere := rules.BY_NAME[finding.rule].risk):
+        if not risk and (elsewhere := rules.get(finding.rule).risk):
             risk = job.project.once(elsewhere, job.project, job.path)
         return f"{risk}; --unsafe-fixes makes it anyway" if risk else None
 
@@ -87,8 +87,8 @@ class Fixer:
                 raise WriteError("the fixed file did not pass its own check")
             fixed += chosen
             waiting = {finding.rule for finding in set(pending) - set(chosen)}
-            unwanted = {(finding.rule, finding.fingerprint) for finding in set(before) - set(pending)}
-            pending = [f for f in found if f.fix and f.rule in waiting and (f.rule, f.fingerprint) not in unwanted]
+            unwanted = {(finding.rule, finding.identity) for finding in set(before) - set(pending)}
+            pending = [f for f in found if f.fix and f.rule in waiting and (f.rule, f.identity) not in unwanted]
         return Change(job, old, new, fixed)
 
 
@@ -100,7 +100,7 @@ def write(change: Change) -> None:
 
 
 def _place(finding: Finding) -> tuple[int, int, str, str]:
-    return finding.line, finding.column, finding.rule, finding.fingerprint
+    return finding.line, finding.column, finding.rule, finding.identity
 
 
 def _count(findings: list[Finding], rule: str) -> int:

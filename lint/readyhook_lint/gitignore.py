@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
@@ -23,22 +24,24 @@ class Patterns:
 
     def __init__(self, folder: str, lines: Iterable[str]) -> None:
         self._prefix = os.path.join(folder, "")
-        self._patterns: list[tuple[re.Pattern[str], bool, bool]] = []
-        self.malformed: list[str] = []
-        for line in lines:
-            glob = re.sub(r"^!|(?:(?<![\\ ])|(?<=\\ )) +$", "", line)
-            try:
-                self._patterns.append((_compiled(glob), "/" in glob[:-1], not line.startswith("!")))
-            except (ValueError, re.error):
-                self.malformed.append(line)
+        globs = [(re.sub(r"^!|(?:(?<![\\ ])|(?<=\\ )) +$", "", line), line) for line in lines]
+        self._patterns = [(_literal(glob), glob, line) for glob, line in reversed(globs)]
+
+    @property
+    def malformed(self) -> list[str]:
+        return [line for _, glob, line in reversed(self._patterns) if not _compiled(glob)]
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """What the last pattern that matches this very path says; None if none does."""
         relative = path[len(self._prefix) :] + (_FOLDER if is_folder else _FILE)
-        name = os.path.basename(relative)
-        for expression, is_of_path, verdict in reversed(self._patterns):
-            if expression.match(relative if is_of_path else name):
-                return verdict
+        name = relative.rpartition("/")[2]
+        for literal, glob, line in self._patterns:
+            if (
+                literal in name
+                and (pattern := _compiled(glob))
+                and pattern.match(relative if "/" in glob[:-1] else name)
+            ):
+                return not line.startswith("!")
         return None
 
     def covers(self, path: str, is_folder: bool = False) -> bool:
@@ -50,26 +53,32 @@ class Patterns:
         return False
 
 
+def _literal(glob: str) -> str:
+    """Text that the name of every match holds. Most patterns then need never be compiled."""
+    last = re.sub(_ESCAPE_OR_SET, "*", glob[:_MAX_LENGTH].replace("\\/", "/")).rstrip("/").rpartition("/")[2]
+    return max(last.replace("?", "*").split("*"), key=len)
+
+
 def _respelled(token: re.Match[str]) -> str:
     """pathspec knows no classes such as [:digit:], and would split a set at a slash."""
     return re.sub(r"\[:(\w+):\]|(?<!\\)/", lambda found: _CLASSES.get(found[1], ""), token[0])
 
 
 @functools.lru_cache(maxsize=None)
-def _compiled(glob: str) -> re.Pattern[str]:
+def _compiled(glob: str) -> re.Pattern[str] | None:
+    """None if it is malformed."""
     import pathspec
 
     if len(glob) > _MAX_LENGTH:
-        raise ValueError(glob)
+        return None
     mark = _FOLDER if glob.endswith("/") else f"[{_FILE}{_FOLDER}]"
     glob = re.sub(_ESCAPE_OR_SET, _respelled, re.sub(r"^/|/$", "", glob))
     glob = re.sub(r"(?<=[^/*\\])\*+|\*\*(?=[^/*])", "*", re.sub(r"\*{3,}", "**", glob))
     wildcards = re.sub(_ESCAPE_OR_SET, "", glob)
     if not glob or "[" in wildcards or "\\" in wildcards or len(re.findall(r"\*\*?", wildcards)) > _MAX_STARS:
-        raise ValueError(glob)
-    with warnings.catch_warnings():
+        return None
+    with warnings.catch_warnings(), contextlib.suppress(ValueError, re.error):
         warnings.simplefilter("ignore", FutureWarning)  # from `re`, about sets such as [[a]
         [pattern] = pathspec.GitIgnoreSpec.from_lines([re.sub(r"/\*\*$", "/**/*", f"/{glob}") + mark]).patterns
-    if not pattern.regex:
-        raise ValueError(glob)
-    return pattern.regex
+        return pattern.regex
+    return None

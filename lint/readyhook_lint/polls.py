@@ -19,7 +19,7 @@ _READING_PROGRAMS = frozenset("cat grep ls nc netstat pg_isready pgrep pidof pin
 _SENDS = patterns.lazy(r"-[A-Za-z]*[dFTOo]|--(?:data.*|form|upload-file|output)|(?:-X)?(?:POST|PUT|PATCH|DELETE)")
 _ACTING_WORD = patterns.lazy(r"add|apply|create|delete|destroy|install|label|patch|pull|push|remove|restart|rm|upgrade")
 _SUCCESS = patterns.lazy(r"\bis (?:not )?(?:succe|fail)|\| *(?:succe|fail)|\.failed\b|\.rc *== *0")
-_ABSENCE = patterns.lazy(
+ABSENCE = patterns.lazy(
     r"""(?<!\.rc)(?<!\.rc )== *(?:-1|["']?0\b|""|''|\[\])|\bnot in\b|\.rc *(?:!= *0|== *1)|is failed"""
 )
 _NAMED_SO = patterns.lazy(r"(?i)\bwait|\bpoll")
@@ -33,24 +33,25 @@ def is_wait(task: Task) -> bool:
     condition = " ".join(task.node.get("until").texts)
     if not condition:
         return False
-    is_named_so = bool(_NAMED_SO.search(task.node.get("name").text))
+    is_named_so = bool(_NAMED_SO.search(task.node.get("name").text)) and not _acts(task)
+    # A query that is merely repeated until it works may go over a bad line.
+    return is_named_so or (is_query(task) and not _SUCCESS.search(condition))
+
+
+def is_query(task: Task) -> bool:
+    """Whether it only reads, so that it may be repeated."""
     if task.runs_commands:
-        commands = task.commands()
-        if any(_ACTING_WORD.fullmatch(word) for command in commands for word in command.words[1:]):
-            return False
-        # A command that is merely repeated until it works may be a query over a bad line.
-        return is_named_so or (any(map(_only_reads, commands)) and not _SUCCESS.search(condition))
+        return any(map(_only_reads, task.commands())) and not _acts(task)
     if task.module == "uri":
-        is_reading = task.arguments.get("method", "GET").upper() in ("GET", "HEAD") and "dest" not in task.arguments
-        return is_named_so or (is_reading and not _SUCCESS.search(condition))
-    return is_named_so or (bool(_READING_MODULE.fullmatch(task.short_module)) and not _SUCCESS.search(condition))
+        return task.arguments.get("method", "GET").upper() in ("GET", "HEAD") and "dest" not in task.arguments
+    return bool(_READING_MODULE.fullmatch(task.short_module))
 
 
 def is_met_by_nothing(task: Task) -> bool:
     """Whether a poll waits for an absence, and so succeeds before what it is about has begun."""
     if task.module == "wait_for":
         return task.arguments.get("state") in ("stopped", "absent", "drained")
-    return bool(_ABSENCE.search(" ".join(task.node.get("until").texts))) or task.is_on("gone")
+    return bool(ABSENCE.search(" ".join(task.node.get("until").texts))) or task.is_on("gone")
 
 
 def kubectl_wait(task: Task) -> Command | None:
@@ -85,8 +86,11 @@ def is_result_read(name: str, task: Task, source: Source) -> bool:
     start, end = task.span
     # A file that registers the same name reads its own result.
     own = re.compile(rf"register: *{re.escape(name)}\b")
-    others = (text for _, text in source.project.texts_with(name, source.path) if not own.search(text))
-    return _reads(name, source.text[:start] + source.text[end:]) or any(_reads(name, text) for text in others)
+    return _reads(name, source.text[:start] + source.text[end:]) or any(
+        _reads(name, text) and not own.search(text)
+        for under in (roles.folder_of(source) or source.folder, "")  # the nearest first, to spare the rest
+        for _, text in source.project.texts_with(name, source.path, under)
+    )
 
 
 def _reads(name: str, text: str) -> bool:
@@ -96,6 +100,10 @@ def _reads(name: str, text: str) -> bool:
         if not re.match(r"[ \t-]*(?:#|register:|until:|name:(?!.*\{\{))", line):
             return True
     return False
+
+
+def _acts(task: Task) -> bool:
+    return any(_ACTING_WORD.fullmatch(word) for command in task.commands() for word in command.words[1:])
 
 
 def _only_reads(command: Command) -> bool:

@@ -28,14 +28,19 @@ class Project:
         """Every file, whatever the settings exclude: an excluded pin is still a pin."""
         return sorted(path for listing in walking.walk(self.root, self.root) for path in listing.files)
 
+    def files_under(self, folder: str) -> list[str]:
+        prefix = os.path.join(folder, "")
+        return [path for path in self.paths if path.startswith(prefix)]
+
     def texts_with(self, name: str, besides: str, under: str = "") -> Iterator[tuple[str, str]]:
         """The path and text of each other playbook, task file or template that mentions a variable."""
-        texts = self.once(self._ansible_texts, os.path.join(under or self.root, ""))
+        texts = self.once(self._ansible_texts, under or self.root)
         return ((path, text) for path, text in texts if name in text and path != besides)
 
-    def _ansible_texts(self, prefix: str) -> list[tuple[str, str]]:
-        paths = (path for path in self.paths if path.startswith(prefix))
-        paths = (path for path in paths if path.endswith((".yml", ".yaml", ".j2")) or "/templates/" in path)
+    def _ansible_texts(self, top: str) -> list[tuple[str, str]]:
+        paths = (
+            path for path in self.files_under(top) if path.endswith((".yml", ".yaml", ".j2")) or "/templates/" in path
+        )
         # Ansible does not render what a role keeps in files/, and large manifests would only take memory.
         texts = ((path, files.evidence(path)) for path in paths if "/files/" not in path[len(self.root) :])
         return [(path, text) for path, text in texts if len(text) < 200_000]

@@ -16,7 +16,7 @@ from .syntax.yaml_nodes import Node
 
 _TASK_INCLUDES = ("include", "include_tasks", "import_tasks")
 _ROLE_INCLUDES = ("include_role", "import_role")
-_VARIABLE = patterns.lazy(r"\{\{\s*(\w+)\s*(?:\|\s*(?:int|float|d(?:efault)?\([\w'\"]*\))\s*)*\}\}")
+_VARIABLE = patterns.lazy(r"\{\{\s*(\w+)\s*(?:\|\s*(?:int|float|d(?:efault)?\((?:(\d+)|[\w'\"]*)\))\s*)*\}\}")
 
 
 def folder_of(source: Source) -> str | None:
@@ -109,7 +109,7 @@ def with_defaults(text: str, task: Task, source: Source) -> str:
         files = filter(None, (find(source, name, "") for name in _mains(source, "vars") + _mains(source, "defaults")))
         scopes = [holder.get("vars") for holder in task.holders]
         scopes += [root for file in files for root in documents_of(file)]
-        return next((scope.get(use[1]).text or use[0] for scope in scopes if scope.get(use[1])), use[0])
+        return next((scope.get(use[1]).text or use[0] for scope in scopes if scope.get(use[1])), use[2] or use[0])
 
     return _VARIABLE.sub(default, _VARIABLE.sub(default, text))
 

@@ -7,15 +7,18 @@ import contextlib
 import os
 import re
 from functools import cached_property
-from typing import Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
 
 from readyhook.errors import Malformed, PastLimit, UsageError
 
 from . import files, kinds
 from .project import Project
-from .syntax import compose, jinja, python, shell, tasks, yaml_nodes
+from .syntax import compose, jinja, shell, tasks, yaml_nodes
 from .syntax.snippets import Snippet
 from .syntax.tasks import Task
+
+if TYPE_CHECKING:
+    from .syntax.python import Module
 
 MAX_PARSED = 2 * 1024 * 1024
 
@@ -44,7 +47,7 @@ class Source:
     def __init__(self, path: str, project: Project, data: bytes) -> None:
         self.path, self.project, self.data = path, project, data
         self.folder, _, self.name = path.rpartition(os.sep)
-        self._saved, self._encoding = files.decode(data)
+        self._saved = files.decode(data)
         self.text = files.normalized(self._saved)
         self.kind = kinds.by_name(self.name) or kinds.by_content(self.name, self.text)
         self._parsed: dict[str, Any] = {}
@@ -86,7 +89,11 @@ class Source:
 
     @property
     def may_be_compose(self) -> bool:
-        return self.kind == "yaml" and (self.is_named_compose or ("services" in self.text and not self.holds_variables))
+        if self.kind != "yaml" or self.is_named_compose:
+            return self.kind == "yaml"
+        # A key, and not the end of a longer name such as `web_services`.
+        before = (piece[-1:] for piece in self.text.split("services")[:-1])
+        return any(not each.isalnum() and each != "_" for each in before) and not self.holds_variables
 
     @property
     def holds_variables(self) -> bool:
@@ -97,8 +104,10 @@ class Source:
         return self.name.lower().startswith(("compose.", "docker-compose"))
 
     @property
-    def python(self) -> python.Module:
+    def python(self) -> Module:
         """Raises Malformed."""
+        from .syntax import python
+
         return self._once("python", lambda: python.parse(self.text))
 
     def commands(self, word: str) -> Iterator[tuple[shell.Command, Task | None]]:
@@ -132,17 +141,15 @@ class Source:
 
     def edited(self, edits: Iterable[Edit]) -> Source:
         """Apply edits that do not overlap."""
-        mark = self._saved.startswith("\ufeff")
-        pairs = [found.start() - index - mark for index, found in enumerate(re.finditer("\r\n", self._saved))]
+        pairs = [found.start() - index for index, found in enumerate(re.finditer("\r\n", self._saved))]
         pieces: list[str] = []
         done = 0
         for edit in sorted(edits):
-            start, end = (mark + offset + bisect.bisect_left(pairs, offset) for offset in edit[:2])
+            start, end = (offset + bisect.bisect_left(pairs, offset) for offset in edit[:2])
             line_end = re.compile(r"\r\n?|\n").search(self._saved, start) or re.search(r"\r\n?|\n", self._saved)
             pieces += self._saved[done:start], edit.text.replace("\n", line_end[0] if line_end else "\n")
             done = end
-        data = "".join([*pieces, self._saved[done:]]).encode(self._encoding, "surrogateescape")
-        return Source(self.path, self.project, data)
+        return Source(self.path, self.project, files.encode("".join([*pieces, self._saved[done:]]), self.data))
 
     @cached_property
     def _line_starts(self) -> list[int]:

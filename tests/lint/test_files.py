@@ -13,7 +13,7 @@ from readyhook_lint import walking
 from tests.support.checkout import git
 from tests.support.programs import BIN
 
-from .samples import COMPOSE, LOAD, PAUSE, SERVICES
+from .samples import COMPOSE, LOAD, PAUSE
 
 SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -193,12 +193,12 @@ def test_single_files_get_the_verdict_of_their_folder(repo, monkeypatch, is_repo
 
 
 def test_a_large_tree_gives_the_same_findings_in_a_stable_order(repo):
-    names = sorted(f"{number % 7}/{number}.yml" for number in range(400))
+    names = sorted(f"{number % 7}/{number}.yml" for number in range(5000))
     for name in names:
-        repo.write(name, COMPOSE if name.endswith("0.yml") else SERVICES)
+        repo.write(name, COMPOSE if name.endswith("00.yml") else "")
     done = subprocess.run([BIN / "readyhook-lint"], capture_output=True, text=True)
     paths = [line.partition(":")[0] for line in done.stdout.splitlines() if "compose-version" in line]
-    assert paths == [name for name in names if name.endswith("0.yml")]
+    assert paths == [name for name in names if name.endswith("00.yml")]
 
 
 @pytest.mark.parametrize("letters", [b"gr\xf6\xdfe", b"\x93a\x94\x85\xa0", b"\xc3\xb6 and \xf6"])
@@ -240,7 +240,7 @@ cli.main([])
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 def test_workers_do_not_outlive_the_linter(repo, ending):
-    for number in range(400):
+    for number in range(5000):
         repo.write(f"{number}.yml", "")
     with subprocess.Popen([sys.executable, "-c", BUSY_LINTER], stdout=subprocess.PIPE) as linter:
         workers = {int(linter.stdout.readline()) for _ in range(2)}

@@ -15,7 +15,7 @@ WAIT = "readyhook.deploy.wait"
         ("pause: {minutes: 2}", 120),
         ("ansible.builtin.pause: {seconds: 5, prompt: Waiting}", 5),
         ("pause: {seconds: '{{ delay }}'}", None),
-        ("pause: seconds={{ a | default(3) }}", None),
+        ("pause: seconds={{ a | default(3) }}", 3),
         ("pause:\n  args: {seconds: 3}", 3),
         ("action: pause seconds=4", 4),
         ("local_action: {module: pause, seconds: 4}", 4),
@@ -202,7 +202,7 @@ def test_the_wait_that_is_shown_is_the_one_that_is_written(repo, before, after, 
         "- ping:",
         "- command: kubectl get pods",
         "- service: name=web state=started\n- uri: url=http://localhost/",
-        "- uri: url=http://{{ item }}/\n  loop: [a]",
+        "- uri: url=http://{{ item.name }}/\n  loop: [{name: a}]",
         "- set_fact: {host: a}\n- uri: url=http://{{ host }}/",
         "- uri: url=http://{{ host }}/\n  vars: {host: a}",
         "- uri: url=http://admin:hunter2@a/",
@@ -217,6 +217,7 @@ def test_without_evidence_it_does_not_guess(repo, later):
     [finding] = repo.findings()
     assert finding["suggestion"] is None
     assert "nothing near it shows what it is for" in finding["message"]
+    assert "readyhook.deploy.observe" in finding["message"]
 
 
 @pytest.mark.parametrize("before", ["k8s: {definition: '{{ api }}'}", "command: kubectl get --raw /api"])

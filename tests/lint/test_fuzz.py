@@ -2,12 +2,13 @@
 
 import contextlib
 import random
+import re
 import shlex
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from readyhook.errors import PastLimit
+from readyhook.errors import Malformed, PastLimit
 from readyhook_lint import checking, fixing, rules
 from readyhook_lint.gitignore import Patterns
 from readyhook_lint.project import Project
@@ -15,6 +16,8 @@ from readyhook_lint.selection import Job
 from readyhook_lint.source import Source
 from readyhook_lint.syntax import jinja, python2, shell
 from readyhook_lint.syntax.snippets import Snippet
+
+from .test_spellings import SPELLINGS
 
 WORDS = "{{ }} {% %} {# #} $( <<EOF EOF for do done while case esac sh -c sleep 1 print --- &a *a <<: yaml.load"
 PIECES = [*"'\"`\\\n\n  \t#$(){}[]<>|&;:,-*!=%/é", *WORDS.split()]
@@ -45,10 +48,26 @@ def test_any_line_is_a_pattern_or_malformed(line):
     assert Patterns("/a", [line]).verdict("/a/b", is_folder=False) in (None, not line.startswith("!"))
 
 
+def test_a_rule_finds_nothing_in_a_file_that_lacks_its_words(tmp_path):
+    """Each word of each example is left out in turn, or put in other case."""
+    (tmp_path / "compose.yaml").write_text("services:\n  web:\n    image: web\n")
+    project, skipped = Project(str(tmp_path)), 0
+    examples = [(entry.name, rules.get(entry.name).example, rules.get(entry.name).before) for entry in rules.ALL]
+    for rule, name, text in [*examples, *SPELLINGS]:
+        for word in sorted(set(re.findall(r"[A-Za-z]+|\S", text))):
+            for other in "", word.upper(), word.title():
+                source = Source(str(tmp_path / name.rstrip("/")), project, text.replace(word, other).encode())
+                if source.kind in rules.BY_NAME[rule].kinds and not rules.BY_NAME[rule].has_words(source):
+                    skipped += 1
+                    with contextlib.suppress(Malformed):
+                        assert not list(rules.get(rule).check(source)), source.text
+    assert skipped > 100
+
+
 def test_mutated_examples_break_no_rule_and_no_fix(tmp_path):
     chance, project, fixed = random.Random(1), Project(str(tmp_path)), 0
     (tmp_path / "compose.yaml").write_text("services:\n  web:\n    image: web\n")
-    for rule in rules.ALL * 250:
+    for rule in [*map(rules.get, rules.BY_NAME)] * 250:
         text = rule.before
         for _ in range(chance.randint(1, 3)):
             at = chance.randrange(len(text))

@@ -1,11 +1,13 @@
 """Polls that are rewritten as waits, and a rewritten play beside its original."""
 
+import shlex
 import sys
 
 import pytest
 import yaml
 
-from tests.support.ansible import run_playbook
+from tests.support import systemd
+from tests.support.ansible import LOCAL, run_playbook
 from tests.support.processes import accepts, eventually, free_port, running
 
 RULE = ("--select", "hand-made-wait")
@@ -108,3 +110,41 @@ def test_a_rewritten_play_ends_as_the_original_does(repo, tmp_path):
     assert "starting" in rewritten["Starting"]["msg"].partition("is not ready")[2]
     assert original.succeeded()["Up"]["json"] == {"state": "up"}
     assert rewritten.succeeded()["Up"]["ready"]
+
+
+# Each unit's script and settings, the state that it is left in, and whether a poll for it succeeds.
+UNITS = {
+    "running": ("exec sleep 600", [], "running", True),
+    "late": (
+        "exec sleep 600",
+        ["ExecStartPre=/bin/sh -c 'until [ -e /run/go ]; do sleep 0.1; done'"],
+        "start-pre",
+        True,
+    ),
+    "stuck": ("exec sleep 600", ["Type=notify"], "start", False),
+    "failed": ("exit 3", [], "failed", False),
+    "remains": ("true", ["Type=oneshot", "RemainAfterExit=yes"], "exited", True),
+}
+
+
+@pytest.mark.slow
+def test_a_rewritten_poll_of_a_unit_ends_as_the_original_does(repo, tmp_path):
+    tasks = []
+    for name, (*_, succeeds) in UNITS.items():
+        tasks += [{"shell": "(sleep 1; touch /run/go) >/dev/null 2>&1 &"}] if name == "late" else []
+        poll = {"command": f"systemctl is-active {name}", "register": "unit", "until": "unit.stdout == 'active'"}
+        tasks.append({"name": name, **poll, "retries": 60 if succeeds else 1, "delay": 1, "ignore_errors": True})
+    play = repo.write("site.yml", yaml.safe_dump([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    python = tmp_path / "python"
+    host = {**LOCAL, "ansible_python_interpreter": str(python), "ansible_remote_tmp": "/run/ansible"}
+    for module in "command", "readyhook.deploy.wait":
+        assert play.read_text().count(f" {module}:") == len(UNITS)
+        (tmp_path / module).mkdir()
+        with systemd.systemd(tmp_path / module) as system:
+            python.write_text(f'#!/bin/sh\nexec {shlex.join([*system.enter, "TMPDIR=/run", sys.executable])} "$@"\n')
+            python.chmod(0o755)
+            for name, (script, settings, state, _) in UNITS.items():
+                system.start(script, *settings, until=state, name=f"{name}.service")
+            run = run_playbook(repo.root, "site.yml", hosts={"target": host}).succeeded()
+        assert {name: run[name]["status"] == "ok" for name in UNITS} == {name: UNITS[name][-1] for name in UNITS}
+        repo.run("--unsafe-fixes", *RULE)

@@ -5,9 +5,11 @@ import importlib.util
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.programs import ROOT
 
-from .samples import LOAD
+from .samples import LOAD, PAUSE
 
 
 def test_there_is_no_cycle():
@@ -29,7 +31,14 @@ def test_there_is_no_cycle():
     assert not imports
 
 
-def test_pathspec_is_imported_only_for_a_pattern(repo):
-    repo.write("a.py", LOAD)
-    code = "import sys; from readyhook_lint import cli; cli.main([]); sys.exit('pathspec' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+@pytest.mark.parametrize(
+    ("name", "text", "unneeded"),
+    [
+        ("a.py", LOAD, {"pathspec", "yaml", "readyhook_lint.rules.fixed_pause"}),
+        ("a.yml", PAUSE, {"ast", "hashlib", "multiprocessing", "readyhook_lint.rules.unsafe_yaml_load"}),
+    ],
+)
+def test_only_what_a_file_needs_is_imported(repo, name, text, unneeded):
+    repo.write(name, text)
+    code = "import sys; from readyhook_lint import cli; assert cli.main([]) == 1; print(*sys.modules)"
+    assert not unneeded & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -91,6 +91,27 @@ def test_what_is_true_already_or_going_away_is_not_waited_for(repo, text):
         ("- k8s: {src: /a.yaml}\n", {"targets": ["k8s-file:/a.yaml"]}, False),
         ("- command: kubectl apply -f a.yaml chdir=/srv\n", {"targets": ["k8s-file:/srv/a.yaml"]}, False),
         ("- command: oc delete -f /a.yaml\n", {"targets": ["k8s-file:/a.yaml"], "gone": True}, False),
+        ("- command: docker compose up -d chdir=/srv\n", {"targets": ["compose:/srv"]}, False),
+        ("- docker_compose_v2: project_src=/srv\n", {"targets": ["compose:/srv"]}, False),
+        ("- podman_container: {name: a, ports: ['81:80']}\n", {"targets": ["127.0.0.1:81"]}, False),
+        ("- command: /etc/init.d/a start\n", {"targets": ["systemd:a?listening=true"]}, False),
+        (f"{RESTART}- service: name=shop enabled=true\n", {"targets": ["systemd:shop?listening=true"]}, False),
+        (
+            "- service: name={{ item }} state=started\n  loop: [a, firewalld, b]\n",
+            {"targets": ["systemd:a?listening=true", "systemd:b?listening=true"]},
+            False,
+        ),
+        ("- command: killall -9 shop\n", {"targets": ["process:shop"], "gone": True}, False),
+        (
+            "- command: kubectl rollout restart ds/a\n- k8s: {definition: {kind: Service, metadata: {name: a}}}\n",
+            {"targets": ["k8s:ds/a"]},
+            False,
+        ),
+        (
+            "- shell: kubectl rollout restart ds/b\n- shell: kubectl rollout restart ds/a\n",
+            {"targets": ["k8s:ds/a"]},
+            False,
+        ),
         ("- command: docker compose -f /a.yml up -d\n", {"targets": ["compose:/a.yml"]}, False),
         (
             "- command: helm upgrade --install -n b a ./chart\n",
@@ -126,6 +147,75 @@ def test_a_pause_before_a_look_at_the_unit_is_for_it_to_stay_up(repo):
     assert suggested(repo)[WAIT] == {"targets": ["systemd:shop"], "stable": 20}
 
 
+@pytest.mark.parametrize(
+    "given", ["src: '{{ role_path }}/files/{{ item }}'", "definition: \"{{ lookup('file', item) }}\""]
+)
+def test_the_operator_among_the_files_of_a_loop(repo, given):
+    repo.write("roles/a/files/group.yml", "kind: OperatorGroup\nmetadata: {name: a}\n")
+    repo.write("roles/a/files/sub.yml", "kind: Subscription\nmetadata: {name: a, namespace: b}\nspec: {name: c}\n")
+    repo.write(TASKS, f"- k8s:\n    {given}\n  loop: [group.yml, sub.yml]\n{PAUSE}")
+    assert suggested(repo)[WAIT]["targets"] == ["k8s:clusterserviceversion?selector=operators.coreos.com/c.b"]
+
+
+def test_the_wait_takes_the_loop_of_its_evidence(repo):
+    assert is_left(
+        repo, f"- command: kubectl rollout restart ds/{{{{ item }}}}\n  with_items: '{{{{ sets }}}}'\n{PAUSE}"
+    )
+    assert (suggested(repo)[WAIT], suggested(repo)["with_items"]) == ({"targets": ["k8s:ds/{{ item }}"]}, "{{ sets }}")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "wait"),
+    [
+        (RESTART, "- slurp: src=/srv/token\n", {"targets": ["file:/srv/token"]}),
+        (RESTART, "- command: mongosh --port 27018 init.js\n", {"targets": ["localhost:27018"]}),
+        (
+            "- k8s: {definition: '{{ db }}'}\n",
+            "- command: oc get secret a\n",
+            {"targets": ["k8s:secret/a"], "condition": "exists"},
+        ),
+    ],
+)
+def test_what_the_next_task_reads(repo, before, after, wait):
+    repo.write(TASKS, before + PAUSE + after)
+    assert suggested(repo)[WAIT] == wait
+
+
+@pytest.mark.parametrize(
+    ("verdict", "until"),
+    [
+        ("  failed_when: \"'OK' not in r.stdout\"\n", ["r is not failed"]),
+        ("- assert: {that: [r.stdout == 'OK', other]}\n", ["r.stdout == 'OK'"]),
+        ("- fail:\n  when: [strict, r.stdout != 'OK']\n", ["not (strict) or not (r.stdout != 'OK')"]),
+        ("  failed_when: \"'ERROR' in r.stdout\"\n", None),
+        ("- assert: {that: \"'ERROR' not in r.stdout\"}\n", None),
+        ("- debug: var=r\n", None),
+    ],
+)
+def test_a_test_that_is_made_once_becomes_a_poll(repo, verdict, until):
+    assert is_left(repo, f"- command: ceph osd in 1\n{PAUSE}- command: ceph health\n  register: r\n{verdict}")
+    polls = yaml.safe_load(only_finding(repo)["suggestion"] or "[]")
+    assert [(poll["until"], poll["retries"] * poll["delay"]) for poll in polls] == ([(until, 40)] if until else [])
+
+
+@pytest.mark.parametrize(
+    ("text", "retries"),
+    [
+        (f"{PAUSE}- k8s: {{src: /a}}\n  until: r is succeeded\n", 7),
+        (f"- command: aws delete a\n{PAUSE}- command: aws list\n  until: \"'a' not in r.stdout\"\n", 7),
+        ("- pause: minutes={{ rest }}\n- k8s_info: kind=A\n  until: a\n", "{{ 3 + (rest) | int * 60 // 5 + 1 }}"),
+    ],
+)
+def test_a_task_that_fails_until_then_gets_the_time(repo, text, retries):
+    assert is_left(repo, text)
+    assert suggested(repo)["retries"] == retries
+
+
+def test_a_machine_that_was_just_started_gets_a_login(repo):
+    assert is_left(repo, f"- proxmox_kvm: name=a state=started\n{PAUSE}- add_host: name=a\n")
+    assert "ansible.builtin.wait_for_connection" in suggested(repo)
+
+
 def test_a_manifest_is_read(repo):
     repo.write("roles/a/templates/app.j2", "kind: ConfigMap\n")
     assert is_left(repo, APPLY + PAUSE)
@@ -154,7 +244,7 @@ def test_a_length_comes_from_the_defaults_and_stays_a_variable(repo):
     repo.write("roles/a/defaults/main.yml", "rest: 4\nopt_in: 0\n")
     repo.write(TASKS, RESTART + "- pause: minutes={{ rest }}\n- pause: seconds={{ opt_in }}\n")
     assert only_finding(repo)["seconds"] == 240
-    assert suggested(repo)[WAIT]["timeout"] == "{{ [300, (rest) | int * 120] | max }}"
+    assert suggested(repo)[WAIT]["timeout"] == "{{ [300, (rest) | int * 60 * 2] | max }}"
 
 
 @pytest.mark.parametrize(
@@ -241,6 +331,9 @@ def test_a_pause_that_is_meant_is_left_alone(repo):
         - debug: msg="Press Ctrl+C to keep the cache"
         - pause: seconds=9
         - pause: {seconds: 9, prompt: "{{ disk_warning }}"}
+        - {debug: msg="The disk is nearly full", when: full}
+        - {pause: seconds=9, when: full}
+        - {pause: seconds=9, when: pause_here | default(false)}
         - {name: Throttle the requests, pause: seconds=9}
         - command: kubectl apply -f -
         - pause: {seconds: 9, prompt: "Warning, this takes a while"}  # found

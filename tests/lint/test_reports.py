@@ -105,7 +105,7 @@ def test_the_manual_holds_every_explanation(repo):
     assert manual[manual.index("\n## ") + 1 :] == explanations
 
 
-@pytest.mark.parametrize("rule", rules.ALL, ids=lambda rule: rule.name)
+@pytest.mark.parametrize("rule", [*map(rules.get, rules.BY_NAME)], ids=lambda rule: rule.name)
 def test_each_example_is_found_before_and_clean_after(repo, rule):
     found = []
     for state, text in ("before", rule.before), ("after", rule.after):

@@ -3,8 +3,11 @@
 import pytest
 import yaml
 
+from tests.support.programs import ROOT
+
 from .conftest import clean
 
+SAME_IMAGE = "\n    image: node"
 SERVICES = "services:\n  db:\n    healthcheck: {test: [CMD, up]}\n  cache: {image: a}\n  web:\n    depends_on:"
 
 
@@ -22,6 +25,7 @@ def test_an_unready_dependency_is_fixed(repo, names):
     "text",
     [
         f"{SERVICES} [cache]",
+        f"{SERVICES.replace('db:', 'db:' + SAME_IMAGE)} [db]{SAME_IMAGE}",
         f"{SERVICES} {{db: {{condition: service_started}}}}",
         f"{SERVICES.replace('CMD, up', 'NONE')} [db]",
         f"{SERVICES} [db]\n    deploy: {{placement: {{constraints: [a]}}}}",
@@ -47,7 +51,10 @@ def test_unquoted_secret(repo):
               C: {{ db_password | readyhook.deploy.compose_quote }}
               D: "{{ db_password | replace('$', '$$') }}"
               E: {{ db_password_file }}
+              F: {{ sso_client_secret }}
+              G: {{ made_password }}
         """
+    repo.write("defaults/main.yml", "made_password: \"{{ lookup('password', '/dev/null') }}\"\n")
     repo.assert_marked("unquoted-secret", "templates/compose.yaml.j2", compose)
     repo.write("templates/compose.yaml.j2", clean(compose).partition("    environment")[0])
     variables = "A={{ db_password }}  # found\nB=\"{{ db_password }}\"  # found\nC='{{ db_password }}'\nD={{ user }}\n"
@@ -73,6 +80,8 @@ def test_endless_retry(repo):
             left -= 1
             time.sleep(1)
         # Block until the data has moved.
+        while not has_moved():
+            time.sleep(1)
         while not is_drained():
             time.sleep(1)
         while True:
@@ -100,8 +109,23 @@ def test_lost_restart(repo):
             if subprocess.call(command):
                 raise OSError
 
+        def dropped():
+            subprocess.run(command)
+
+        def noted():
+            subprocess.check_call(command)
+            os.system("logger done")
+
+        def named(name="other"):
+            readyhook.restart(name, unit="api")
+
         readyhook.restart("api", lambda: subprocess.call(command))  # found
-        readyhook.restart("api", lambda: subprocess.run(command))  # found
+        readyhook.restart("api", lambda: subprocess.run(command))
+        readyhook.restart("api", dropped)  # found
+        readyhook.restart("api", noted)
+        readyhook.restart("api", lambda: subprocess.call(command) == 0)
+        readyhook.restart("api", reload, ready="http://localhost/")
+        readyhook.restart("apk", unit="api")  # found
         readyhook.restart("web", reload)  # found
         readyhook.restart("apj", checked)  # found
         readyhook.restart("api", lambda: subprocess.run(command, check=True))
@@ -109,5 +133,26 @@ def test_lost_restart(repo):
         readyhook.restart(name, checked)
         """
     repo.assert_marked("lost-restart", "charm.py", code)
-    repo.write("more.py", "def render(name):\n    render_file(a, b, restarts=name)\n")
-    assert len(repo.findings("--select", "lost-restart")) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("more.py", "def render(name='web'):\n    render_file(a, b, restarts=name)\n"),
+        ("more.py", "render_yaml(a, b, **{'restarts': name})\n"),
+        ("site.yml", "- readyhook.deploy.json_file: path=/a restarts=api\n"),
+        ("site.yml", "- readyhook.deploy.files:\n    files: [{path: /a, restarts: [api]}]\n"),
+        ("run.sh", "readyhook render env a --restarts api\n"),
+    ],
+)
+def test_a_restart_that_something_else_may_register(repo, name, text):
+    repo.write(
+        "main.py", "import readyhook\nreadyhook.render_json(a, b, restarts='web')\nreadyhook.restart('api', f)\n"
+    )
+    assert repo.places() == [("main.py", "lost-restart")]
+    repo.write(name, text)
+    assert repo.places() == []
+
+
+def test_the_projects_own_charms_lose_no_restart(repo):
+    assert repo.places("--select", "lost-restart", ROOT / "charms") == []

@@ -5,11 +5,10 @@ from __future__ import annotations
 from .. import polls
 from ..findings import Fault
 from ..source import Source
-from . import before_poll, evidence, purpose, replacement, steps
+from . import before_check, before_poll, evidence, hosts, purpose, replacement, steps
 from .in_tasks import Pause
 
-_REBOOT = "- name: Reboot, and wait until the host is back\n  ansible.builtin.reboot:\n    reboot_timeout: {}"
-_LOGIN = "- name: Wait until a login works\n  ansible.builtin.wait_for_connection:\n    timeout: {}"
+_OBSERVE = "run it once as readyhook.deploy.observe, with the same `seconds`, to see what happens meanwhile"
 
 
 def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) -> Fault:
@@ -18,31 +17,36 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
             message=f"{fault.message}; {advice.replace('HERE', _place(step, source) if step else '', 1)}"
         )
 
+    def by_hand(said: Fault, suggestion: str, reason: str) -> Fault:
+        return said._replace(suggestion=suggestion, held_back=f"{reason}; make the change by hand")
+
     before, after = around.before, around.after
-    poll = after if after and polls.is_wait(after.task) else None
-    total = round((pause.seconds or 0) + ((poll and polls.seconds_allowed(poll.task, poll.source)) or 0))
-    if before and purpose.reboots(before) and not any(replacement.runs_on(before.task)):
-        held_back = "it replaces the task that reboots, the pause and any wait after it; make the change by hand"
-        said = saying("HERE reboots the host, so use the reboot module, which sees it go and come back", before)
-        return said._replace(suggestion=_REBOOT.format(max(600, total)), held_back=held_back)
-    if before and before.task.arguments.get("port") == "22" and before_poll.is_for_own_host(before.task) and not poll:
-        held_back = "the pause may be for more than the login; make the change by hand"
-        said = saying("HERE only shows that the port is open, so wait for a login instead", before)
-        return said._replace(suggestion=_LOGIN.format(max(600, total)), held_back=held_back)
+    if host := hosts.advice(pause, around):
+        return by_hand(saying(host.words, before), host.suggestion, host.held_back)
+    too_soon = purpose.may_end_too_soon(pause, around, source)
     found = evidence.for_pause(pause, around, source)
+    # The play's own test says more than a guess from what was started.
+    is_a_guess = not found or (
+        found.step in around.earlier and found.target.doubt and "stable" not in found.target.options
+    )
+    if is_a_guess and not too_soon and (poll := before_check.suggestion(pause, around)):
+        said = saying("HERE tests the outcome once, so repeat it until it passes instead", after)
+        return by_hand(said, poll, "the test may pass before all that the pause is for has happened")
     if found and found.target.texts:
         said = saying(f"going by HERE, wait for {found.target.what} instead", found.step)
         return replacement.propose(said, pause, found, source)
+    if after and not too_soon and not around.may_be_for_a_file and before_poll.can_take_the_time(after, before):
+        way = "HERE already polls" if polls.is_wait(after.task) else "HERE is tried again if it fails"
+        way = "it polls anyway, so the delay can go" if pause.is_delay else f"{way}, so give it the time"
+        said = saying(f"{way}, unless the pause keeps it from seeing an older instance or a stale status", after)
+        return before_poll.propose(said, pause, after, before, source)
     if found:
         return saying(f"going by HERE, {found.target.doubt}", found.step)
-    may_be_fooled = poll and purpose.may_fool(poll, pause, before)
-    if may_be_fooled or (purpose.lets_go_down(pause, source) and not pause.is_delay):
-        return saying("it seems to let something stop or begin first, so wait for that, as with `gone` or `expect`")
-    if poll and not around.may_be_for_a_file and not before_poll.is_met_already(poll, before):
-        way = "it polls anyway, so the delay can go" if pause.is_delay else "HERE already polls, so give it the time"
-        said = saying(f"{way}, unless the pause keeps it from seeing an older instance or a stale status", poll)
-        return before_poll.propose(said, pause, poll, before, source)
-    return saying("nothing near it shows what it is for, so name that in a readyhook.deploy.wait task")
+    if too_soon and (purpose.lets_go_down(pause, source) or (after and polls.is_wait(after.task))):
+        return saying(
+            f"it seems to let something stop or begin first, so wait for that with `gone` or `expect`; {_OBSERVE}"
+        )
+    return saying(f"nothing near it shows what it is for, so {_OBSERVE}")
 
 
 def _place(step: steps.Step, source: Source) -> str:

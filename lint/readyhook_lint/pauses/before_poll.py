@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import textwrap
 
 from readyhook import redaction
 
@@ -23,6 +22,10 @@ _ALWAYS_THERE = ("/", "/etc", "/etc/hosts", "/etc/passwd", "/tmp", "/dev/null")
 _OWN_HOST = patterns.lazy(
     r"\{\{ *(?:inventory_hostname|ansible_(?:ssh_)?host|ansible_fqdn|ansible_default_ipv4\.address)\b"
 )
+# These are tried again for a bad line or a lock, and would succeed at once.
+_NEEDS_NOTHING = patterns.lazy(
+    r"^(?:apt|yum|dnf|zypper|pip|package|npm|gem|git|get_url|unarchive|service|systemd)|_(?:image|info|facts)$| pull "
+)
 _LOOPBACK = patterns.lazy(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
 
 
@@ -30,7 +33,7 @@ def propose(fault: Fault, pause: Pause, poll: Step, before: Step | None, source:
     edits = _without_delay(poll.task, source.text) if pause.is_delay else _lengthening(pause, poll)
     if edits is None:
         return fault
-    fault = fault._replace(suggestion=_shown(poll, edits))
+    fault = fault._replace(suggestion=shown(poll, edits))
     obstacle = _older_instance(poll, before, source) or _obstacle(pause, poll, source)
     if obstacle:
         return fault._replace(held_back=f"{obstacle}; make the change by hand")
@@ -42,11 +45,14 @@ def is_for_own_host(task: Task) -> bool:
     return bool(_OWN_HOST.search(task.arguments.get("host") or task.arguments.get("url", "")))
 
 
-def is_met_already(poll: Step, before: Step | None) -> bool:
-    """Whether a wait_for asks for what is always there, or for the API server that has just answered."""
-    given = poll.task.arguments
+def can_take_the_time(step: Step, before: Step | None) -> bool:
+    """Whether it is a poll that is not met already, or an action that is tried again for want of something."""
+    if not polls.is_wait(step.task):
+        return step.task.retries and not _NEEDS_NOTHING.search(step.text if step.command else step.task.short_module)
+    # A wait_for may ask for what is always there, or for the API server that has just answered.
+    given = step.task.arguments
     is_api = given.get("port") in ("6443", "8443") and before is not None and before.uses_kubernetes
-    return is_api or (given.get("path") in _ALWAYS_THERE and "search_regex" not in given)
+    return not is_api and (given.get("path") not in _ALWAYS_THERE or "search_regex" in given)
 
 
 def _older_instance(poll: Step, before: Step | None, source: Source) -> str | None:
@@ -62,7 +68,7 @@ def _older_instance(poll: Step, before: Step | None, source: Source) -> str | No
     address = task.arguments.get("host") or task.arguments.get("url", "localhost")
     is_here = replacement.runs_on(task) == replacement.runs_on(before.task) and bool(_LOOPBACK.match(address))
     is_here = is_here or (is_for_own_host(task) and not any(replacement.runs_on(before.task)))
-    if not (is_port or task.module == "uri") or not is_here:
+    if not (is_port or (task.module == "uri" and polls.is_query(task))) or not is_here:
         return "nothing shows that the poll asks the server that was just started"
     return None
 
@@ -94,18 +100,26 @@ def _removal(pause: Pause, text: str) -> Edit:
 
 def _lengthening(pause: Pause, poll: Step) -> list[Edit] | None:
     task, text = poll.task, poll.source.text
-    if task is pause.task or pause.seconds is None:
+    if task is pause.task or (pause.seconds is None and not pause.expression):
         return None
+
+    def steps_of(seconds: int) -> int | str:
+        if pause.seconds is not None:
+            return math.ceil(pause.seconds / seconds)
+        return f"{pause.expression} // {seconds} + 1" if seconds > 1 else str(pause.expression)
+
     if task.retries:
         delay = roles.with_defaults(task.node.get("delay").text or polls.DELAY, task, poll.source)
         if not re.fullmatch(r"0*[1-9]\d{0,8}", delay):
             return None
-        return _adding(task.node, "retries", polls.RETRIES, math.ceil(pause.seconds / int(delay)), text)
-    more = math.ceil(pause.seconds)
+        return _adding(task.node, "retries", polls.RETRIES, steps_of(int(delay)), text)
+    more = steps_of(1)
     if task.module not in polls.TIMEOUTS or task.has_hidden_arguments or task.node.get("args"):
         return None
     if task.value.pairs:
         return _adding(task.value, "timeout", polls.TIMEOUTS[task.module], more, text)
+    if isinstance(more, str):
+        return None
     if given := re.compile(r"\btimeout=(\d{1,9})\b").search(text, task.value.start, task.value.end):
         return [Edit(*given.span(1), str(int(given[1]) + more))]
     if "timeout" in task.arguments or not task.value.plain or not task.value.text:
@@ -113,20 +127,25 @@ def _lengthening(pause: Pause, poll: Step) -> list[Edit] | None:
     return [Edit(task.value.end, task.value.end, f" timeout={int(polls.TIMEOUTS[task.module]) + more}")]
 
 
-def _adding(holder: Node, key: str, default: str, more: int, text: str) -> list[Edit] | None:
+def _adding(holder: Node, key: str, default: str, more: int | str, text: str) -> list[Edit] | None:
     """Raise the number under a key of a map, or add the key."""
     if re.search(r"(?<![^\s\[{,])[&*]\w", text[holder.start : holder.end]) or not holder.entries:
         return None
+
+    def raised(number: str) -> str:
+        is_plain = number.isdigit() and isinstance(more, int)
+        return str(int(number) + int(more)) if is_plain else replacement.scalar(f"{{{{ {number} + {more} }}}}")
+
     value = holder.get(key)
     if re.fullmatch(r"[1-9]\d{0,8}", value.text):
-        return [Edit(value.start, value.end, str(int(value.text) + more))]
+        return [Edit(value.start, value.end, raised(value.text))]
     if variable := re.fullmatch(r"\{\{([^{}\n]*)\}\}", value.text):
-        return [Edit(value.start, value.end, replacement.scalar(f"{{{{ ({variable[1].strip()}) | int + {more} }}}}"))]
+        return [Edit(value.start, value.end, raised(f"({variable[1].strip()}) | int"))]
     if value:
         return None
     last = holder.entries[-1][0].start
     indent = " " * (last - text.rfind("\n", 0, last) - 1)
-    return [Edit(last, last, f"{key}: {int(default) + more}" + (", " if text[holder.start] == "{" else f"\n{indent}"))]
+    return [Edit(last, last, f"{key}: {raised(default)}" + (", " if text[holder.start] == "{" else f"\n{indent}"))]
 
 
 def _without_delay(task: Task, text: str) -> list[Edit] | None:
@@ -136,19 +155,19 @@ def _without_delay(task: Task, text: str) -> list[Edit] | None:
     return [Edit(*found.span(), "")] if found else None
 
 
-def _shown(poll: Step, edits: list[Edit]) -> str | None:
+def shown(poll: Step, edits: list[Edit]) -> str | None:
     """The edited task. One with a secret is not shown, since a masked task would not work."""
     (start, end), text = poll.task.span, poll.source.text
-    pieces, done = [" " * (start - text.rfind("\n", 0, start) - 1)], start
+    pieces, done = ["- "], start
     for edit in sorted(edits):
         pieces += text[done : edit.start], edit.text
         done = edit.end
-    shown = "- " + textwrap.indent(textwrap.dedent("".join(pieces) + text[done:end]), "  ")[2:]
+    task = ("".join(pieces) + text[done:end]).replace("\n" + " " * (start - text.rfind("\n", 0, start) - 1), "\n  ")
     literals = [
         name
         for node in poll.task.node.walk()
         for name, (_, value) in node.pairs.items()
         if value.text and value.truth is None and not jinja.is_templated(value.text)
     ]
-    secrets = [secret for secret in redaction.secrets_in(jinja.blank(shown)) if secret.strip(f"{jinja.UNKNOWN}\"'")]
-    return None if secrets or any(map(redaction.looks_secret, literals)) else shown
+    secrets = [secret for secret in redaction.secrets_in(jinja.blank(task)) if secret.strip(f"{jinja.UNKNOWN}\"'")]
+    return None if secrets or any(map(redaction.looks_secret, literals)) else task

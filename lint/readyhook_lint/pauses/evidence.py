@@ -33,6 +33,10 @@ class Evidence(NamedTuple):
     target: Target
     polled: float | None  # the seconds that the polls after the pause allow
 
+    @property
+    def is_for_each_item(self) -> bool:
+        return self.step.task.loops and self.step.task.loop_variable in _names_used(self.target, self.step)
+
 
 def for_pause(pause: Pause, around: Around, source: Source) -> Evidence | None:
     goes_down = purpose.lets_go_down(pause, source)
@@ -43,6 +47,8 @@ def for_pause(pause: Pause, around: Around, source: Source) -> Evidence | None:
             allowed = [polls.seconds_allowed(task, file) for task, file in later.items()]
             polled = None if None in allowed else sum(filter(None, allowed))
             doubt = target.doubt or _doubt(target, step, source)
+            if not doubt and step in around.earlier and _has_company(step, around):
+                doubt = "the pause may also be for another task before it"
             if not doubt and around.may_be_for_a_file:
                 doubt = "a task after the pause may need a file that is yet to be written"
             return Evidence(step, target._replace(doubt=doubt), polled)
@@ -74,8 +80,42 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         stable = {"stable": math.ceil(pause.seconds)}
         doubt = "the pause seems to test that the unit stays up, and a shorter `stable` may do"
         yield before, Target(f"the unit {name} to stay up", [f"systemd:{name}"], stable, doubt)
-    elif before and not (name and _NOT_FOR_A_PORT.search(pause.task.node.get("name").text)):
-        yield before, started.target(before, around.earlier)
+        return
+    if before and (reader := _reader_of_a_file(before, around)):
+        yield reader
+    for step in (step for step in around.earlier if not step.is_passive):
+        target = started.target(step, around.earlier)
+        if target is objects.SETTINGS or (not target and started.leaves_all_as_it_is(step)):
+            continue
+        comes_back = target and target.options.get("gone") and after and targets.needed_by(after.task, after.command)
+        if not comes_back and not (started.unit(step) and _NOT_FOR_A_PORT.search(pause.task.node.get("name").text)):
+            yield step, target
+        break
+    if before and after and objects.is_change(before) and not may_see_the_old_one:
+        yield after, objects.read_by(after, around.earlier)
+
+
+def _has_company(step: Step, around: Around) -> bool:
+    """Whether it is not the last step before the pause, or the one before it has started something too."""
+    active = [each for each in around.earlier if not each.is_passive]
+    return step != active[0] or any(
+        started.starts_something(each) and started.target(each, around.earlier) is not objects.SETTINGS
+        for each in active[1:2]
+    )
+
+
+def _reader_of_a_file(before: Step, around: Around) -> tuple[Step, Target] | None:
+    """The next step, if it reads a file that what was just started is to write."""
+    step = next((step for step in around.later if step.task.module not in ("debug", "set_fact")), None)
+    if not step or not started.starts_something(before) or before.uses_kubernetes:
+        return None
+    if step.command:
+        path = step.command.words[1] if step.command.program == "cat" and len(step.command.words) == 2 else ""
+    else:
+        path = step.task.arguments.get("src", "") if step.task.module in ("slurp", "fetch") else ""
+    if not path.startswith(("/", "{{")) or any(path in each.text for each in around.earlier):
+        return None
+    return step, Target("that file", [f"file:{path}"], {}, "the file may be there from before, or be half written")
 
 
 def _needed(pause: Pause, after: Step, around: Around) -> Target | None:
@@ -130,9 +170,18 @@ def _doubt(target: Target, step: Step, source: Source) -> str | None:
     return None
 
 
+def _written(target: Target) -> str:
+    return " ".join([*target.texts, *map(str, target.options.values())])
+
+
+def _names_used(target: Target, step: Step) -> set[str]:
+    conditions = step.conditions + step.task.inherited("delegate_to").texts
+    return jinja.names_used(" ".join([*re.findall(jinja.EXPRESSION, _written(target)), *conditions]))
+
+
 def _is_usable(target: Target, step: Step, pause: Pause, passed: list[Task]) -> bool:
     """Whether the target means the same in the place of the pause as it does in its own step."""
-    text = " ".join([*target.texts, *map(str, target.options.values())])
+    text = _written(target)
     if re.search(r"[$`\n]|\{%", text) or redaction.secrets_in(text):
         return False
     if any(command.program == "cd" for command in step.task.commands()) and re.search(r"(file|compose):[^/{]", text):
@@ -140,13 +189,15 @@ def _is_usable(target: Target, step: Step, pause: Pause, passed: list[Task]) -> 
     if any((dest := task.arguments.get("dest")) and dest in text for task in passed):
         return False
     unknown = {name for task in passed for name in task.defined_names}
-    if step.task.loops:
-        unknown |= {"item", step.task.node.get("loop_control").get("loop_var").text}
+    items = step.task.loop[1]
+    if step.task.loops and not all(node.text for node in items.items or [items]):
+        unknown.add(step.task.loop_variable)
     around_pause = {id(holder.raw) for holder in pause.task.holders}
     holders = [holder for task in (*step.via, step.task) for holder in task.holders]
     unknown.update(*(holder.get("vars").pairs for holder in holders if id(holder.raw) not in around_pause))
-    conditions = " ".join(step.conditions + step.task.inherited("delegate_to").texts)
-    used = jinja.names_used(" ".join([*re.findall(jinja.EXPRESSION, text), conditions]))
+    used = _names_used(target, step)
+    if step.task.loop_variable in used:
+        used |= jinja.names_used(" ".join(items.texts))
     has_other_defaults = any(task.module.endswith("_role") for task in step.via if roles.is_include(task))
     may_change = has_other_defaults or any(task.module == "include_vars" for task in passed)
     return not used & unknown and not (jinja.is_templated(text) and may_change)

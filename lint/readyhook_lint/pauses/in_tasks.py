@@ -29,6 +29,13 @@ class Pause(NamedTuple):
     def is_variable(self) -> bool:
         return _seconds(self.lengths) is None
 
+    @property
+    def expression(self) -> str | None:
+        """Its seconds in Jinja, if one variable gives them."""
+        lengths = [length for length in self.lengths if length != "0"]
+        variable = re.fullmatch(r"\{\{([^{}]*)\}\}([sm]?)", lengths[0]) if len(lengths) == 1 else None
+        return f"({variable[1].strip()}) | int{' * 60' * (variable[2] == 'm')}" if variable else None
+
 
 def pauses(source: Source) -> Iterator[Pause]:
     for number, task in enumerate(source.tasks):

@@ -23,7 +23,11 @@ _INERT = patterns.lazy(
     r"|Ingress|Route|\w+Policy|LimitRange|ResourceQuota|CronJob|PersistentVolume|PodDisruptionBudget|\w+Configuration"
     r"|Subscription|OperatorGroup|CatalogSource|MachineConfig|\w+Monitor|NetworkAttachmentDefinition|OAuth|Config"
     r"|SecurityContextConstraints|Endpoints|ImageStream|BuildConfig|Template|Pipeline|Task|subs?"
+    r"|APIServer|Proxy|ApplicationSet"
 )
+# But a pause may well be for what these set off.
+_SLOW = patterns.lazy(r"Subscription|CatalogSource|\w*Config|OAuth|ImageStream|List|APIServer|Proxy|ApplicationSet")
+SETTINGS = Target("", [], {})  # what a step that has only changed settings leaves to wait for
 _CHANGES = ("apply", "create", "replace", "scale", "patch", "set", "rollout", "delete")
 _TAKES_A_VALUE = patterns.lazy(
     r"-[nlpfocs]|--(?:namespace|selector|patch|type|replicas|kubeconfig|(?:kube-)?context|for|timeout|values|version"
@@ -33,7 +37,7 @@ _ACCESS = patterns.lazy(
     r"--token|--as\b|--server|\s-s\s|--user|--cluster|\bapi_key\b|\busername\b|microk8s|_certs?[:=]|--insecure"
 )
 _LOOKUP = patterns.lazy(
-    r"""\{\{ *lookup\(['"](?:ansible\.builtin\.)?(template|file)['"], *['"]([^'"]+)['"] *\)"""
+    r"""\{\{ *lookup\(['"](?:ansible\.builtin\.)?(template|file)['"], *(?:['"]([^'"]+)['"]|(\w+)) *\)"""
     r"(?: *\| *from_yaml\w*)? *\}\}"
 )
 _UNSEEN = "the manifest is not in sight, and one that holds only settings is ready at once"
@@ -46,6 +50,8 @@ def changed_by(step: Step, earlier: list[Step]) -> Target | None:
     task, command = step.task, step.command
     if command and command.program == "helm":
         return _by_helm(step, command)
+    if command and command.kubectl_verb in ("expose", "policy"):
+        return SETTINGS
     if command:
         return _by_kubectl(step, command, earlier) if command.kubectl_verb in _CHANGES else None
     given = task.arguments
@@ -57,9 +63,8 @@ def changed_by(step: Step, earlier: list[Step]) -> Target | None:
         namespace = {"namespace": given["release_namespace"]} if given.get("release_namespace") else {}
         return _release(given.get("name") or given.get("release_name"), {**options, **namespace}, gone)
     if given.get("src"):
-        return _manifests([given["src"]], options, gone, step, earlier)
-    found = [_defined(root, text, given, options, gone) for root, text in _definitions(step)]
-    return _together([target for target in found if target])
+        return _manifests(task.for_each_item(given["src"]), options, gone, step, earlier)
+    return _of_definitions(_definitions(step), given, options, gone)
 
 
 def _definitions(step: Step) -> list[tuple[Node, str]]:
@@ -67,17 +72,30 @@ def _definitions(step: Step) -> list[tuple[Node, str]]:
     task = step.task
     inline = task.argument("definition") or task.argument("resource_definition")
     lookup = _LOOKUP.fullmatch(inline.text)
-    name = lookup[2] if lookup else task.arguments.get("template") or task.argument("template").get("path").text
+    name = task.arguments.get("template") or task.argument("template").get("path").text
+    name = (lookup[2] or f"{{{{ {lookup[3]} }}}}") if lookup else name
     if not name:
         return [] if inline.text else [(inline, "")]
-    file = roles.find(step.source, name, "files" if lookup and lookup[1] == "file" else "templates")
-    # A loop or a condition in a template hides which objects it makes.
-    if not file or "{%" in file.text:
-        return []
-    try:
-        return [(root, file.text) for root in yaml_nodes.parse(jinja.blank(file.text))]
-    except Malformed:
-        return []
+    folder = "files" if lookup and lookup[1] == "file" else "templates"
+    return _objects_in([roles.find(step.source, each, folder) for each in task.for_each_item(name)])
+
+
+def _objects_in(files: list[Source | None]) -> list[tuple[Node, str]]:
+    """None if one of them is unknown."""
+    found = []
+    for file in files:
+        if not file or _hides_its_objects(file.text):
+            return []
+        try:
+            found += [(root, file.text) for root in yaml_nodes.parse(jinja.blank(file.text)) if root.pairs]
+        except Malformed:
+            return []
+    return found
+
+
+def _hides_its_objects(template: str) -> bool:
+    """Whether a loop or a condition may decide which objects it makes, and not only what is in the last one."""
+    return "{%" in template and bool(re.search(r"(?m)^(?:kind|metadata|spec):", template.partition("{%")[2]))
 
 
 def _defined(root: Node, text: str, given: dict[str, str], options: dict[str, Any], gone: bool) -> Target | None:
@@ -96,12 +114,33 @@ def _defined(root: Node, text: str, given: dict[str, str], options: dict[str, An
     return _object(kind, name, options, gone) if kind and name and not is_emptied else None
 
 
-def _together(found: list[Target]) -> Target | None:
-    if not found or any(each.options != found[0].options for each in found):
+def _of_definitions(
+    roots: list[tuple[Node, str]], given: dict[str, str], options: dict[str, Any], gone: bool
+) -> Target | None:
+    kinds = [root.get("kind").text or given.get("kind", "") for root, _ in roots]
+    if kinds and not gone and all(_INERT.fullmatch(kind) and not _SLOW.fullmatch(kind) for kind in kinds):
+        return SETTINGS
+    return targets.together([_defined(root, text, given, options, gone) for root, text in roots])
+
+
+def read_by(step: Step, earlier: list[Step]) -> Target | None:
+    """The one object that a query names. Settings that no earlier step names are an operator's to make."""
+    given = step.task.arguments
+    if step.command and step.command.kubectl_verb == "get":
+        named, options = _named(step.command, "get"), targets.cluster_options(step.task, step.command)
+    elif step.task.short_module == "k8s_info" and "host" not in given:
+        named, options = [given[key] for key in ("kind", "name") if key in given], targets.module_options(step.task)
+    else:
         return None
-    doubt = next((each.doubt for each in found if each.doubt), None)
-    what = found[0].what if len(found) == 1 else "its objects"
-    return Target(what, [text for each in found for text in each.texts], found[0].options, doubt)
+    if len(named) != 2 or step.task.ignores_failure:
+        return None
+    if _WORKLOAD.fullmatch(named[0]):
+        target = _object(named[0], named[1], options, False)
+        return target and target._replace(doubt="the object may be ready from before")
+    if named[0].lower() not in ("secret", "route") or any(named[1] in each.text for each in earlier):
+        return None
+    text = f"k8s:{named[0].lower()}/{named[1]}"
+    return Target("that object", [text], {**options, "condition": "exists"}, "the object may be there from before")
 
 
 def awaited_by(step: Step, command: Command) -> Target | None:
@@ -144,7 +183,8 @@ def _by_kubectl(step: Step, command: Command, earlier: list[Step]) -> Target | N
     verb, options = command.kubectl_verb or "", targets.cluster_options(step.task, command)
     if command.option("--server", "-s") or any(word.startswith("--dry-run") for word in command.words):
         return None
-    files = [targets.from_chdir(step.task, file) for file in command.options("-f", "--filename")]
+    given = (each for file in command.options("-f", "--filename") for each in step.task.for_each_item(file))
+    files = [targets.from_chdir(step.task, file) for file in given]
     has_waited = verb == "delete" and "--wait=false" not in command.words
     if files:
         if verb not in ("apply", "create", "replace", "delete") or any(map(targets.is_no_file, files)):
@@ -198,7 +238,8 @@ def _manifests(files: list[str], options: dict[str, Any], gone: bool, step: Step
         return Target("its objects to be gone", texts + pods, {**options, "gone": True}, None if pods else _NO_PODS)
     kinds = [kind for each in contents if each for kind in re.findall(r"(?m)^kind: *[\"']?(\w+)", each.text)]
     if not all(contents) or not kinds:
-        names = [word for file in files for word in re.findall(r"[A-Za-z]+", file.rpartition("/")[2])]
+        named = [*files, *step.task.loop[1].texts]
+        names = [word for file in named for word in re.findall(r"[A-Za-z]+", file.rpartition("/")[2])]
         is_named_inert = any(_INERT.fullmatch(word) and word.lower() != "service" for word in names)
         return None if is_named_inert else Target("its objects", texts, options, _UNSEEN)
     active = [kind for kind in kinds if not _INERT.fullmatch(kind)]
@@ -206,8 +247,9 @@ def _manifests(files: list[str], options: dict[str, Any], gone: bool, step: Step
         _WORKLOAD.fullmatch(kind) or kind in ("CustomResourceDefinition", "PersistentVolumeClaim", "APIService")
         for kind in active
     )
-    is_silent = {"Subscription", "OperatorGroup", "CatalogSource"} & set(kinds)
-    return Target("its objects", texts, options, None if is_built_in else _CUSTOM) if active and not is_silent else None
+    if not active or {"Subscription", "OperatorGroup", "CatalogSource"} & set(kinds):
+        return _of_definitions(_objects_in(contents), {}, options, gone)
+    return Target("its objects", texts, options, None if is_built_in else _CUSTOM)
 
 
 def _pods(manifest: Source) -> Iterator[str]:

@@ -12,9 +12,11 @@ from .steps import Around, Step
 
 _TO_ABORT = patterns.lazy(
     r"(?i)ctrl.{0,3}c\b|\bto (?:abort|cancel|interrupt|read|review)\b|last chance|overwhelm|throttl|rate.?limit"
-    r"|(?:abort|cancel) now"
+    r"|(?:abort|cancel) now|\bsimulat|\bsoak|\bwarm.?up|cool.?(?:down|off)"
+    r"|between (?:each |the )?(?:host|node|batch|server)"
 )
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")
+_ON_REQUEST = patterns.lazy(r"(?i)pause\w*\)? *\| *d(?:efault)?\(false\)")
 _GOING_DOWN = patterns.lazy(
     r"(?i)\bdown\b|shut.?down|power.?off|\bstop|terminat|delet|remov|drain|\bdie\b|disappear|no[nt].?ready|transition"
     r"|(?:start|begin)s? (?:to )?(?:re(?:start|boot)|roll|updat|upgrad)"
@@ -22,7 +24,11 @@ _GOING_DOWN = patterns.lazy(
 )
 _THERE_BEFORE = patterns.lazy(r"(?i)upgrad|updat|re-?check|again|restart|reboot")
 _DISRUPTS = patterns.lazy(
-    r"(?i)\b(?:p?kill(?:all)?|stop(?:ped)?|absent|delete|drain|patch)\b|restart|reboot|reset|shutdown|power"
+    r"(?i)\b(?:p?kill(?:all)?|stop(?:ped)?|absent|delete|drain|patch)\b|restart|reboot|reset|shutdown|power(?! on)"
+)
+_REMOVES = patterns.lazy(
+    r"""\b(?:p?kill(?:all)?|stop|delete|uninstall) |state[:=] *["']?(?:stopped|absent)"""
+    r"|method[:=] *DELETE|replicas[:=] *0"
 )
 
 
@@ -37,6 +43,12 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
         return True
     if around.before and started.starts_something(around.before):
         return False
+    own = pause.task.node.get("when").texts
+    # A message and a pause that appear together, or a pause that must be asked for.
+    if previous and previous.task.module in ("debug", "fail") and own and own == previous.task.node.get("when").texts:
+        return not (around.before and set(own) <= set(around.before.conditions))
+    if any(map(_ON_REQUEST.search, own)):
+        return True
     return bool(pause.task.module == "pause" and _A_NOTICE.search(words)) or _spaces_a_loop(pause, source)
 
 
@@ -60,25 +72,22 @@ def disrupts(step: Step) -> bool:
     return bool(_DISRUPTS.search(step.text if step.command else f"{step.task.short_module} {step.text}"))
 
 
-def may_fool(poll: Step, pause: Pause, before: Step | None) -> bool:
-    """Whether the poll is likely to succeed on the state from before, or on nothing at all."""
-    if polls.is_met_by_nothing(poll.task):
+def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
+    """Whether the next task, without the pause, is likely to succeed on the state from before, or on nothing at all."""
+    before, after = around.before, around.after
+    if after and polls.is_met_by_nothing(after.task):
+        return not (before and removes(before))
+    if not pause.is_delay and lets_go_down(pause, source):
         return True
-    if before and started.waits_for_the_old_one(before):
+    if before and (started.waits_for_the_old_one(before) or polls.is_met_by_nothing(before.task)):
         return False
-    names = [task.node.get("name").text for task in (pause.task, poll.task, *([before.task] if before else []))]
+    names = [step.task.node.get("name").text for step in (pause, before, after) if step]
     return bool(before and disrupts(before)) or bool(_THERE_BEFORE.search(" ".join(names)))
 
 
-def reboots(step: Step) -> bool:
-    """Whether its task has the host restart, and returns before that."""
-    return any(
-        command.program == "reboot"
-        or (command.program == "shutdown" and bool({"-r", "--reboot"} & set(command.words)))
-        or (command.program == "systemctl" and "reboot" in command.words)
-        or [command.program, *command.words[1:]] in (["init", "6"], ["telinit", "6"])
-        for command in step.task.commands()
-    )
+def removes(step: Step) -> bool:
+    """Whether it ends something for good, so that a poll for an absence fails until that has happened."""
+    return bool(_REMOVES.search(step.text)) and not started.waits_for_the_old_one(step)
 
 
 def _spaces_a_loop(pause: Pause, source: Source) -> bool:

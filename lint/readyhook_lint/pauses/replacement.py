@@ -32,6 +32,7 @@ _DROPPED = ("args", "async", "poll", "changed_when", *_PLACEMENT)
 def propose(fault: Fault, pause: Pause, evidence: Evidence, source: Source) -> Fault:
     task, text = pause.task, source.text
     lines = [*module_lines(evidence.target, _timeout(pause, evidence)), *_placement_lines(task, evidence.step.task)]
+    lines += _loop_lines(evidence.step.task) if evidence.is_for_each_item else []
     conditions = [each for each in evidence.step.conditions if each not in task.conditions]
     if conditions and not task.node.get("when"):
         lines += ["when:", *(f"  - {scalar(condition)}" for condition in conditions)]
@@ -77,12 +78,16 @@ def _timeout(pause: Pause, evidence: Evidence) -> int | str | None:
         seconds = math.ceil(pause.seconds or 0)
         is_doubled = pause.task.module != "wait_for" or "stable" in evidence.target.options
         return max(_DEFAULT_TIMEOUT, seconds * (2 if is_doubled else 1), seconds + polled)
-    lengths = [length for length in pause.lengths if length != "0"]
-    variable = re.fullmatch(r"\{\{([^{}]*)\}\}([sm]?)", lengths[0]) if len(lengths) == 1 else None
-    if not variable:
+    if not pause.expression:
         return None
-    twice = f"({variable[1].strip()}) | int * {120 if variable[2] == 'm' else 2}"
-    return f"{{{{ [{_DEFAULT_TIMEOUT}, {twice}{f' + {polled}' if polled else ''}] | max }}}}"
+    return f"{{{{ [{_DEFAULT_TIMEOUT}, {pause.expression} * 2{f' + {polled}' if polled else ''}] | max }}}}"
+
+
+def _loop_lines(model: Task) -> list[str]:
+    keyword, items = model.loop
+    lines = [f"{keyword}:", *(f"  - {scalar(text)}" for text in items.texts)]
+    lines = lines if items.items else [f"{keyword}: {scalar(items.text)}"]
+    return lines + ([] if model.loop_variable == "item" else ["loop_control:", f"  loop_var: {model.loop_variable}"])
 
 
 def _placement_lines(task: Task, model: Task) -> list[str]:
@@ -116,6 +121,8 @@ def _obstacle(pause: Pause, evidence: Evidence, text: str) -> str | None:
     task = pause.task
     if obstacle := obstacle_to_editing(pause, text):
         return obstacle
+    if evidence.is_for_each_item:
+        return "the task that shows its target has a loop, and some items may need no wait"
     if _timeout(pause, evidence) is None or evidence.polled is None:
         return "the length of the pause or of a poll after it is unknown, so the wait may allow less time"
     if "raw" in (task.module, evidence.step.task.module):

@@ -15,7 +15,8 @@ _REACH = 8  # tasks on each side
 _MAX_DEPTH = 3  # of includes
 # These neither start nor use a service, so the evidence may lie beyond them.
 _PASSIVE_MODULES = frozenset(
-    "assert blockinfile copy debug fail file include_vars lineinfile ping set_fact slurp stat template tempfile".split()  # noqa: SIM905
+    """add_host assert blockinfile copy debug fail file include_vars lineinfile ping set_fact slurp stat template
+    tempfile""".split()  # noqa: SIM905
 )
 _PASSIVE_PROGRAMS = frozenset("echo printf true : set export cat grep tee mkdir rm cp chmod date cd".split())  # noqa: SIM905
 _READING_MODULES = ("slurp", "stat", "lineinfile", "blockinfile", "file")

@@ -27,6 +27,8 @@ _CLIENTS = {
     "mysql": ("mysql", ("-h", "--host"), ("-P", "--port")),
     "psql": ("postgres", ("-h", "--host"), ("-p", "--port")),
     "redis-cli": ("redis", ("-h",), ("-p",)),
+    # Not mongodb://, which is not ready until a replica set has been initiated, as this very command may do.
+    **dict.fromkeys(("mongo", "mongosh"), ("", ("--host",), ("--port",))),
 }
 
 
@@ -35,6 +37,16 @@ class Target(NamedTuple):
     texts: list[str]
     options: dict[str, Any]
     doubt: str | None = None  # why it may be the wrong one
+
+
+def together(targets: list[Target | None]) -> Target | None:
+    """One wait for all of them, if they agree in their options."""
+    found = [target for target in targets if target and target.texts]
+    if not found or any(each.options != found[0].options for each in found):
+        return None
+    doubt = next((each.doubt for each in found if each.doubt), None)
+    what = found[0].what if len(found) == 1 else "all of them"
+    return Target(what, [text for each in found for text in each.texts], found[0].options, doubt)
 
 
 def needed_by(task: Task, command: Command | None) -> Target | None:
@@ -104,7 +116,11 @@ def _needed_by_command(task: Task, command: Command) -> Target | None:
     if command.program in _CLIENTS:
         scheme, host_flags, port_flags = _CLIENTS[command.program]
         host, port = command.option(*host_flags), command.option(*port_flags)
-        return _port(host or "localhost", port, scheme) if (host or port) and "/" not in (host or "") else None
+        return (
+            _port(host or "localhost", port, scheme)
+            if (port or (host and scheme)) and "/" not in (host or "")
+            else None
+        )
     if command.program in ("nc", "ncat") and any(re.fullmatch(r"-v?zv?", word) for word in command.words):
         return _port(*command.words[-2:]) if len(command.words) > 3 and command.words[-1].isdigit() else None
     return None

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import urllib.parse
 from typing import Any, Callable
 
 from readyhook.version import __version__
 
 from .. import rules
 from ..findings import Finding
-from . import manual
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
@@ -35,6 +33,8 @@ def _json(findings: list[Finding]) -> str:
 
 
 def _sarif(findings: list[Finding]) -> str:
+    from . import manual
+
     descriptions = [
         {
             "id": rule.name,
@@ -43,7 +43,7 @@ def _sarif(findings: list[Finding]) -> str:
             "help": {"text": manual.explanation(rule), "markdown": manual.explanation(rule)},
             "defaultConfiguration": {"level": "warning"},
         }
-        for rule in rules.ALL
+        for rule in map(rules.get, rules.BY_NAME)
     ]
     run = {
         "tool": {"driver": {"name": "readyhook-lint", "version": __version__, "rules": descriptions}},
@@ -54,6 +54,8 @@ def _sarif(findings: list[Finding]) -> str:
 
 
 def _sarif_result(finding: Finding) -> dict[str, Any]:
+    import urllib.parse
+
     uri = ("file://" if os.path.isabs(finding.path) else "") + urllib.parse.quote(os.fsencode(finding.path))
     region = {"startLine": finding.line, "startColumn": finding.column}
     return {

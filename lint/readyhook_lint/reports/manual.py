@@ -19,4 +19,4 @@ def explanation(rule: Rule) -> str:
 
 
 def listing() -> str:
-    return "\n".join(f"{rule.name:23}{rule.summary}" for rule in rules.ALL)
+    return "\n".join(f"{rule.name:23}{rule.summary}" for rule in map(rules.get, rules.BY_NAME))

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import textwrap
-import unicodedata
 from typing import TextIO
 
 from ..findings import Finding
@@ -24,14 +22,14 @@ def write(findings: list[Finding], stream: TextIO) -> None:
     for finding in findings:
         place = paint(_BOLD, f"{finding.path}:{finding.line}:{finding.column}:")
         lines = [f"{place} {paint(_RED, finding.rule)} {_visible(finding.message)}"]
-        if on_terminal and finding.excerpt:
-            lines.append(paint(_DIM, f"{finding.line:>6} | ") + _visible(finding.excerpt))
-            if finding.column <= len(finding.excerpt):
-                before, rest = finding.excerpt[: finding.column - 1], finding.excerpt[finding.column - 1 :]
+        if on_terminal and (excerpt := finding.excerpt):
+            lines.append(paint(_DIM, f"{finding.line:>6} | ") + _visible(excerpt))
+            if finding.column <= len(excerpt):
+                before, rest = excerpt[: finding.column - 1], excerpt[finding.column - 1 :]
                 marks = "^" * max(1, len(re.split(r"[^\w.-]", rest)[0]))
                 lines.append(paint(_DIM, f"{'':>6} | ") + " " * _width(before) + paint(_RED, marks))
         if finding.suggestion:
-            lines += [paint(_GREEN, line) for line in textwrap.indent(finding.suggestion, "      ").split("\n")]
+            lines += [paint(_GREEN, line and f"      {line}") for line in finding.suggestion.split("\n")]
         if finding.held_back:
             lines.append(paint(_YELLOW, f"    fix held back: {finding.held_back}"))
         stream.write("\n".join(lines) + "\n" + "\n" * on_terminal)
@@ -71,4 +69,6 @@ def _visible(text: str) -> str:
 
 
 def _width(text: str) -> int:
+    import unicodedata
+
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in _visible(text))

@@ -2,55 +2,101 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
-from typing import Collection, Iterable
+import operator
+from typing import Callable, Collection, Iterable, NamedTuple
 
 from readyhook.errors import UsageError, did_you_mean
 from readyhook.formats.values import printable
 
 from ..findings import Rule
+from ..source import Source
 
-_MODULES = (
-    "compose_version",
-    "unsafe_yaml_load",
-    "fixed_pause",
-    "ignored_wait",
-    "ignored_kubectl_error",
-    "exhausted_retry",
-    "logged_context",
-    "compose_v1",
-    "apt_key",
-    "misplaced_pod_field",
-    "unhandled_hook",
-    "doubled_slash",
-    "compose_value",
-    "env_file_value",
-    "ansible_value",
-    "cni_config",
-    "unready_dependency",
-    "unquoted_secret",
-    "endless_retry",
-    "lost_restart",
-    "hand_made_wait",
-    "unreadable_file",
-)
-ALL: list[Rule] = [importlib.import_module(f".{name}", __name__).RULE for name in _MODULES]
-BY_NAME = {rule.name: rule for rule in ALL}
+
+class Entry(NamedTuple):
+    """A rule is loaded, and a file parsed for it, only if the file holds words without which it can find nothing."""
+
+    name: str
+    kinds: tuple[str, ...]  # of the files that it reads; "" is any other text
+    has_words: Callable[[Source], bool]
+    is_default: bool = True  # otherwise it runs only when it is named
+
+
+def _words(*groups: str, also: Callable[[Source], bool] = bool) -> Callable[[Source], bool]:
+    """A test that the text holds a word of each group."""
+    choices = [group.split() for group in groups]
+
+    def test(source: Source) -> bool:
+        holds = source.text.__contains__
+        for words in choices:
+            if not any(map(holds, words)):
+                return False
+        return also(source)
+
+    return test
+
+
+_YAML, _PYTHON, _CODE = ("yaml",), ("python",), ("yaml", "python", "shell")
+_ANY = (*_CODE, "env", "")
+_MAY_BE_COMPOSE = operator.attrgetter("may_be_compose")
+_IGNORES = "ignore_errors failed_when"
+_WORKLOADS = "Pod Job Deployment DaemonSet StatefulSet Replica"
+
 UNREADABLE = "unreadable-file"
+ALL = [
+    Entry("compose-version", _YAML, _words("version", also=_MAY_BE_COMPOSE)),
+    Entry("unsafe-yaml-load", _CODE, _words("load unsafe", "yaml YAML")),
+    Entry(
+        "fixed-pause",
+        _CODE,
+        lambda source: "sleep" in source.text or (source.kind == "yaml" and source.mentions("pause", "wait_for")),
+    ),
+    Entry("ignored-wait", _YAML, _words(_IGNORES, "wait until rollout")),
+    Entry("ignored-kubectl-error", _YAML, _words(_IGNORES, "create apply", "shell command raw")),
+    Entry("exhausted-retry", _PYTHON, _words("sleep", "break return")),
+    Entry("logged-context", _PYTHON, _words("ctx context")),
+    Entry("compose-v1", _ANY, _words("ompose OMPOSE docker_service")),
+    Entry("apt-key", _CODE, _words("apt-key apt_key")),
+    Entry("misplaced-pod-field", _YAML, _words("apiVersion", "spec", _WORKLOADS)),
+    Entry("unhandled-hook", _PYTHON, _words("Hooks(", ".execute(")),
+    Entry("doubled-slash", _ANY, _words("://")),
+    Entry("compose-value", _YAML, _words("environment labels annotations args", also=_MAY_BE_COMPOSE)),
+    Entry("env-file-value", ("env",), _words("$ # \" '")),
+    Entry(
+        "ansible-value",
+        _YAML,
+        _words("env_file compose_file docker_compose docker_service docker_container podman_container"),
+    ),
+    Entry("cni-config", ("yaml", ""), lambda source: "cniVersion" in source.text or ".conflist" in source.name),
+    Entry("unready-dependency", _YAML, _words("depends_on", "healthcheck")),
+    Entry("unquoted-secret", ("yaml", "env"), _words("{{", also=operator.attrgetter("is_template"))),
+    Entry("endless-retry", _PYTHON, _words("sleep tenacity", "while tenacity")),
+    Entry("lost-restart", _PYTHON, _words("readyhook", "restart")),
+    Entry("hand-made-wait", _YAML, _words("wait until retries rollout"), is_default=False),
+    Entry(UNREADABLE, _YAML, _words()),
+]
+BY_NAME = {entry.name: entry for entry in ALL}
 
 
+@functools.lru_cache(maxsize=None)
 def get(name: str) -> Rule:
     """Raises UsageError."""
-    if name not in BY_NAME:
-        raise UsageError(f"unknown rule {printable(name)}{did_you_mean(name, BY_NAME) or '; see --list-rules'}")
-    return BY_NAME[name]
+    rule: Rule = importlib.import_module(f".{_checked(name).replace('-', '_')}", __name__).RULE
+    return rule
 
 
 def named(names: Iterable[str]) -> frozenset[str]:
     """Check some names, of which `all` stands for every rule. Raises UsageError."""
-    return frozenset(rule.name for name in names for rule in (ALL if name == "all" else [get(name)]))
+    return frozenset(each for name in names for each in (BY_NAME if name == "all" else [_checked(name)]))
 
 
 def selected(names: Collection[str]) -> frozenset[str]:
     """Like `named`, but `all` leaves out the rules that run only when they are named. Raises UsageError."""
     return frozenset(name for name in named(names) if BY_NAME[name].is_default or name in names)
+
+
+def _checked(name: str) -> str:
+    if name not in BY_NAME:
+        raise UsageError(f"unknown rule {printable(name)}{did_you_mean(name, BY_NAME) or '; see --list-rules'}")
+    return name

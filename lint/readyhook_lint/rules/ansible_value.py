@@ -16,8 +16,6 @@ _SUSPECT = patterns.lazy(r"[-+]?[\d.][\w.:+-]*|(?i:yes|no|on|off)")
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.mentions("env_file", *_COMPOSE_MODULES, *_CONTAINER_MODULES):
-        return
     for task in source.tasks:
         for name, value in _values(task):
             reading = _misreading(value.text) if value.plain and _SUSPECT.fullmatch(value.text) else None
@@ -65,6 +63,5 @@ RULE = Rule(
     "      UMASK: 0022\n",
     after="- name: Write the settings\n  readyhook.deploy.env_file:\n    path: /etc/app.env\n    variables:\n"
     '      UMASK: "0022"\n',
-    kinds=("yaml",),
     check=check,
 )

@@ -16,8 +16,6 @@ _ADDS = patterns.lazy(r"add|--recv(?:-keys?)?|--fetch-keys|--import|import")
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.mentions("apt-key", "apt_key"):
-        return
     for task in source.tasks:
         if (
             task.module == "apt_key"
@@ -67,6 +65,5 @@ RULE = Rule(
     after="- name: Add the vendor's repository\n  ansible.builtin.deb822_repository:\n    name: vendor\n"
     "    uris: https://example.com/apt\n    suites: stable\n    components: main\n"
     "    signed_by: https://example.com/key.asc\n",
-    kinds=("yaml", "python", "shell"),
     check=check,
 )

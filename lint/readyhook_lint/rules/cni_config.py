@@ -24,8 +24,6 @@ _BARE_TAG = patterns.lazy(rf'"(?:[^"\\\n]|\\.)*"|({jinja.UNKNOWN}+)')
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "cniVersion" not in source.text and ".conflist" not in source.name:
-        return
     name = kinds.rendered_name(source.name)
     if source.kind != "yaml":
         if name.endswith(cni.EXTENSIONS):
@@ -95,6 +93,5 @@ RULE = Rule(
     example="10-pods.conflist",
     before='{\n  "cniVersion": "1.0.0",\n  "name": "pods",\n  "plugins": [{"type": "bridge", "mtu": "1450"}]\n}\n',
     after='{\n  "cniVersion": "1.0.0",\n  "name": "pods",\n  "plugins": [{"type": "bridge", "mtu": 1450}]\n}\n',
-    kinds=("yaml", ""),
     check=check,
 )

@@ -27,6 +27,5 @@ RULE = Rule(
     example="tasks/main.yml",
     before="- name: Start the app\n  community.docker.docker_compose:\n    project_src: /srv/app\n",
     after="- name: Start the app\n  community.docker.docker_compose_v2:\n    project_src: /srv/app\n",
-    kinds=("yaml", "python", "shell", "env", ""),
     check=check,
 )

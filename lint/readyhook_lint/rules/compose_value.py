@@ -14,8 +14,6 @@ from ..syntax.yaml_nodes import Node
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.mentions("environment", "labels", "annotations", "args"):
-        return
     for root in source.compose_documents:
         for name, value in values.compose_variables(root):
             if value.plain and _is_respelled(value.text):
@@ -52,6 +50,5 @@ RULE = Rule(
     example="compose.yaml",
     before="services:\n  web:\n    image: web\n    environment:\n      API_VERSION: 1.10\n",
     after='services:\n  web:\n    image: web\n    environment:\n      API_VERSION: "1.10"\n',
-    kinds=("yaml",),
     check=check,
 )

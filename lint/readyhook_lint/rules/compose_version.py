@@ -102,7 +102,6 @@ RULE = Rule(
     example="templates/app.yaml.j2",
     before='version: "2.4"\nservices:\n  web:\n    image: "{{ image }}"\n',
     after='services:\n  web:\n    image: "{{ image }}"\n',
-    kinds=("yaml",),
     check=check,
     risk=version_readers.reason_to_keep,
 )

@@ -26,13 +26,19 @@ _RISK = "another use of the variable may need the slash"
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "://" not in source.text:
+    if not _may_end_in_a_slash(source.text):
         return
     for name, url, start in itertools.islice(itertools.chain(_in_text(source), _in_yaml(source)), _MAX_URLS):
         use = "its clients append a path" if name == _APPENDED_TO else _doubling_use(name, url, source)
         if use:
             message = f"{name} ends in a slash and {use}, so the server is asked for `//`; leave the slash out"
             yield Fault(start, message, fix=Fix((Edit(start + len(url) - 1, start + len(url), ""),), _RISK))
+
+
+def _may_end_in_a_slash(text: str) -> bool:
+    """Whether, in what follows a `://` on its line, a slash stands before something that can end a value."""
+    rests = "\n".join(piece.partition("\n")[0] for piece in text.split("://")[1:]) + "\n"
+    return any(f"/{end}" in rests for end in "\n\t \"',;]}")
 
 
 def _in_text(source: Source) -> Iterator[tuple[str, str, int]]:
@@ -98,6 +104,5 @@ RULE = Rule(
     example="start.sh",
     before='API=http://127.0.0.1:8080/\ncurl "$API/api/v1/pods"\n',
     after='API=http://127.0.0.1:8080\ncurl "$API/api/v1/pods"\n',
-    kinds=("yaml", "python", "shell", "env", ""),
     check=check,
 )

@@ -16,18 +16,18 @@ _A_BOUND = patterns.lazy(
     r"(?i)time(?!_?sleep)|deadline|monotonic|now|elapsed|expire|tries|retr|attempt|count|remain|limit"
 )
 _SAYS_SO = patterns.lazy(r"(?i)\s*#.*\b(?:block|for ?ever|indefinitely)")
+# No bound fits this, and a hook that gave up could lose data.
+_MOVES_DATA = patterns.lazy(r"(?i)drain|recover|joining|replay|rebalanc|restor|decommission")
 _RETRIERS = ("tenacity.retry", "tenacity.Retrying", "tenacity.AsyncRetrying")
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.mentions("while", "tenacity") or not source.mentions("sleep", "tenacity"):
-        return
     if not charms.is_charm_code(source) or ("__main__" in source.text and _is_a_daemon(source)):
         return
     module = source.python
     for _, site in in_python.calls(module):
         loop = next((node for node in reversed(site.parents) if isinstance(node, (ast.For, ast.While))), None)
-        if isinstance(loop, ast.While) and _is_endless(loop) and not _SAYS_SO.match(source.lines[loop.lineno - 2]):
+        if isinstance(loop, ast.While) and _is_endless(loop) and not _is_meant(loop, source):
             yield Fault(
                 module.span(loop)[0], _MESSAGE.format("loop", "give it a deadline, as readyhook.charm.wait has")
             )
@@ -38,6 +38,11 @@ def check(source: Source) -> Iterator[Fault]:
             and all(each.arg not in ("stop", None) for each in call.keywords)
         ):
             yield Fault(module.span(call)[0], _MESSAGE.format("retry", "give it a `stop`"), module.span(call))
+
+
+def _is_meant(loop: ast.While, source: Source) -> bool:
+    text = source.text[slice(*source.python.span(loop))]
+    return bool(_SAYS_SO.match(source.lines[loop.lineno - 2]) or _MOVES_DATA.search(text))
 
 
 def _is_a_daemon(source: Source) -> bool:
@@ -65,10 +70,10 @@ RULE = Rule(
     summary="A retry or a poll in a charm has no bound",
     why="A hook holds a lock on the whole machine, so while it waits for what never comes, no other unit there runs a "
     "hook. It finds a `while` loop that sleeps and counts neither attempts nor time, and tenacity's `retry` or "
-    "`Retrying` with no `stop`. A loop under a comment that says it blocks is left alone.",
+    "`Retrying` with no `stop`. A loop under a comment that says it blocks is left alone, as is one that waits "
+    "for data to be drained or recovered.",
     example="hooks/start",
     before="import time\n\nwhile not is_up():\n    time.sleep(5)\n",
     after='import readyhook\n\nreadyhook.wait(is_up, timeout="60s")\n',
-    kinds=("python",),
     check=check,
 )

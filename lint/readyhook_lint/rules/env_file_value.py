@@ -16,7 +16,7 @@ from ..syntax import jinja
 
 
 def check(source: Source) -> Iterator[Fault]:
-    readers = env_files.readers(source) if source.mentions("$", " #", '"', "'") else set()
+    readers = env_files.readers(source)
     if len(readers) != 1:
         return
     reader, text = readers.pop(), jinja.blank(source.text)
@@ -76,6 +76,5 @@ RULE = Rule(
     example=".env",
     before="ADMIN_HASH=$2a$10$bY3Z/x\n",
     after="ADMIN_HASH='$2a$10$bY3Z/x'\n",
-    kinds=("env",),
     check=check,
 )

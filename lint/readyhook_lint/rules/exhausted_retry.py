@@ -16,7 +16,7 @@ _STOPS = patterns.lazy(r"(?i)exit|abort|fail|die|status_set|defer")
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "sleep" not in source.text or not source.mentions("break", "return") or not charms.is_charm_code(source):
+    if not charms.is_charm_code(source):
         return
     for _, site in in_python.calls(source.python):
         loops = [index for index, node in enumerate(site.parents) if isinstance(node, (ast.For, ast.While))]
@@ -96,6 +96,5 @@ RULE = Rule(
     "start(image)\n",
     after="import time\n\nfor attempt in range(5):\n    if pull(image):\n        break\n    time.sleep(10)\n"
     'else:\n    raise RuntimeError(f"cannot pull {image}")\nstart(image)\n',
-    kinds=("python",),
     check=check,
 )

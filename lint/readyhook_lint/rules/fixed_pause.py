@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .. import charms
 from ..findings import Fault, Rule
-from ..pauses import in_compose, in_python, in_tasks
+from ..pauses import in_compose, in_tasks
 from ..source import Source
 
 _COST = "is too short on a slow day and wasted on every other"
@@ -16,11 +15,18 @@ _IN_COMPOSE = f"{_COST}; give what it waits for a health check, and depend on th
 
 def check(source: Source) -> Iterator[Fault]:
     if source.kind == "yaml":
-        if source.mentions("pause", "sleep", "wait_for"):
-            yield from _in_tasks(source)
+        yield from _in_tasks(source)
         for offset, seconds in in_compose.sleeps(source) if "sleep " in source.text else ():
             yield Fault(offset, f"{_named(seconds)} {_IN_COMPOSE}", seconds=seconds)
-    elif "sleep" in source.text and (charms.is_charm_code(source) or charms.is_run_by_a_charm(source)):
+    else:
+        yield from _in_a_charm(source)
+
+
+def _in_a_charm(source: Source) -> Iterator[Fault]:
+    from .. import charms  # a playbook need not load Python's parser
+    from ..pauses import in_python
+
+    if charms.is_charm_code(source) or charms.is_run_by_a_charm(source):
         if source.kind == "python":
             for span, seconds in in_python.sleeps(source.python):
                 yield Fault(span[0], f"{_named(seconds)} {_IN_A_HOOK}", span, seconds=seconds)
@@ -60,12 +66,12 @@ RULE = Rule(
     "The tasks around a pause often show what it was for: a unit, a container or objects just started, a server used "
     "next, or a poll that only needs the pause's time. Then the finding shows the task that replaces it. "
     "`--unsafe-fixes` writes that task only if it is shown to be right; a wait needs the `readyhook.deploy` "
-    "collection. With no such evidence nothing is guessed.",
+    "collection. With no such evidence nothing is guessed: `readyhook.deploy.observe` shows what happens during the "
+    "pause.",
     example="tasks/main.yml",
     before="- name: Wait for the API\n  ansible.builtin.pause:\n    seconds: 45\n\n"
     "- name: Create the DNS add-on\n  ansible.builtin.command: kubectl --server=http://c40:8080 create -f dns.yaml\n",
     after="- name: Wait for the API\n  readyhook.deploy.wait:\n    targets:\n      - kube-api:http://c40:8080\n\n"
     "- name: Create the DNS add-on\n  ansible.builtin.command: kubectl --server=http://c40:8080 create -f dns.yaml\n",
-    kinds=("yaml", "python", "shell"),
     check=check,
 )

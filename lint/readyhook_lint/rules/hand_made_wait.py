@@ -8,6 +8,7 @@ from typing import Iterator
 
 from .. import polls
 from ..findings import Fault, Fix, Rule
+from ..pauses import hand_made, replacement, steps
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
@@ -18,9 +19,7 @@ _DROPPED = ("args", "register", "until", "retries", "delay", "changed_when")
 
 
 def check(source: Source) -> Iterator[Fault]:
-    from ..pauses import hand_made, replacement, steps  # most runs leave this rule out
-
-    for task in source.tasks if source.mentions("wait", "until", "retries", "rollout") else ():
+    for task in source.tasks:
         target = hand_made.target(steps.Step(task, next(iter(task.commands()), None), source))
         if not target:
             continue
@@ -70,7 +69,5 @@ RULE = Rule(
     "  register: health\n  until: health.status == 200\n  retries: 12\n  delay: 10\n",
     after="- name: Wait for the API\n  readyhook.deploy.wait:\n    targets:\n      - http://localhost:8080/health\n"
     '    expect_status: "200"\n    timeout: 120\n',
-    kinds=("yaml",),
     check=check,
-    is_default=False,
 )

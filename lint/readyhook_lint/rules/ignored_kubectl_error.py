@@ -9,8 +9,6 @@ from ..source import Source
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.mentions("ignore_errors", "failed_when") or not source.mentions("create", "apply"):
-        return
     for task in source.tasks:
         if task.ignores_failure and not task.node.get("register"):
             commands = task.commands("create") or task.commands("apply")
@@ -30,6 +28,5 @@ RULE = Rule(
     before="- name: Create the DNS add-on\n  ansible.builtin.command: kubectl create -f dns.yaml\n"
     "  ignore_errors: true\n",
     after="- name: Create the DNS add-on\n  ansible.builtin.command: kubectl apply -f dns.yaml\n",
-    kinds=("yaml",),
     check=check,
 )

@@ -17,8 +17,6 @@ _NOQA = patterns.lazy(r"# *noqa\b.*\bignore-errors\b")
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.mentions("ignore_errors", "failed_when") or not source.mentions("wait", "until", "rollout"):
-        return
     for task in source.tasks:
         if not task.ignores_failure or not polls.is_wait(task) or _is_declared(task, source):
             continue
@@ -51,6 +49,5 @@ RULE = Rule(
     example="tasks/main.yml",
     before="- name: Wait for etcd\n  ansible.builtin.wait_for:\n    port: 2379\n  ignore_errors: true\n",
     after="- name: Wait for etcd\n  ansible.builtin.wait_for:\n    port: 2379\n",
-    kinds=("yaml",),
     check=check,
 )

@@ -17,7 +17,7 @@ _MAKES_A_DICT = patterns.lazy(r"dict|copy|deepcopy|(?!.*(?:ssl|default|current|k
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.mentions("ctx", "context") or not charms.is_charm_code(source):
+    if not charms.is_charm_code(source):
         return
     module = source.python
     for call, site in module.calls("ctx", "context"):
@@ -64,6 +64,5 @@ RULE = Rule(
     example="hooks/config-changed",
     before='import charm_utils\n\nctx = charm_utils.get_context()\nlog("context: {}".format(ctx))\n',
     after='import charm_utils\n\nctx = charm_utils.get_context()\nlog("context keys: {}".format(sorted(ctx)))\n',
-    kinds=("python",),
     check=check,
 )

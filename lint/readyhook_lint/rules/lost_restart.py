@@ -1,4 +1,4 @@
-"""The `lost-restart` rule."""
+"""The `lost-restart` rule. It reports only what the text makes certain."""
 
 from __future__ import annotations
 
@@ -7,26 +7,23 @@ from typing import Iterator
 
 from readyhook.errors import Malformed
 
-from .. import charms, files, kinds
+from .. import charms, files, patterns
 from ..findings import Fault, Rule
 from ..project import Project
 from ..source import Source, neighbour
 from ..syntax import python
 from ..syntax.python import Module, Site
 
-_NEVER_RAISE = {
-    "subprocess.call",
-    "subprocess.Popen",
-    "subprocess.getoutput",
-    "subprocess.getstatusoutput",
-    "os.system",
-}
-# charm-helpers returns False when these fail.
-_RETURN_FALSE = {f"charmhelpers.core.host.service_{verb}" for verb in ("restart", "reload", "start")}
+# What these return is no failure to `restart`.
+_NEVER_FAIL = {"os.system", *(f"subprocess.{name}" for name in ("call", "Popen", "getoutput", "getstatusoutput"))}
+# These fail by what they return, so the action must pass it on.
+_RETURN_IT = {"subprocess.run", *(f"charmhelpers.core.host.service_{verb}" for verb in ("restart", "reload", "start"))}
+# A flag, or an option of a module.
+_REGISTERS = patterns.lazy(r"""--restarts\b|(?<![\w-])restarts["']? *[:=]""")
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "readyhook" not in source.text or "restart" not in source.text:
+    if charms.is_test(source):
         return
     module = source.python
     for call, site, names in module.resolved_calls:
@@ -34,62 +31,67 @@ def check(source: Source) -> Iterator[Fault]:
             continue
         span = module.span(call)
         action, name = python.argument(call, 1, "action"), python.argument(call, 0, "name")
-        if action and (culprit := _ignored_status(module, site.at(action))):
-            message = (
-                f"{culprit} does not raise when the restart fails, so the restart is cleared and never tried again"
-            )
+        is_verified = any(each.arg in ("ready", None) for each in call.keywords)
+        if action and not is_verified and (culprit := _ignored_status(module, site.at(action))):
+            message = f"the action ignores the outcome of {culprit}, so a restart that fails is never tried again"
             yield Fault(span[0], message, span)
-        wanted = _texts(module, site.at(name)) if name else None
-        if wanted and len(wanted) == 1:
-            registered = source.project.once(
-                _registered, source.project, charms.folder_of(source) or source.project.root
-            )
-            if registered is not None and wanted.isdisjoint(registered):
-                yield Fault(span[0], f"no render has `restarts={min(wanted)!r}`, so this restart is never due", span)
+        wanted = _text(module, site.at(name)) if name else None
+        if wanted and _is_never_due(wanted, source):
+            yield Fault(span[0], f"no render has `restarts={wanted!r}`, so this restart is never due", span)
 
 
 def _ignored_status(module: Module, action: Site) -> str | None:
-    """The call whose status an action drops or returns, if nothing else in the action could report it."""
-    for meaning in module.meanings(action):
-        if isinstance(meaning, ast.Lambda):
-            results = [meaning.body]
-        elif isinstance(meaning, ast.FunctionDef):
-            results = [
-                each.value for each in meaning.body[-1:] if isinstance(each, (ast.Expr, ast.Return)) and each.value
-            ]
-        else:
-            continue
-        for call, _, names in module.resolved_calls:
-            is_unchecked = "subprocess.run" in names and all(each.arg not in ("check", None) for each in call.keywords)
-            if call in results and (is_unchecked or names & (_NEVER_RAISE | _RETURN_FALSE)):
-                return "subprocess.run without check=True" if is_unchecked else min(names)
+    """The call that ends an action, if a failure of it cannot be the action's."""
+    meanings = module.meanings(action)
+    function = meanings[0] if len(meanings) == 1 else None
+    if isinstance(function, ast.Lambda):
+        last, is_returned = function.body, True
+    elif isinstance(function, ast.FunctionDef) and not function.decorator_list:
+        end = function.body[-1]
+        if not isinstance(end, (ast.Expr, ast.Return)) or not end.value:
+            return None
+        last, is_returned = end.value, isinstance(end, ast.Return)
+        # What comes before may be the restart itself, checked, and the last call only a notice.
+        if any(_may_fail(node) for statement in function.body[:-1] for node in ast.walk(statement)):
+            return None
+    else:
+        return None
+    for call, _, names in module.resolved_calls:
+        if call is last and all(each.arg not in ("check", None) for each in call.keywords):
+            return min(names & (_NEVER_FAIL if is_returned else _NEVER_FAIL | _RETURN_IT), default=None)
     return None
 
 
-def _texts(module: Module, site: Site) -> set[str] | None:
-    """The strings that an expression may be or list; None if that is unknown."""
-    texts: set[str] = set()
-    for meaning in module.meanings(site):
-        if isinstance(meaning, (ast.List, ast.Tuple)) and meaning is site.node:
-            parts = [_texts(module, site.at(item)) for item in meaning.elts]
-        else:
-            text = python.string(meaning) if isinstance(meaning, ast.AST) else None
-            parts = [None if text is None else {text}]
-        if None in parts:
-            return None
-        texts.update(*filter(None, parts))
-    return texts or None
+def _may_fail(node: ast.AST) -> bool:
+    is_checked = isinstance(node, ast.keyword) and node.arg == "check"
+    return is_checked or isinstance(node, (ast.Raise, ast.Return)) or python.last_name(node).startswith("check_")
+
+
+def _text(module: Module, site: Site) -> str | None:
+    """The string that is written here, or that a name is given once."""
+    if not isinstance(site.node, ast.Name):
+        return python.string(site.node)
+    bindings = module.bindings(site.node, site.parents)[0]
+    if len(bindings) != 1 or not isinstance(bindings[0].statement, (ast.Assign, ast.AnnAssign)):
+        return None
+    return python.string(bindings[0].value) if isinstance(bindings[0].value, ast.AST) else None
+
+
+def _is_never_due(name: str, source: Source) -> bool:
+    charm = charms.folder_of(source)
+    registered = source.project.once(_registered, source.project, charm or source.project.root)
+    # A library's renders are its users', and so are those of a script whose project has none.
+    is_whole = "/lib/charms/" not in source.path and bool(charm or registered)
+    return is_whole and registered is not None and name not in registered
 
 
 def _registered(project: Project, home: str) -> set[str] | None:
     """The names that renders under a folder make due; None if one of them is unknown."""
-    names: set[str] = set()
-    for path in project.paths:
-        text = files.evidence(path) if path.startswith(f"{home}/") else ""
-        if "--restarts" in text or ("restarts:" in text and kinds.by_name(path) == "yaml"):
-            return None
-        source = neighbour(path, project) if "restarts" in text else None
-        if not source or source.kind != "python":
+    names: list[str | None] = []
+    for path in (path for path in project.files_under(home) if "restarts" in files.evidence(path)):
+        source = neighbour(path, project)
+        if source.kind != "python" or "--restarts" in source.text:
+            names += [None] if _REGISTERS.search(source.text) else []
             continue
         try:
             module = source.python
@@ -99,24 +101,23 @@ def _registered(project: Project, home: str) -> set[str] | None:
             if python.string(site.node) == "restarts":
                 return None  # a key of options that are passed with **
             if isinstance(site.node, ast.keyword) and site.node.arg == "restarts":
-                texts = _texts(module, site.at(site.node.value))
-                if texts is None:
-                    return None
-                names |= texts
-    return names
+                given = site.node.value
+                items = given.elts if isinstance(given, (ast.List, ast.Tuple)) else [given]
+                names += [_text(module, site.at(item)) for item in items]
+    return None if None in names else set(filter(None, names))
 
 
 _RENDER = 'import subprocess\n\nimport readyhook\n\nreadyhook.render_file("/etc/api.conf", text, restarts="api")\n'
 RULE = Rule(
     name="lost-restart",
     summary="A due restart is cleared although it failed, or can never be due",
-    why="`readyhook.restart` clears a restart when its action returns, whatever it returns. So an action that ends in "
-    "`subprocess.call`, `os.system`, `subprocess.run` without `check` or charm-helpers' `service_restart` loses a "
-    "restart that failed. A name that no `restarts=` of the charm or the project has is never due; that is reported "
-    "only if all those names are written out.",
+    why="`readyhook.restart` clears a restart unless its action raises, or returns False or a failed "
+    "`CompletedProcess`. So a failure is lost if the action ends in `subprocess.call` or `os.system`, or drops what "
+    "`subprocess.run` or charm-helpers' `service_restart` returns. A restart with `ready` is left alone.\n"
+    "A name that no `restarts=` of the charm or the project has is never due. That is reported only if all those "
+    "names are written out in Python, and no playbook or script there registers any. Tests are left alone.",
     example="hooks/hooks.py",
     before=_RENDER + 'readyhook.restart("api", lambda: subprocess.call(["systemctl", "restart", "api"]))\n',
     after=_RENDER + 'readyhook.restart("api", lambda: subprocess.check_call(["systemctl", "restart", "api"]))\n',
-    kinds=("python",),
     check=check,
 )

@@ -16,8 +16,6 @@ _BUILT_IN = patterns.lazy(r"(?:(?:apps|batch|extensions|apps\.openshift\.io)/)?v
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "apiVersion" not in source.text or "spec" not in source.text or not source.mentions(*KINDS):
-        return
     for root in source.documents:
         for manifest in _manifests(root, source):
             level = KINDS.get(manifest.get("kind").text)
@@ -75,6 +73,5 @@ RULE = Rule(
     "  ports:\n    - containerPort: 80\n",
     after="apiVersion: v1\nkind: Pod\nspec:\n  containers:\n    - name: web\n      image: nginx\n"
     "      ports:\n        - containerPort: 80\n",
-    kinds=("yaml",),
     check=check,
 )

@@ -13,7 +13,7 @@ from ..syntax import python
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "Hooks(" not in source.text or ".execute(" not in source.text or os.path.basename(source.folder) != "hooks":
+    if os.path.basename(source.folder) != "hooks":
         return
     names = source.project.names_in(source.folder)
     links = [name for name in names if name != source.name and _leads_to(source, name)]
@@ -65,6 +65,5 @@ RULE = Rule(
     example="hooks/",
     before="config-changed -> hooks.py\nleader-settings-change -> hooks.py\n",
     after="config-changed -> hooks.py\nleader-settings-changed -> hooks.py\n",
-    kinds=("python",),
     check=check,
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterator
 
 from readyhook import redaction
@@ -19,10 +20,15 @@ _AS_IT_IS = patterns.lazy(
 )
 # The core also masks settings such as `auth_url`, and tokens, which a machine makes without a `$`.
 _IS_THE_SECRET = patterns.lazy(r"(?i)(?:pass|passw(?:or)?d|passphrase|pwd?|secret|secret_?key)\W*$")
+_IS_ISSUED = patterns.lazy(r"(?i)(?:jwt|session|cookie|client|oidc|oauth|webhook)_?secret")
+# In the variable's definition.
+_MADE_OR_ESCAPED = (
+    r"""["']?: .*(?:lookup\(.*(?:password|random)|\| *(?:regex_)?replace|\| *(?:hash|to_uuid|b64encode))"""
+)
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "{{" not in source.text or not source.is_template:
+    if not source.is_template:
         return
     if source.kind == "yaml":
         spans = [
@@ -34,8 +40,15 @@ def check(source: Source) -> Iterator[Fault]:
         advice = "unless it is in single quotes; pass the whole value through readyhook.deploy.env_quote"
     for span in spans:
         for use in _AS_IT_IS.finditer(source.text, *span):
-            if redaction.looks_secret(use[1]) and _IS_THE_SECRET.search(use[1]):
+            if redaction.looks_secret(use[1]) and _IS_THE_SECRET.search(use[1]) and not _is_safe(use[1], source):
                 yield Fault(use.start(), f"Compose will take a `$` in `{use[1]}` for a variable, {advice}")
+
+
+def _is_safe(variable: str, source: Source) -> bool:
+    """Whether a program makes the value, or the project has escaped it where it is defined."""
+    name = re.findall(r"\w+", variable)[-1]
+    texts = (text for _, text in source.project.texts_with(name, source.path))
+    return bool(_IS_ISSUED.search(name)) or any(re.search(rf"\b{name}{_MADE_OR_ESCAPED}", text) for text in texts)
 
 
 def _unprotected_values(source: Source) -> list[tuple[int, int]]:
@@ -55,10 +68,10 @@ RULE = Rule(
     why="Compose reads `pa$word` as `pa`, so the service starts with a password that nobody knows. It finds a variable "
     "that is named like a password or a secret, in the variables, labels and build arguments of a compose "
     "template, and outside single quotes in the template of an env file that Compose reads. A value that goes "
-    "through a filter which may escape it is left alone. Outside Ansible, use `replace('$', '$$')`.",
+    "through a filter which may escape it is left alone, as is one that a program makes: by a lookup, or going by a "
+    "name such as `client_secret`. Outside Ansible, use `replace('$', '$$')`.",
     example="templates/compose.yaml.j2",
     before=_SERVICE + "{{ db_password }}\n",
     after=_SERVICE + "{{ db_password | readyhook.deploy.compose_quote }}\n",
-    kinds=("yaml", "env"),
     check=check,
 )

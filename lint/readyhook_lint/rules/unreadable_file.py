@@ -24,6 +24,5 @@ RULE = Rule(
     example="tasks/main.yml",
     before="- name: Say why: it matters\n  ansible.builtin.ping:\n",
     after='- name: "Say why: it matters"\n  ansible.builtin.ping:\n',
-    kinds=("yaml",),
     check=check,
 )

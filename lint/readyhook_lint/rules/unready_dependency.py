@@ -17,8 +17,6 @@ _RISK = (
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "depends_on" not in source.text or "healthcheck" not in source.text:
-        return
     for root in source.compose_documents:
         services = root.get("services")
         # Swarm starts everything at once, and takes only the list.
@@ -27,12 +25,13 @@ def check(source: Source) -> Iterator[Fault]:
         healthy = {name for name, (_, service) in services.pairs.items() if _has_health_check(service)}
         for service in services.values:
             names = service.get("depends_on").items
-            unready = [name.text for name in names if name.text in healthy]
+            awaited = {name for name in healthy if not _are_peers(service, services.get(name))}
+            unready = [name.text for name in names if name.text in awaited]
             if unready and not version_readers.is_only_for_swarm(source):
                 key, value = service.pairs["depends_on"]
                 message = f"this waits only for the start of {' and '.join(unready)}, not for the health check"
                 fault = Fault(key.start, f"{message}; add `condition: service_healthy`", (key.start, names[-1].end))
-                edits = _as_a_map(key, value, healthy, source.text)
+                edits = _as_a_map(key, value, awaited, source.text)
                 held_back = "the list is written with braces, anchors or template tags; change it by hand"
                 yield fault._replace(fix=Fix(edits, _RISK)) if edits else fault._replace(held_back=held_back)
 
@@ -40,6 +39,13 @@ def check(source: Source) -> Iterator[Fault]:
 def _has_health_check(service: Node) -> bool:
     health = service.get("healthcheck")
     return bool(health.get("test")) and not health.get("disable").truth and health.get("test").texts[:1] != ["NONE"]
+
+
+def _are_peers(one: Node, other: Node) -> bool:
+    """The first node of a cluster may be healthy only once the next has joined it."""
+    return bool(one.get("image").text) and all(
+        one.get(key).texts == other.get(key).texts for key in ("image", "entrypoint", "command")
+    )
 
 
 def _as_a_map(key: Node, value: Node, healthy: set[str], text: str) -> tuple[Edit, ...]:
@@ -75,11 +81,11 @@ RULE = Rule(
     name="unready-dependency",
     summary="A `depends_on` does not wait, although the dependency has a health check",
     why="A plain list orders only the starts, so the service meets a database that is not ready yet. A dependency "
-    "that says `condition: service_started` is taken at its word, and a Swarm stack is left alone. `--unsafe-fixes` "
+    "that says `condition: service_started` is taken at its word, and a Swarm stack and the nodes of one cluster are "
+    "left alone. `--unsafe-fixes` "
     "writes the conditions.",
     example="compose.yaml",
     before=f"{_SERVICES}      - db\n",
     after=f"{_SERVICES}      db:\n        condition: service_healthy\n",
-    kinds=("yaml",),
     check=check,
 )

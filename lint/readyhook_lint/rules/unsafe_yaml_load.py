@@ -21,7 +21,7 @@ _FUNCTION = patterns.lazy(rf"{_PACKAGE}\.(unsafe_|full_)?(load(?:_all)?)")
 _LOADER = patterns.lazy(rf"{_PACKAGE}\.C?(?:Unsafe|Full|Danger)?Loader")
 _RUAMEL = patterns.lazy(r"ruamel[._]yaml(?:\.main)?\.YAML|YAML")
 # Under whatever name it is called, the function is spelled out somewhere. `safe_load` and `download` are not it.
-_NEEDED_WORD = patterns.lazy(r"unsafe|full_load|\bload(?:_all)?\b")
+_NEEDED_WORD = patterns.lazy(r"load(?:(?<!\wload)(?:_all)?\b|(?<=full_load))")
 _WAIVED = patterns.lazy(r"(?m)#[ \t]*(?:nosec\b(?![: \t]*B(?!506)\d+[ \t]*$)|noqa:[\w, \t]*\bS506\b)")
 _RUNNERS = ("docker", "docker-compose", "podman", "nerdctl", "chroot", "nsenter", "xargs", "pipenv", "poetry", "uv")
 _INTERPRETER = patterns.lazy(r"(?:\S*/)?(?:python|pypy)[\d.]*")
@@ -29,12 +29,13 @@ _RISK = "safe_load rejects Python's own tags, such as the !!python/tuple that ya
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.mentions("yaml", "YAML") or not _NEEDED_WORD.search(source.text):
+    if "unsafe" not in source.text and not _NEEDED_WORD.search(source.text):
         return
     if source.kind == "python":
         yield from _faults(source.python)
         return
-    for command, task in source.commands("yaml"):
+    lowered = source.text.lower()
+    for command, task in source.commands("yaml") if "python" in lowered or "pypy" in lowered else ():
         code = _python_code(command)
         if code:
             try:
@@ -171,7 +172,6 @@ RULE = Rule(
     example="hooks/hooks.py",
     before='import yaml\n\nservers = yaml.load(relation_get("servers"))\n',
     after='import yaml\n\nservers = yaml.safe_load(relation_get("servers"))\n',
-    kinds=("python", "yaml", "shell"),
     check=check,
     risk=yaml_tags.reason_to_keep_loader,
 )

@@ -94,9 +94,8 @@ class Task:
         """Its script or, where that is only the variable of its loop, the items that are written out."""
         script = self._script
         variable = _VARIABLE.fullmatch(script.text)
-        if variable and variable[1] == (self.node.get("loop_control").get("loop_var").text or "item"):
-            items = [item for name in ("loop", "with_items", "with_list") for item in self.node.get(name).items]
-            return [Snippet(item.text, self.file, item.start) for item in items if item.text] or [script]
+        if variable and variable[1] == self.loop_variable:
+            return [Snippet(item.text, self.file, item.start) for item in self._items if item.text] or [script]
         return [script]
 
     @property
@@ -132,8 +131,28 @@ class Task:
         return [*self.node.get("register").texts, *(self.arguments if self.module == "set_fact" else ())]
 
     @property
+    def loop(self) -> tuple[str, Node]:
+        """The keyword of its loop, or "", and the value."""
+        keyword = next((name for name in self.node.pairs if name == "loop" or name.startswith("with_")), "")
+        return keyword, self.node.get(keyword) if keyword else ABSENT
+
+    @property
     def loops(self) -> bool:
-        return any(name == "loop" or name.startswith("with_") for name in self.node.pairs)
+        return bool(self.loop[0])
+
+    @property
+    def loop_variable(self) -> str:
+        return self.node.get("loop_control").get("loop_var").text or "item"
+
+    @property
+    def _items(self) -> list[Node]:
+        return self.loop[1].items if self.loop[0] in ("loop", "with_items", "with_list") else []
+
+    def for_each_item(self, text: str) -> list[str]:
+        """The text as each turn of its loop has it, if the items are written out."""
+        pieces = re.split(rf"\{{\{{\s*{re.escape(self.loop_variable)}\s*\}}\}}", text)
+        items = [item.text for item in self._items]
+        return [item.join(pieces) for item in items] if len(pieces) > 1 and items and all(items) else [text]
 
     @property
     def retries(self) -> bool:

@@ -7,10 +7,12 @@ from typing import Iterator
 
 from readyhook.formats.yaml import text as yaml_text
 
+from .. import patterns
+
 # The parser refuses these or takes them for line ends, so it gets characters for private use in their place.
-_REFUSED = (*range(0x80, 0xA0), 0x2028, 0x2029, *range(0xDC80, 0xDD00))
-_STAND_INS = {code: 0x100000 + code for code in _REFUSED}
-_ORIGINALS = {stand_in: code for code, stand_in in _STAND_INS.items()}
+_REFUSED = patterns.lazy("[\x80-\x9f\u2028\u2029\udc80-\udcff]")
+_STAND_IN = patterns.lazy("[\U00100080-\U0010009f\U00102028\U00102029\U0010dc80-\U0010dcff]")
+_SHIFT = 0x100000
 
 
 class Node:
@@ -20,7 +22,7 @@ class Node:
         # The value of a tag such as !vault or !unsafe is opaque.
         self.text: str = raw.value if raw and raw.kind == "scalar" and not raw.tag else ""
         if not self.text.isascii():
-            self.text = self.text.translate(_ORIGINALS)
+            self.text = _STAND_IN.sub(lambda found: chr(ord(found[0]) - _SHIFT), self.text)
         self.plain = bool(raw and raw.plain and not raw.tag)
         self.start: int = raw.start.index if raw else 0
         self.end: int = raw.end.index if raw else 0
@@ -85,7 +87,9 @@ ABSENT = Node(None)
 
 def parse(text: str) -> list[Node]:
     """Return the root of each document. Raises Malformed."""
-    return [Node(root) for root in yaml_text.parse(text if text.isascii() else text.translate(_STAND_INS), "it")]
+    if not text.isascii():
+        text = _REFUSED.sub(lambda found: chr(ord(found[0]) + _SHIFT), text)
+    return [Node(root) for root in yaml_text.parse(text, "it")]
 
 
 def is_well_formed(text: str) -> bool:

@@ -1,0 +1,59 @@
+"""A pause in front of a query that must give a certain answer can go, if the query is repeated until it does."""
+
+from __future__ import annotations
+
+import math
+
+from .. import patterns, polls
+from ..source import Edit
+from ..syntax import jinja
+from ..syntax.tasks import Task
+from . import before_poll, replacement
+from .in_tasks import Pause
+from .steps import Around
+
+_DELAY = 5
+_TESTS = frozenset(("grep", "test", "ls", "cat", "curl", "nc", "ping", "pgrep", "pg_isready"))
+# A failure for want of something. One for an error that shows up would not have happened yet.
+_FOR_WANT = patterns.lazy(r"\bnot in\b|\bis not\b|!=|<|^not\b|(?<!\.rc )(?<!\.rc)== *(?:0\b|\"\"|'')|\bis failed")
+
+
+def suggestion(pause: Pause, around: Around) -> str | None:
+    """The next task as a poll."""
+    check = around.after
+    if not check or check.task is pause.task or check.task.retries or check.task.loops or not pause.seconds:
+        return None
+    task, text = check.task, check.source.text
+    if not polls.is_query(task) or replacement.obstacle_in_spelling(task, text):
+        return None
+    result = task.node.get("register").text
+    later = (step.task for step in around.later[around.later.index(check) :])
+    judge = next((each for each in later if each is not task and each.module != "debug"), None)
+    conditions = _conditions(task, judge, result) if result else []
+    if not conditions:
+        return None
+    lines = ["until:", *(f"  - {replacement.scalar(condition)}" for condition in conditions)]
+    lines += [f"retries: {math.ceil(2 * pause.seconds / _DELAY)}", f"delay: {_DELAY}"]
+    start, end = task.span
+    indent = " " * (start - text.rfind("\n", 0, start) - 1)
+    return before_poll.shown(check, [Edit(end, end, "".join(f"\n{indent}{line}" for line in lines))])
+
+
+def _conditions(task: Task, judge: Task | None, result: str) -> list[str]:
+    """What must hold for the play to go on, by the task's own word or by that of the `assert` or `fail` after it."""
+    failures = task.node.get("failed_when").texts
+    if failures and not task.ignores_failure:
+        # Of any other program the exit status only says that it ran.
+        if _TESTS.isdisjoint(command.program for command in task.commands()):
+            failures = [each for each in failures if ".rc" not in each]
+        return [f"{result} is not failed"] if any(map(_FOR_WANT.search, failures)) else []
+    if not judge or judge.loops or judge.node.get("vars"):
+        return []
+    if judge.module == "assert":
+        wanted = [each for each in judge.argument("that").texts if result in jinja.names_used(each)]
+        is_absence = all(map(polls.ABSENCE.search, wanted))
+        return [] if is_absence or any(map(jinja.is_templated, wanted)) else wanted
+    failures = judge.node.get("when").texts if judge.module == "fail" else []
+    if not any(result in jinja.names_used(each) and _FOR_WANT.search(each) for each in failures):
+        return []
+    return [] if any(map(jinja.is_templated, failures)) else [" or ".join(f"not ({each})" for each in failures)]

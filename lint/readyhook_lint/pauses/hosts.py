@@ -1,0 +1,74 @@
+"""A pause for a host to come back or to boot gives way to Ansible's own `reboot` or `wait_for_connection`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .. import patterns, polls
+from . import before_poll, replacement
+from .in_tasks import Pause
+from .steps import Around, Step
+
+_REBOOT = "- name: Reboot, and wait until the host is back\n  ansible.builtin.reboot:\n    reboot_timeout: {}"
+_LOGIN = "- name: Wait until a login works\n  ansible.builtin.wait_for_connection:\n    timeout: {}"
+_ON_THE_HOST = "it must open the play on that host, with `gather_facts: false`"
+_MACHINE_MODULES = patterns.lazy(
+    r"ec2(?:_instance)?|gce|gcp_compute_instance|azure_rm_virtualmachine|(?:os_|hcloud_)?server|digital_ocean_droplet"
+    r"|linode(?:_v4)?|virt|ovirt_vm|proxmox(?:_kvm)?|vmware_guest(?:_powerstate)?|vsphere_guest|lx[cd]_container"
+)
+_RUNNING = ("present", "started", "running", "active", "poweredon", "powered-on")
+_BOOTS = patterns.lazy(r"virsh start |\b(?:qm|pct|lxc) (?:start|launch) |lxc-start |ipmitool .*power on\b")
+_FOR_A_LOGIN = patterns.lazy(r"(?i)boot|\bssh|log ?in\b|come (?:up|online)|start.?up|reachable|\bto (?:start|be up)\b")
+
+
+class Advice(NamedTuple):
+    words: str  # HERE stands for the step before the pause
+    suggestion: str
+    held_back: str
+
+
+def advice(pause: Pause, around: Around) -> Advice | None:
+    before, after = around.before, around.after
+    if not before:
+        return None
+    poll = after if after and polls.is_wait(after.task) else None
+    total = round((pause.seconds or 0) + ((poll and polls.seconds_allowed(poll.task, poll.source)) or 0))
+    if _reboots(before) and not any(replacement.runs_on(before.task)):
+        return Advice(
+            "HERE reboots the host, so use the reboot module, which sees it go and come back",
+            _REBOOT.format(max(600, total)),
+            "it replaces the task that reboots, the pause and any wait after it",
+        )
+    if poll:
+        return None
+    login = _LOGIN.format(max(600, total))
+    is_for_a_login = not after or bool(_FOR_A_LOGIN.search(pause.task.node.get("name").text))
+    if before.task.module == "wait_for" and before.task.arguments.get("port") == "22":
+        words = "HERE only shows that the port is open, so wait for a login instead"
+        if before_poll.is_for_own_host(before.task):
+            return Advice(words, login, "the pause may be for more than the login")
+        return (
+            Advice(words, login, _ON_THE_HOST) if is_for_a_login and not polls.is_met_by_nothing(before.task) else None
+        )
+    if is_for_a_login and boots(before):
+        return Advice("HERE starts a machine, so wait for a login to it instead", login, _ON_THE_HOST)
+    return None
+
+
+def boots(step: Step) -> bool:
+    if step.command:
+        return bool(_BOOTS.search(step.text))
+    return bool(_MACHINE_MODULES.fullmatch(step.task.short_module)) and (
+        step.task.arguments.get("state", "present") in _RUNNING and "command" not in step.task.arguments
+    )
+
+
+def _reboots(step: Step) -> bool:
+    """Whether its task has the host restart, and returns before that."""
+    return any(
+        command.program == "reboot"
+        or (command.program == "shutdown" and bool({"-r", "--reboot"} & set(command.words)))
+        or (command.program == "systemctl" and "reboot" in command.words)
+        or [command.program, *command.words[1:]] in (["init", "6"], ["telinit", "6"])
+        for command in step.task.commands()
+    )

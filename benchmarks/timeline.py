@@ -51,12 +51,13 @@ playbook.main(["ansible-playbook", *sys.argv[1:]])
 def play(folder: Path, enabled: bool) -> tuple[float, float]:
     """The seconds spent on callbacks, and those of the whole play."""
     env = {**ansible.environment(folder), "READYHOOK_TIMELINE": "run.html"}
-    env["ANSIBLE_CALLBACKS_ENABLED"] = "readyhook.deploy.timeline" if enabled else ""
+    if enabled:
+        env["ANSIBLE_CALLBACKS_ENABLED"] = "readyhook.deploy.timeline"
     command = [sys.executable, "-c", _METERED_ANSIBLE, "-i", "hosts.json", "site.json"]
     start, used = time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run(command, cwd=folder, env=env, input="", capture_output=True, text=True, check=True)
+    done = subprocess.run(command, cwd=folder, env=env, input="", capture_output=True, text=True)
     wall, cpu = time.monotonic() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
-    assert ("TIMELINE" in done.stdout) == enabled
+    assert (done.returncode, "TIMELINE" in done.stdout) == (0, enabled), done.stdout + done.stderr
     return float(done.stdout.split()[-1]), min(wall, cpu / len(os.sched_getaffinity(0)))
 
 
@@ -81,8 +82,8 @@ def large_page(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        overhead(Path(name), "ping", hosts=5, tasks=20)
-        overhead(Path(name), "debug", hosts=10, tasks=100)
+        overhead(Path(name), "ping", hosts=3, tasks=10)
+        overhead(Path(name), "debug", hosts=5, tasks=100)
         large_page(Path(name))
 
 

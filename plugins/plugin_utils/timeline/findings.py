@@ -5,11 +5,13 @@ from __future__ import annotations
 
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
-from .steps import number
+from .steps import Step, number
 from .text import counted, seconds, shown
 
+OBSERVE = "readyhook.deploy.observe"
 _MOST_IN_BRIEF = 3
 _MOST_REASONS = 40
+_LISTS_OF_OBSERVE = {"wait instead for": "suggested", "wait with gone for": "suggested_gone", "not seen": "unseen"}
 
 Result = Mapping[str, Any]
 
@@ -21,6 +23,18 @@ class Finding(NamedTuple):
     # From `observe` alone.
     quiet_after: float | None = None
     suggested: Sequence[str] = ()
+    unobserved: bool = False
+
+
+def of(step: Step) -> Finding | None:
+    """None unless it is a module of ours that began to wait."""
+    reader = _READERS.get(step.action)
+    if not (reader and step.ran):
+        return None
+    if reader is _of_restart and not any(map(step.task.args.get, ["ready", "unit"])):
+        return None
+    result = step.result()
+    return Finding() if "censored" in result else reader(result)
 
 
 def _of_wait(result: Result) -> Finding | None:
@@ -66,15 +80,37 @@ def _of_compose(result: Result) -> Finding | None:
     return Finding(brief, reasons, waited.failed)
 
 
+def _of_restart(result: Result) -> Finding | None:
+    if "report" in result:
+        return _of_wait(result["report"])
+    lines = [shown(result["msg"])] if result.get("changed") else []
+    return Finding(lines, lines) if lines else None
+
+
 def _of_observe(result: Result) -> Finding | None:
     if "events" not in result:
         return None
+    reasons = [shown(line) for line in result["msg"].splitlines()]
+    if not result["elapsed"]:
+        # In check mode there is no pause either.
+        return Finding(reasons=reasons, unobserved=True) if result["unseen"] else None
     quiet_after, suggested = number(result["quiet_after"]), [shown(target) for target in result["suggested"]]
-    events = [_at(event["elapsed"], shown(f"{event['target']} {event['reason']}")) for event in result["events"]]
-    quiet = f"nothing changed after {seconds(quiet_after)}" if events else "nothing changed"
-    advice = [f"wait instead for: {', '.join(_cut(suggested, _MOST_IN_BRIEF))}"] if suggested else []
-    reasons = [quiet, *_cut(events, _MOST_REASONS), *advice]
-    return Finding([quiet, *advice], reasons, quiet_after=quiet_after, suggested=suggested)
+    brief = ["nothing changed"]
+    if quiet_after:
+        last = result["events"][-1]
+        brief = [shown(f"nothing changed after {seconds(quiet_after)}, when {last['target']} {last['reason']}")]
+    brief += _cut([_rehearsed(target) for target in result["targets"]], _MOST_IN_BRIEF)
+    for heading, key in _LISTS_OF_OBSERVE.items():
+        if listed := _cut([shown(each) for each in result[key]], _MOST_IN_BRIEF):
+            brief.append(f"{heading}: {', '.join(listed)}")
+    return Finding(brief, reasons, quiet_after=quiet_after, suggested=suggested)
+
+
+def _rehearsed(target: Result) -> str:
+    # It brings the whole loop of a wait, which most playbooks need not load.
+    from ...module_utils.readyhook.observing.rehearsal import Rehearsed
+
+    return shown(str(Rehearsed(**target)))
 
 
 def of_retries(count: int, delay: float) -> Finding:
@@ -90,9 +126,9 @@ def _cut(lines: list[str], most: int) -> list[str]:
     return lines if len(lines) <= most else [*lines[: most - 1], f"and {len(lines) - most + 1} more"]
 
 
-# Each gives None if the module never began to wait.
-READERS: dict[str, Callable[[Result], Finding | None]] = {
+_READERS: dict[str, Callable[[Result], Finding | None]] = {
     "readyhook.deploy.wait": _of_wait,
     "readyhook.deploy.compose": _of_compose,
-    "readyhook.deploy.observe": _of_observe,
+    "readyhook.deploy.restart": _of_restart,
+    OBSERVE: _of_observe,
 }

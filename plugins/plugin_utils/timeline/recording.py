@@ -94,14 +94,12 @@ class _Running:
         self._step_start = now
         # The sleep that Ansible takes before the next step, if there is one.
         self._gap: tuple[str, float] | None = None
-        self._retries = 0
         self._delay = 0.0
         self._loops = False
         self._no_log: bool | None = None
 
     def retry(self, step: Step, now: float) -> None:
         self._take(step, now)
-        self._retries += 1
         self._delay = step.retry_delay
         self._gap = RETRIES, self._delay
 
@@ -117,11 +115,9 @@ class _Running:
 
     def as_run(self, status: str, now: float) -> Run:
         task, stretches = self._task, list(self._stretches)
-        if self._retries and stretches:
+        if delays := [index for index, each in enumerate(stretches) if each.kind == RETRIES]:
             # Said once, however many there were.
-            delays = [index for index, each in enumerate(stretches) if each.kind == RETRIES]
-            for index in delays[:1]:
-                stretches[index] = stretches[index]._replace(finding=findings.of_retries(self._retries, self._delay))
+            stretches[delays[0]] = stretches[delays[0]]._replace(finding=findings.of_retries(len(delays), self._delay))
         if task.no_log if self._no_log is None else self._no_log:
             task = task._replace(name=HIDDEN, no_log=True)
             stretches = [each._replace(finding=Finding()) for each in stretches]
@@ -133,13 +129,11 @@ class _Running:
         if self._gap:
             self._place(*self._gap, now)
         action, took = step.action, now - self._step_start
-        if action not in findings.READERS:
+        if finding := findings.of(step):
+            kind = PAUSES if action == findings.OBSERVE else WAITS
+            self._place(kind, number(step.result().get("elapsed", took)), now, finding)
+        else:
             self._place(PAUSES, pauses.slept(step, took), now, holds_all=action == "pause")
-        elif step.ran:
-            result = step.result()
-            if finding := Finding() if "censored" in result else findings.READERS[action](result):
-                kind = PAUSES if action.endswith(".observe") else WAITS
-                self._place(kind, number(result.get("elapsed", took)), now, finding)
         self._step_start = now
 
     def _place(

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Any, Callable, Mapping, NamedTuple
 
 _COLLECTION = "readyhook.deploy"
-_OURS = ("wait", "compose", "observe")
+_OURS = ("wait", "compose", "restart", "observe")
 
 
 class Step(NamedTuple):

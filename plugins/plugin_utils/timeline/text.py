@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 
 from ...module_utils.readyhook import redaction
 from ...module_utils.readyhook.formats.values import printable
@@ -21,7 +22,7 @@ _LONGEST = 300
 @functools.lru_cache(maxsize=4096)
 def shown(text: str) -> str:
     """One line, with its secrets masked and its control characters spelled out."""
-    line = " ".join(redaction.mask_start(mask_secrets(text), _LONGEST).split())
+    line = re.sub(r"[^\S ]+", " ", redaction.mask_start(mask_secrets(text), _LONGEST)).rstrip()
     return line and printable(line)
 
 

@@ -9,6 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from readyhook.composing.change import ComposeChange, Step
+from readyhook.observing.events import Event
+from readyhook.observing.observation import Observation
+from readyhook.observing.rehearsal import Rehearsed
 
 from .simulation import Play, accounting, fleet, recording, saving, waited
 
@@ -139,6 +142,51 @@ def test_compose_names_its_slowest_service_first():
     (entry,) = Play().run("up", "readyhook.deploy.compose", {}, 0, 9, result=change.to_dict()).data["waits"]
     assert entry["seconds"] == 9
     assert entry["reasons"] == ["db was recreated in 7.0 s: a reason", "web was created in 1.0 s: a reason"]
+
+
+def observed(*events, elapsed=45, **more):
+    observation = Observation(elapsed, [Event(*each) for each in events], **more)
+    return {"msg": str(observation), **observation.to_dict()}
+
+
+def test_observe_is_dead_time_and_the_host_that_came_to_rest_last_speaks():
+    rehearsed = [Rehearsed("db:5432", "ready", "open", 0, ready_from_start=True)]
+    results = [
+        observed((2, "systemd:api", "is active"), suggested=["systemd:api"]),
+        observed((1, "systemd:api", "is active"), (6.2, ":80", "opened"), suggested=[":80"], targets=rehearsed),
+        observed(elapsed=0, unseen=["this host: every fork was taken"]),
+    ]
+    play = Play()
+    for number, result in enumerate(results):
+        play.run("it", "readyhook.deploy.observe", {}, 0, 50, host=f"web{number}", result=result)
+    assert [line.strip() for line in play.table.splitlines()[3:]] == [
+        "45.0 s  it  /srv/site.yml:1  (3 hosts)",
+        "web1: nothing changed after 6.2 s, when :80 opened",
+        "web1: db:5432 was ready from the start, which proves nothing",
+        "web1: wait instead for: :80",
+        "not observed on 1 host, for want of forks",
+    ]
+    (entry,) = play.data["pauses"]
+    assert (entry["quiet_after"], entry["suggested"]) == (6.2, ["systemd:api", ":80"])
+    assert entry["reasons"] == results[1]["msg"].splitlines()
+
+
+def test_observe_in_check_mode_is_left_out():
+    assert Play().run("it", "readyhook.deploy.observe", {}, 0, 1, result=observed(elapsed=0)).data["pauses"] == []
+
+
+@pytest.mark.parametrize(
+    ("args", "result", "reasons"),
+    [
+        ({"unit": "api"}, {"changed": True, "msg": "api: restarted"}, ["api: restarted"]),
+        ({"ready": "db:1"}, {"report": waited("db:1", (4, "no"), ready=False)}, ["db:1 was not ready after 4.0 s"]),
+        ({"unit": "api"}, {"changed": False, "msg": "api: no restart is due"}, []),
+        ({"command": "start"}, {"changed": True, "msg": "api: restarted"}, []),
+    ],
+)
+def test_a_restart_is_a_wait_if_it_sees_its_service_up(args, result, reasons):
+    waits = Play().run("it", "readyhook.deploy.restart", args, 0, 5, result=result).data["waits"]
+    assert [entry["reasons"][0] for entry in waits] == reasons
 
 
 def test_a_task_that_never_ended_ends_with_its_play():

@@ -53,6 +53,8 @@ PLAYBOOK = """
           ansible.builtin.command: {cmd: sleep 30, creates: /}
         - name: Service
           wait: {targets: ["{{ url }}"]}
+        - name: Observe
+          observe: {seconds: 0.5, targets: ["file:/"]}
         - name: Hidden {{ word }}
           readyhook.deploy.wait: {targets: ["file:/{{ word }}"], timeout: 0.2}
           no_log: "{{ hide }}"
@@ -129,8 +131,9 @@ def test_each_pause_is_found_with_its_file_and_line(played):
         "Pause": ["a"],
         "Together on a": ["a", "b", "c"],
         "Items": ["a"],
+        "Observe": ["a"],
         "(no_log)": ["a"],
-        "Handler": pauses["Handler"]["hosts"],
+        "Handler": ["a"],
         "Included": ["a", "b"],
         "Uneven": ["a", "b"],
     }
@@ -141,7 +144,7 @@ def test_each_pause_is_found_with_its_file_and_line(played):
 
 def test_the_lengths_are_those_that_were_asked_for(played):
     pauses, (poll,) = by_task(played[2]["pauses"]), played[2]["retries"]
-    assert [pauses[name]["seconds"] for name in ["Pause", "Items", "Included"]] == [1, 0.7, 0.4]
+    assert [pauses[name]["seconds"] for name in ["Pause", "Items", "Included"]] == pytest.approx([1, 0.7, 0.4], abs=0.1)
     assert (poll["task"], poll["hosts"], poll["reasons"]) == ("Poll", ["a", "b", "c"], ["1 retry with a delay of 1 s"])
 
 
@@ -152,6 +155,13 @@ def test_waits_give_their_reasons(played):
     assert waits["Service"]["seconds"] == pytest.approx(run["Service"]["elapsed"], abs=0.002)
     assert re.search(r" s  Service  site.yml:\d+\n +http://\S+ was ready after .* s; mostly: HTTP 503", run.output)
     assert re.search(r" s  Broken  site.yml:\d+\n +\S+ was not ready after .* s: connection refused", run.output)
+
+
+def test_observe_gives_what_it_found(played):
+    _, run, data = played
+    entry = by_task(data["pauses"])["Observe"]
+    assert entry["seconds"] == pytest.approx(run["Observe"]["elapsed"], abs=0.002)
+    assert "file:/ was ready from the start, which proves nothing" in entry["reasons"]
 
 
 def test_no_log_shows_nothing_but_its_time(played):

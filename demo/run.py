@@ -1,4 +1,7 @@
-"""`make demo`: lint an old playbook, then run its replacement twice. It writes only to a temporary folder."""
+"""`make demo`: lint an old playbook, run its replacement twice, and show a third one's timeline.
+
+It writes only to a temporary folder, and to READYHOOK_TIMELINE if that is set.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,13 @@ def heading(text: str) -> None:
     print(f"\n=== {text}\n", flush=True)
 
 
-def play(folder: Path, port: int) -> None:
+def free_ports(*services: str) -> dict[str, int]:
+    with contextlib.ExitStack() as stack:
+        held = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))) for name in services}
+        return {f"{name}_port": server.getsockname()[1] for name, server in held.items()}
+
+
+def play(playbook: str, folder: Path, ports: dict[str, int], **settings: str) -> None:
     env = {
         **os.environ,
         "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "playbooks/collections"),
@@ -30,12 +39,13 @@ def play(folder: Path, port: int) -> None:
         "ANSIBLE_INVENTORY_UNPARSED_WARNING": "0",
         "PYTHONWARNINGS": "ignore",
         "READYHOOK_STATE_DIR": str(folder / "state"),
+        **settings,
     }
     # Ansible refuses to start under any other encoding.
     if sys.flags.utf8_mode or sys.getfilesystemencoding() != "utf-8":
         env["LC_ALL"] = "C.UTF-8"
-    variables = json.dumps({"folder": str(folder), "shop_port": port})
-    command = [str(BIN / "ansible-playbook"), "demo/after.yml", "--diff", "--extra-vars", variables]
+    variables = json.dumps({"folder": str(folder), **ports})
+    command = [str(BIN / "ansible-playbook"), playbook, "--diff", "--extra-vars", variables]
     if subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL).returncode:
         sys.exit("the playbook failed")
 
@@ -44,23 +54,26 @@ def main() -> None:
     heading("The old playbook sleeps 45 seconds and hopes: readyhook-lint demo/before.yml")
     if subprocess.run([BIN / "readyhook-lint", "demo/before.yml"], cwd=ROOT).returncode != 1:
         sys.exit("the linter should have found the pause")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    ports = free_ports("shop")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         try:
             heading(
                 "The new one renders two files, starts a service that takes 4 seconds, and waits for just that long"
             )
-            play(folder, port)
+            play("demo/after.yml", folder, ports)
             for path in folder / "shop.env", folder / "compose.yaml":
                 heading(f"{path.name}, quoted so that Compose reads exactly what was given")
                 print(path.read_text(), end="")
             heading("A second run changes nothing and restarts nothing")
-            play(folder, port)
+            play("demo/after.yml", folder, ports)
+            heading("The timeline of a playbook that is halfway there; READYHOOK_TIMELINE=run.html makes a page too")
+            ports = free_ports("search", "stock", "till")
+            play("demo/halfway.yml", folder, ports, ANSIBLE_CALLBACKS_ENABLED="readyhook.deploy.timeline")
         finally:
-            with contextlib.suppress(OSError):
-                os.kill(int((folder / "pid").read_text()), signal.SIGTERM)
+            for pid_file in folder.glob("*pid"):
+                with contextlib.suppress(OSError):
+                    os.kill(int(pid_file.read_text()), signal.SIGTERM)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from .programs import missing, need
 
 
 @contextlib.contextmanager
-def _folder_of(user):
+def folder_of(user):
     """A folder with certificates for a server that refuses to run as root; pytest's are closed to other users."""
     user = user if os.geteuid() == 0 else getpass.getuser()
     with tempfile.TemporaryDirectory() as name:
@@ -37,7 +37,7 @@ def _output(command, **settings):
 def postgres():
     """A standby that refuses connections until `promote()`. TCP asks for a password; the socket trusts anyone."""
     initdb, server, control, psql = map(need, ["initdb", "postgres", "pg_ctl", "psql"])
-    with _folder_of("postgres") as (folder, certificates, become):
+    with folder_of("postgres") as (folder, certificates, become):
         data, port = folder / "data", free_port()
         create = [initdb, "-D", data, "-U", "postgres", "--no-sync", "--auth-local=trust", "--auth-host=scram-sha-256"]
         subprocess.run([*become, *create, "--encoding=UTF8", "--locale=C"], check=True, capture_output=True, cwd=folder)
@@ -65,7 +65,7 @@ def galera_node(joining=None):
     provider = "/usr/lib/galera/libgalera_smm.so"
     if not os.path.exists(provider):
         missing("galera-4")
-    with _folder_of("mysql") as (folder, certificates, become):
+    with folder_of("mysql") as (folder, certificates, become):
         port, group, incremental, snapshot = (free_port() for _ in range(4))
         tuning = "gcache.size=8M;evs.suspect_timeout=PT4S"
         (folder / "my.cnf").write_text(
@@ -171,7 +171,7 @@ def rabbitmq(folder):
     with running([need("epmd"), "-port", epmd], folder / "epmd.log", env=env):
         eventually(lambda: accepts(epmd))
         with running([server], folder / "log", env=env, cwd=folder):
-            yield SimpleNamespace(port=port, tls_port=tls_port, certificates=certificates)
+            yield SimpleNamespace(port=port, tls_port=tls_port, certificates=certificates, env=env)
 
 
 @contextlib.contextmanager

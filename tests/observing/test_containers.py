@@ -36,7 +36,7 @@ def test_what_starts_turns_healthy_or_begins_to_serve_is_suggested(docker):
         found = watch.end()
     assert story(found, "docker:db") == ["is healthy"]
     assert story(found, "docker:web") == ["listens on 80, which is published as 8080"]
-    assert story(found, "127.0.0.1:8081")[0].startswith("opened, by a forwarder to ")
+    assert story(found, "127.0.0.1:8081") == ["opened, by a forwarder to the container idle"]
     assert (set(found["suggested"]), found["unseen"]) == (wanted, [])
     assert met(docker.enter, [*wanted, "127.0.0.1:8081"]) == wanted
 

@@ -67,6 +67,12 @@ class Log:
                 self._left_out += len(self._by_target.popitem(last=False)[1])
             self.on_event(event)
 
+    def reword(self, target: str, old: str, new: str) -> None:
+        """More has become known."""
+        with self._writing:
+            events = self._by_target.get((target, False), [])
+            events[:] = [event._replace(reason=event.reason.replace(old, new)) for event in events]
+
     def forget(self, target: str) -> None:
         """It has turned out to be noise."""
         with self._writing:

@@ -70,6 +70,7 @@ class Observer:
         return self._conclude()
 
     def _conclude(self) -> Observation:
+        self._ports.name_forwarders()
         events, left_out = self._log.close()
         advice = Advice(self._ports, self._units, self._containers, self._rehearsal)
         return Observation(

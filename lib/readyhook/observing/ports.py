@@ -21,6 +21,7 @@ from .units import Units
 
 # A port that closes again sooner is noise, such as that of a program which looks for a free one.
 _BRIEF = 0.5
+_A_CONTAINER = "a container"
 
 # By address and number.
 _Rows = Dict[Tuple[str, int], List[Listener]]
@@ -50,6 +51,7 @@ class Ports(Source):
         self.closed: dict[int, float] = {}
         self._new: dict[tuple[str, int], float] = {}
         self._before: _Rows = {}
+        self._unnamed: set[Listener] = set()
         self._has_begun = self._met_strangers = False
 
     def look(self, *, last: bool) -> None:
@@ -64,6 +66,13 @@ class Ports(Source):
         self._new = {key: self._new.get(key, now) for key in table.keys() - self.open.keys()}
         lasting = {number for (_, number), since in self._new.items() if last or now - since >= _BRIEF}
         self._note_openings({table[key][0]: since for key, since in self._new.items() if key[1] in lasting})
+
+    def name_forwarders(self) -> None:
+        """Docker opens a published port before it tells of the container's start."""
+        for listener in list(self._unnamed):
+            name = self._containers.publishers.get(listener.port)
+            if name:
+                self.log.reword(_name(listener), _A_CONTAINER, f"the container {name}")
 
     def unseen(self) -> list[str]:
         return super().unseen() + ["which process has another user's port: that takes root"] * self._met_strangers
@@ -93,9 +102,12 @@ class Ports(Source):
                 self.open[key] = port._replace(listener=stayed[0])
             else:
                 closed.append(self.open.pop(key))
-                self.closed[port.listener.port] = now
-        for port, others in _together(closed):
+        # A server closes its addresses one after another.
+        for port, others in _together(
+            each for each in closed if now - self.closed.get(each.listener.port, -1) > _BRIEF
+        ):
             self.log.add(now, _name(port.listener), f"closed{others}; it was held by {self._whose(port)}")
+        self.closed.update({port.listener.port: now for port in closed})
 
     def _note_openings(self, opened: dict[Listener, float]) -> None:
         ports = [Port(each, owner, opened[each]) for each, owner in self._owners.find(opened).items()]
@@ -115,7 +127,8 @@ class Ports(Source):
             return f"the container {name}" if name else f"{owner.program} in the container {owner.container[:12]}"
         name = self._containers.publishers.get(port.listener.port)
         if owner.forwards or (name and owner.program == "dockerd"):
-            return f"a forwarder to the container {name}" if name else "a forwarder to a container"
+            self._unnamed |= set() if name else {port.listener}
+            return f"a forwarder to the container {name}" if name else f"a forwarder to {_A_CONTAINER}"
         self._met_strangers |= not owner.process and os.geteuid() != 0
         return str(owner)
 

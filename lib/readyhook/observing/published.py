@@ -6,11 +6,15 @@ Docker's forwarder has such a port from the container's start, so only the conta
 from __future__ import annotations
 
 import ipaddress
+import time
 
 from ..docker.containers import Container
 from . import owners
 from .events import Log
 from .tables import Table
+
+# A container that has run for longer has opened the ports that it is going to, and a host may have hundreds.
+_SETTLED = 600.0
 
 
 class Published:
@@ -23,15 +27,15 @@ class Published:
         # The container's own port for each of the host's.
         self.ports = {port.published: port.target for port in container.ports if port.protocol == "tcp"}
         # The engine may be on another host, or its processes hidden.
-        self.is_visible = bool(self.ports) and self._lives()
-        self._table = Table(str(pid), lifetime=10.0)
+        self._is_watched = bool(self.ports) and time.time() - container.started < _SETTLED and self._lives()
+        self._table = Table(str(pid), lifetime=30.0)
         self._served = set() if is_new else self._read(anew=True)
         # When each came to be served.
         self.since: dict[int, float] = {}
 
     @property
     def unserved(self) -> set[int]:
-        return self.ports.keys() - self._served if self.is_visible else set()
+        return self.ports.keys() - self._served if self._is_watched else set()
 
     def look(self, log: Log, *, last: bool) -> None:
         if not (self.unserved or self.since):
@@ -52,6 +56,6 @@ class Published:
         return owners.container_of(self._pid) == self._id
 
     def _read(self, *, anew: bool) -> set[int]:
-        inside = self._table.read(anew=anew) if self.is_visible else ()
+        inside = self._table.read(anew=anew) if self._is_watched else ()
         reachable = {each.port for each in inside if not ipaddress.ip_address(each.address).is_loopback}
         return {port for port, own in self.ports.items() if own in reachable}

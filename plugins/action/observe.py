@@ -17,19 +17,8 @@ from .wait import _READS_YAML, _target
 _NO_FORK = "every fork was taken; to observe all hosts, run with as many forks as there are hosts"
 
 
-class _Over(Exception):
-    """The pause has passed while this host waited for a fork."""
-
-
 class ActionModule(Action):
     module = "observe"
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        try:
-            return super().run(tmp, task_vars)
-        except _Over:
-            nothing = Observation(0.0, unseen=[f"this host: {_NO_FORK}"])
-            return {"changed": False, "msg": f"not observed: {_NO_FORK}", **nothing.to_dict()}
 
     def prepare(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         for name in Options.among(arguments):
@@ -37,12 +26,15 @@ class ActionModule(Action):
         given = converted(arguments, ObserveOptions, others=["minutes", "targets"])
         listed = given.get("targets") or []
         targets = [_target(entry) for entry in (listed if isinstance(listed, list) else [listed])]
-        seconds = _seconds(given)
+        return {"seconds": _seconds(given), "targets": targets}
+
+    def send(self, prepared: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         passed = 0.0 if self._task.check_mode else shared_pause.already_passed(self._task, task_vars)
-        if passed and passed >= seconds:
-            raise _Over
+        if passed and passed >= prepared["seconds"]:
+            nothing = Observation(0.0, unseen=[f"this host: {_NO_FORK}"])
+            return {"changed": False, "msg": f"not observed: {_NO_FORK}", **nothing.to_dict()}
         unseen = [f"the first {passed:.1f} s of the pause: {_NO_FORK}"] if passed else []
-        return {"seconds": seconds - passed, "targets": targets, "unseen": unseen}
+        return super().send({**prepared, "seconds": prepared["seconds"] - passed, "unseen": unseen}, task_vars)
 
     def reads_yaml(self, prepared: dict[str, Any]) -> bool:
         return any(_READS_YAML.match(str(each["target"])) for each in prepared["targets"])

@@ -111,7 +111,7 @@ def test_a_name_cannot_forge_a_line_and_a_known_server_gets_a_deeper_target(host
             host.start(sys.executable, "-c", f"{code}s = socket.create_server(('127.0.0.1', {port})); time.sleep(600)")
         watch.sees(":6379 opened", ":6380 opened")
         found = watch.end()
-    assert story(found, "127.0.0.1:6380")[0].startswith("opened, by a  [2Jb (pid")
+    assert story(found, "127.0.0.1:6380")[0].startswith("opened, by a [2Jb (pid")
     assert found["notes"] == ["this server can have port 6379 open before it serves: rehearse redis://127.0.0.1:6379"]
 
 

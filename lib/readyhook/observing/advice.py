@@ -7,6 +7,7 @@ import os
 from typing import Iterable
 
 from ..attempts.outcome import READY
+from ..waiting.progress import one_line
 from . import containers as container_source
 from . import ports as port_source
 from . import units as unit_source
@@ -123,7 +124,7 @@ class Advice:
             if process and process.pid != os.getpid() and process.age - elapsed < _JUST_STARTED:
                 deeper = next(filter(None, map(self._deeper, ports)), "")
                 note = f"{ports[0].owner} had only just started, and was already listening on {_some(numbers)}"
-                notes.append(f"{note}: rehearse {deeper}" if deeper else note)
+                notes.append(one_line(f"{note}: rehearse {deeper}" if deeper else note))
         return notes[:_MOST_SUGGESTED]
 
     def _is_forwarded(self, port: Port) -> bool:

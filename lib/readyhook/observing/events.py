@@ -8,6 +8,7 @@ import time
 from typing import Callable, NamedTuple
 
 from ..redaction import mask_start
+from ..waiting.progress import one_line
 
 # Of one target's events, this many are kept from the start and as many from the end.
 _KEPT = 5
@@ -49,8 +50,7 @@ class Log:
 
     def add(self, elapsed: float, target: str, reason: str, *, step: bool = False, given: bool = False) -> None:
         """A `step`, such as starting, is dropped if it proves brief. A `given` target has a history of its own."""
-        shown = "".join(each if each.isprintable() else " " for each in mask_start(reason, _LONGEST_REASON))
-        event = Event(round(elapsed, 3), target, shown)
+        event = Event(round(elapsed, 3), one_line(target), one_line(mask_start(reason, _LONGEST_REASON)))
         with self._writing:
             events = self._by_target.setdefault((target, given), [])
             self._by_target.move_to_end((target, given))

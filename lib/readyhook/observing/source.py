@@ -10,13 +10,15 @@ from typing import ClassVar
 from ..attempts.outcome import NotYet
 from ..attempts.scope import Cancelled, Scope
 from ..errors import Error
-from ..redaction import mask
+from ..redaction import mask_start
+from ..waiting.progress import one_line
 from .events import Log
 
 # A source keeps to this share of a core, over that many seconds, so a crowded host is looked at less often.
 _CORE_SHARE, _BURST = 0.02, 5.0
 _LONGEST_REST = 2.0
 _AFTER_A_FAULT = 1.0
+_LONGEST_FAULT = 600
 # What has not answered for this long is out of sight.
 _LATE = 2.0
 
@@ -99,4 +101,4 @@ class Source(abc.ABC):
             fault = str(error)
         except Exception as error:
             fault = f"{type(error).__name__}: {error}"
-        self._looking_since, self._fault = None, " ".join(mask(fault).split())
+        self._looking_since, self._fault = None, one_line(mask_start(fault, _LONGEST_FAULT))

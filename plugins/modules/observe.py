@@ -12,6 +12,7 @@ author: The Readyhook authors (!UNKNOWN)
 description:
   - Put it in the place of M(ansible.builtin.pause). It takes the same time and changes nothing, but watches the host's
     TCP ports, systemd units and Docker containers, and suggests targets for M(readyhook.deploy.wait).
+  - Unless the task has C(no_log), its report is shown on standard error.
   - It connects to nothing that it discovers, and does not fail for what it sees.
   - The host needs only Python 3.8. Without root it reports what its user may see, and says what it could not.
 options:
@@ -52,11 +53,6 @@ EXAMPLES = r"""
   readyhook.deploy.observe:
     seconds: 45
   become: true
-  register: observed
-
-- name: Show what happened
-  ansible.builtin.debug:
-    msg: "{{ observed.msg.splitlines() }}"
 
 - name: Rehearse the wait that is to replace the pause
   readyhook.deploy.observe:

@@ -79,7 +79,7 @@ def test_a_terminal_gets_one_line_that_is_wiped():
     ("line", "error"),
     [
         ("--for soon", "seconds must be a duration"),
-        ("45", "unknown kind of target"),
+        ("45s", "write --for 45s"),
         ("--gone", "gone is an option of a target, and none is given"),
         ("file:/ --for 5 --stable 5", "must be shorter than the pause"),
     ],
@@ -103,6 +103,7 @@ def test_in_ansible_on_a_host_with_systemd_and_a_bare_python(system, host_python
         - name: check mode
           readyhook.deploy.observe: {{seconds: 600, targets: "cmd:touch {go}-not"}}
           check_mode: true
+        - {{readyhook.deploy.observe: {{seconds: 0}}, no_log: true}}
         - name: both
           readyhook.deploy.observe: {{seconds: 1, minutes: 1}}
           ignore_errors: true
@@ -113,6 +114,8 @@ def test_in_ansible_on_a_host_with_systemd_and_a_bare_python(system, host_python
     assert (seen["suggested"], run.changed) == (["systemd:apiserver?listening=6443"], [])
     assert (story(seen, "127.0.0.1:6443"), seen["quiet_after"] > 0) == (["opened, by apiserver.service"], True)
     assert "\nwait instead for: systemd:apiserver?listening=6443" in seen["msg"]
+    assert "\n  wait instead for: systemd:apiserver?listening=6443" in run.output
+    assert run.output.count("observe: [target] ") == 1
     assert [each["ready_from_start"] for each in seen["targets"]] == [True, False]
     assert (run["check mode"]["events"], os.path.exists(f"{go}-not")) == ([], False)
     assert (run["both"]["status"], run["both"]["msg"]) == ("failed", "give either seconds or minutes")

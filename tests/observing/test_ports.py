@@ -1,6 +1,7 @@
 """On a host with neither systemd nor Docker."""
 
 import contextlib
+import re
 import subprocess
 import sys
 
@@ -60,7 +61,7 @@ def test_what_opens_is_suggested_by_an_address_that_reaches_it_and_never_connect
     assert found["quiet_after"] == found["events"][-1]["elapsed"] > 0
     assert (sorted(found["suggested"]), found["unseen"]) == (wanted, [])
     [note] = found["notes"]
-    assert note.endswith(f"(pid {early.pid}) had only just started, and was already listening on 7000")
+    assert re.search(rf"\(pid {early.pid}\) started \d+ s before the pause, and was already listening on 7000$", note)
     # No connection is left in any state: the rows are the headings and the six listeners.
     assert len(host.sockets().splitlines()) == 2 + 6
     assert met(host.enter, wanted) == set(wanted)

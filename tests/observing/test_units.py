@@ -69,16 +69,16 @@ def test_noise_is_left_out(system):
     noisy = ["user@1000.service", "sshd@3-10.0.0.1:22-10.0.0.2:5000.service", "systemd-hostnamed.service"]
     (system.folder / "units/rotate.timer").write_text("[Timer]\nOnActiveSec=1ms\nAccuracySec=1ms\n")
     system.add(SERVE, ONE_SHOT, name="rotate.service")
-    for name in [*noisy, "signal.service"]:
+    for name in [*noisy, "postgresql@15-main.service"]:
         system.add(SERVE, name=name)
     with watching(system.enter) as watch:
         system.systemctl("start", "rotate.timer", *noisy)
         system.reach("rotate", "start")
         assert [system.property(name, "SubState") for name in noisy] == ["running"] * 3
-        system.systemctl("start", "signal")
-        watch.sees("signal is active")
+        system.systemctl("start", "postgresql@15-main")
+        watch.sees("main is active")
         found = watch.end()
-    assert (targets(found), found["suggested"]) == ({"systemd:signal"}, ["systemd:signal"])
+    assert (targets(found), found["suggested"]) == ({"systemd:postgresql@15-main"}, ["systemd:postgresql@15-main"])
     assert not [note for note in found["notes"] if "rotate" in note]
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import sys
 
 from ..attempts.options import Options
+from ..errors import UsageError
 from ..observing import api
 from ..observing.events import Event
 from ..observing.observer import Observer
@@ -32,6 +34,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    for word in filter(re.compile(r"[0-9.]+[smh]?").fullmatch, arguments.targets):
+        raise UsageError(f"{word} is no target; for a length of time, write --for {word}")
     given = vars(arguments)
     observer = api.prepare(arguments.targets, Options.among(given), ObserveOptions.of(ObserveOptions.among(given)))
     stderr = Outlet(sys.stderr)

@@ -20,7 +20,7 @@ _MOST_SUGGESTED = 10
 # Of a unit's ports only the last to open are suggested: those within this many seconds.
 _TOGETHER = 1.0
 # The seconds before the pause in which a process has most likely been started by the steps that lead to it.
-_JUST_STARTED = 15.0
+_JUST_STARTED = 30.0
 # These servers open their port before they can serve. The key is the program, and the port if it has several.
 _DEEPER = {
     ("postgres", 0): "postgres://",
@@ -123,7 +123,8 @@ class Advice:
             process, numbers = ports[0].owner.process, [str(port.listener.port) for port in ports]
             if process and process.pid != os.getpid() and process.age - elapsed < _JUST_STARTED:
                 deeper = next(filter(None, map(self._deeper, ports)), "")
-                note = f"{ports[0].owner} had only just started, and was already listening on {_some(numbers)}"
+                before = f"{max(process.age - elapsed, 1):.0f} s before the pause"
+                note = f"{ports[0].owner} started {before}, and was already listening on {_some(numbers)}"
                 notes.append(one_line(f"{note}: rehearse {deeper}" if deeper else note))
         return notes[:_MOST_SUGGESTED]
 

@@ -22,7 +22,7 @@ _SSH_SESSION = re.compile(rb"sshd(-session)?: (?!.*\[listener\])")
 
 
 class Owner(NamedTuple):
-    user: int
+    user: str
     # None if this user may not see it, or if the socket is the kernel's.
     process: Process | None = None
     # The control group of its service.
@@ -45,8 +45,6 @@ class Owner(NamedTuple):
     def __str__(self) -> str:
         if self.process:
             return self.unit or f"{self.program} (pid {self.process.pid})"
-        with contextlib.suppress(KeyError):
-            return f"the user {pwd.getpwuid(self.user).pw_name}"
         return f"the user {self.user}"
 
 
@@ -76,14 +74,17 @@ class Owners:
                     listener = links.pop(link)
                     found[listener] = self._describe(_eldest(process, link), listener.user)
         forwarded = _forwarded_ports(processes) if links else set()
-        return {**found, **{each: Owner(each.user, forwards=each.port in forwarded) for each in links.values()}}
+        return {
+            **found,
+            **{each: Owner(_user_name(each.user), forwards=each.port in forwarded) for each in links.values()},
+        }
 
     def _describe(self, process: Process, user: int) -> Owner:
         group, container = _service_of(process.pid), container_of(process.pid)
         container = "" if container == self._our_container else container
         group = "" if container or group == self._our_group else group
         is_noise = bool(_SSH_SESSION.match(b" ".join(process.words()))) or self._is_our_command(process)
-        return Owner(user, process, group, container, process.name in _FORWARDERS, is_noise)
+        return Owner(str(user), process, group, container, process.name in _FORWARDERS, is_noise)
 
     def _is_our_command(self, process: Process) -> bool:
         """Each runs in a session of its own."""
@@ -98,6 +99,12 @@ def _service_of(pid: int) -> str:
         if found and not found[2].startswith("user@"):
             return found[1]
     return ""
+
+
+def _user_name(user: int) -> str:
+    with contextlib.suppress(KeyError):
+        return pwd.getpwuid(user).pw_name
+    return str(user)
 
 
 def _eldest(process: Process, link: str) -> Process:

@@ -23,8 +23,9 @@ _KINDS = "*.service", "*.socket", "*.mount", "*.target"
 _NOISE = re.compile(
     r"""
     (user|user-runtime-dir|getty|serial-getty|systemd-coredump)@.*  # of a login or a crash
-    | [^@]*@\d+-.*                                                  # of one connection, such as an SSH session
-    | run-([upr][0-9a-f]+(-i\w+)?\.service | (user|docker|containerd|netns|credentials)-.*\.mount)
+    | [^@]*@\d+-(.*:\d+ | \d+-[\d_-]+)\.service                     # of one connection, such as an SSH session
+    | run-([up]\d+(-i\w+)? | r[0-9a-f]{32})\.service               # of systemd-run, and with no name
+    | run-(user|docker|containerd|netns|credentials)-.*\.mount
     | [0-9a-f]{64}.*                                                # a health check of Podman's
     | (systemd-(hostnamed|timedated|localed)|packagekit|fwupd)\.service  # started by a question, and ending when idle
     """,

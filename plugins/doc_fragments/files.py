@@ -65,6 +65,11 @@ options:
     description: Keys or values that the diff must mask, besides those that look secret.
     type: list
     elements: str
+  undefined:
+    description: In O(src), whether an undefined variable is an error, which names them all, or is empty and false.
+    type: str
+    choices: [error, empty]
+    default: error
   trim_blocks:
     description: In O(src), drop the first newline after a block tag.
     type: bool

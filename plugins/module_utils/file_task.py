@@ -40,7 +40,7 @@ class FileTask:
         options = self.options
         change = engine.apply(self._destination, self.content, options)
         result = change.to_dict()
-        for warning in result.pop("warnings"):
+        for warning in [*self._request["warnings"], *result.pop("warnings")]:
             self._module.warn(warning)
         result["msg"] = str(change)
         if options.ledger and change.restart_due:
@@ -65,5 +65,7 @@ def _as_copy_runs_it(command: Sequence[str]) -> list[str]:
         is_script = any(re.fullmatch("(.*/)?(a|ba|da|k|z)?sh", each) for each in words) and re.fullmatch(
             "-[a-z]*c", words[-1]
         )
+        # `copy` formats the command with %. A `%%s` has to stay, or it would become the staged file.
+        word = re.sub("%%(?!s)", "%", word)
         words.append(word if is_script else expanded(word))
     return words

@@ -30,6 +30,12 @@ options:
     description: Keep the C(version) key, which docker-compose before 1.27 needs.
     type: bool
     default: false
+  exact:
+    description:
+      - Quote each value that O(src) inserts so that Compose gets it as it is, or fail. Without this, a value that
+        will not arrive gives a warning.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

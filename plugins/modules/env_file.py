@@ -37,6 +37,12 @@ options:
     description: With O(merge), the variables to take out.
     type: list
     elements: str
+  exact:
+    description:
+      - Quote each value that O(src) inserts so that the readers get it as it is, or fail. Without this, a value that
+        will not arrive gives a warning.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

@@ -69,6 +69,12 @@ options:
     description: Keep the C(version) key of a compose file.
     type: bool
     default: false
+  exact:
+    description:
+      - In env and compose files, quote each value that O(src) inserts so that the reader gets it as it is, or fail.
+        Without this, a value that will not arrive gives a warning.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

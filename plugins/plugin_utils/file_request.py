@@ -47,6 +47,7 @@ class FileRequest:
             "kind": self._kind,
             "path": path,
             "source": content.portable(),
+            "warnings": list(content.doubts),
             "options": shared,
             "own": own,
             "diff": bool(self._task.diff and not self._task.no_log),
@@ -69,7 +70,9 @@ class FileRequest:
         if len(used) != 1:
             raise UsageError(f"give exactly one of {', '.join(choices[:-1])} and {choices[-1]}")
         if used == ["src"]:
-            return templating.render(self._action, given, path, self._task_vars, verbatim=not self._form.TAKES_DATA)
+            return templating.render(self._action, given, path, self._task_vars, self._form)
+        if used == ["content"] and given.get("exact"):
+            raise UsageError("exact cannot follow content, which Ansible has rendered already; use src, or give data")
         return self._text(given["content"]) if used == ["content"] else self._data(used[0], given[used[0]], path)
 
     def _text(self, value: object) -> str:

@@ -4,15 +4,21 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import os
-from typing import Any
+from typing import Any, Callable
 
 from ansible import template as ansible_template
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 
 from ..module_utils.readyhook import textfiles
 from ..module_utils.readyhook.errors import UsageError
+from ..module_utils.readyhook.formats import inserts
+from ..module_utils.readyhook.formats.content import Content
 from ..module_utils.readyhook.options import Option, Table, switch
+from ..module_utils.readyhook.rendering.templates import undefined
+from ..module_utils.readyhook.rendering.templates.hooks import Watcher
+from ..module_utils.readyhook.rendering.templates.trace import Trace
 from .values import plain
 
 
@@ -22,7 +28,7 @@ def _text(value: object, name: str) -> str:
     return value
 
 
-class Options(Table):
+class _Syntax(Table):
     trim_blocks = switch()
     lstrip_blocks = switch()
     variable_start_string = Option(_text, None)
@@ -33,18 +39,67 @@ class Options(Table):
     comment_end_string = Option(_text, None)
 
 
-def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict[str, Any], *, verbatim: bool) -> str:
-    """With `verbatim`, a byte order mark and CRLF stay wherever `template` leaves them. Raises UsageError."""
+class Options(_Syntax):
+    undefined = Option(undefined.checked, "error")
+
+
+def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict[str, Any], form: type[Content]) -> str:
+    """The text for a file of this format. Raises UsageError."""
     _text(given["src"], "src")
+    is_strict = Options.of(Options.among(given)).undefined == "error"
+    trace = Trace(plain, none="") if "exact" in form.OPTIONS.ALL else None
+
+    def attempt(watch: Callable[[Any], object]) -> str:
+        return _render(action, given, destination, task_vars, watch, verbatim=not form.TAKES_DATA)
+
+    def watch(environment: Any) -> None:
+        if trace or not is_strict:
+            Watcher(environment, trace, None if is_strict else undefined.Gaps(environment.undefined, collect=False))
+
     try:
-        return _render(action, given, destination, task_vars, verbatim)
+        text = attempt(watch)
+        return inserts.remember(text, trace.pieces(text)) if trace else text
     except AnsibleError as error:
         # Before 2.19 the message ends with the whole template, which may have been vaulted.
-        cause = " ".join(str(error).partition(". String: ")[0].split())
-    raise UsageError(f"cannot render {given['src']}: {cause}")
+        problem = f"{given['src']}: " + " ".join(str(error).partition(". String: ")[0].split())
+        if isinstance(error, AnsibleUndefinedVariable) and is_strict:
+            problem = _all_undefined(attempt, given["src"]) or problem
+    raise UsageError(f"cannot render {problem}")
 
 
-def _render(action: Any, given: dict[str, Any], destination: str, task_vars: dict[str, Any], verbatim: bool) -> str:
+def _all_undefined(attempt: Callable[[Callable[[Any], object]], str], name: str) -> str:
+    """Render it again, past each gap. Empty if there is no other than the first."""
+    found: list[undefined.Gaps] = []
+
+    def watch(environment: Any) -> None:
+        found.append(undefined.Gaps(environment.undefined, collect=True))
+        Watcher(environment, gaps=found[0])
+
+    with contextlib.suppress(AnsibleError):
+        attempt(watch)
+    return found[0].listed(name) if found and len(found[0].found) > 1 else ""
+
+
+def _watched(templar: Any, watch: Callable[[Any], object]) -> Any:
+    """Ansible has no lasting name for Jinja's environment. Without it, the template is rendered but not followed."""
+    owner = getattr(templar, "_engine", None)
+    environment = getattr(owner, "environment", None) or vars(templar).get("_environment")
+    environment = environment or vars(templar).get("environment")
+    if environment:
+        environment.cache = {}  # before 2.19 a copy shares it, with templates that were compiled for another render
+        watch(environment)
+    return templar
+
+
+def _render(
+    action: Any,
+    given: dict[str, Any],
+    destination: str,
+    task_vars: dict[str, Any],
+    watch: Callable[[Any], object],
+    verbatim: bool,
+) -> str:
+    """If `verbatim`, a byte order mark and CRLF stay wherever `template` leaves them."""
     loader, path = action._loader, action._find_needle("templates", given["src"])
     decrypted = loader.get_real_file(path)
     try:
@@ -66,11 +121,12 @@ def _render(action: Any, given: dict[str, Any], destination: str, task_vars: dic
         "searchpath": [folder for root in roots for folder in (os.path.join(root, "templates"), root)],
         "available_variables": variables,
     }
-    overrides = {"trim_blocks": True, **Options.checked(Options.among(given))}
+    overrides = {"trim_blocks": True, **_Syntax.checked(_Syntax.among(given))}
     if hasattr(ansible_template, "trust_as_template"):
-        templar = action._templar.copy_with_new_env(**settings)
+        templar = _watched(action._templar.copy_with_new_env(**settings), watch)
         text = templar.template(ansible_template.trust_as_template(text), escape_backslashes=False, overrides=overrides)
     else:
         templar = action._templar.copy_with_new_env(environment_class=ansible_template.AnsibleEnvironment, **settings)
+        templar = _watched(templar, watch)
         text = templar.do_template(text, preserve_trailing_newlines=True, escape_backslashes=False, overrides=overrides)
     return "" if text is None else str(plain(text))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.collection import exact_templates
 from tests.support import ansible, fakes
 from tests.support.programs import BIN, make_venv, missing, need, need_python, need_root
 
@@ -68,13 +69,13 @@ ROLE_TASKS = """
 """
 
 
-@pytest.fixture(params=["2.16", "installed", "newest"])
-def bin(request, tmp_path):
+@pytest.fixture(params=["2.16", "installed", "newest"], scope="module")
+def bin(request, tmp_path_factory):
     if request.param == "installed":
         return BIN
     if request.param == "newest":
-        return make_venv(tmp_path / "venv", need_python("newest"), "ansible-core")
-    return make_venv(tmp_path / "venv", need_python("3.11"), "ansible-core~=2.16.0")
+        return make_venv(tmp_path_factory.mktemp("venv"), need_python("newest"), "ansible-core")
+    return make_venv(tmp_path_factory.mktemp("venv"), need_python("3.11"), "ansible-core~=2.16.0")
 
 
 @pytest.fixture
@@ -128,3 +129,7 @@ def test_keywords_vaults_and_roles(bin, out, tmp_path, ssh_hosts):
     assert server.requests[0].headers["X-Token"] == SECRET
     assert SECRET not in run.output
     assert "DEPRECATION WARNING" not in run.output
+
+
+def test_exact_templates(bin, tmp_path):
+    exact_templates.check(tmp_path, bin)

@@ -50,6 +50,7 @@ def run(tmp_path_factory, out, ssh_hosts):
     (folder / "undefined.j2").write_text("{{ no_such_thing }}")
     (out / "daemon.json").write_text('{"log-opts": {"max-size": "1m"}}')
     (out / "old").touch()
+    (out / "kept").touch()
     (out / "respelled.yaml").write_text("# note\n{b: 0x10, a: 'x'}\n")
     (out / "merged.yaml").write_text("a: 1  # note\n")
     many = {"readyhook.deploy.files": yaml.safe_load(MANY)}
@@ -69,7 +70,7 @@ def run(tmp_path_factory, out, ssh_hosts):
         },
     ]
     for reason, entry in FAULTS.items():
-        files = [first, {"path": "{{ out }}/new/second", **entry}]
+        files = [{"path": "{{ out }}/kept", "state": "absent"}, first, {"path": "{{ out }}/new/second", **entry}]
         tasks.append({"name": reason, "readyhook.deploy.files": {"files": files}, "ignore_errors": True})
     play = {
         "vars": {"out": str(out), "password": "hunter2 $x", "flag": "True"},
@@ -110,9 +111,9 @@ def test_it_is_one_remote_call(run):
 
 @pytest.mark.parametrize("reason", FAULTS)
 def test_one_bad_entry_and_nothing_is_written(run, out, reason):
-    assert run[reason]["msg"].startswith("files[1]: ")
+    assert run[reason]["msg"].startswith("files[2]: ")
     assert reason in run[reason]["msg"]
-    assert not (out / "new").exists()
+    assert ((out / "new").exists(), (out / "kept").exists()) == (False, True)
 
 
 def test_the_modules_for_yaml_and_json(run, out):

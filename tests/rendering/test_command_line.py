@@ -53,6 +53,15 @@ def test_yaml_and_json(run):
     assert run("render json a.json --content data")[0] == run("render cni a.conf --data a.json --merge")[0] == 2
 
 
+def test_a_template_made_exact(run):
+    Path("t.j2").write_text("A={{ a }}{{ b }}\n")
+    line = "render env a.env --template t.j2 --set a=pa$word"
+    assert run(line) == (2, "", "readyhook: cannot render t.j2, line 1: 'b' is undefined\n")
+    assert "warning: what the template put in A will not be read" in run(f"{line} --undefined empty")[2]
+    assert run(f"{line} --undefined empty --exact") == (0, "a.env: updated (A)\n", "")
+    assert readers.compose(Path("a.env").absolute()) == {"A": "pa$word"}
+
+
 DATA = "V: 1.10\nZIP: 01234\nFLAG: no\nPORT: 22:22\nON: True\nEMPTY:\nNAME: é\n"
 
 

@@ -58,3 +58,24 @@ def test_other_faults_are_one_line_without_values(tmp_path, text, reason):
 def test_a_missing_template(tmp_path):
     with pytest.raises(readyhook.RenderError, match=r"cannot read .*absent\.j2: No such file"):
         readyhook.template(tmp_path / "absent.j2")
+
+
+def test_all_undefined_variables_are_named_at_once(tmp_path):
+    (tmp_path / "part").write_text("\n{{ h | env_quote }}")
+    text = (
+        "{{ a }} {{ a }} {{ b ~ c }}\n{% if d %}{% endif %}{% for x in e.items() %}{% endfor %}{{ f + 1 }}\n"
+        "{{ known.g }} {{ z | default(1) }}{% if y is defined %}{{ y }}{% endif %}{% include 'part' %}"
+    )
+    with pytest.raises(readyhook.RenderError) as refusal:
+        render(tmp_path, text, known={})
+    assert str(refusal.value).replace(f"{tmp_path}/", "").replace(" is undefined", "") == (
+        "cannot render t.j2, line 1: 'a'; line 1: 'b'; line 1: 'c'; line 2: 'd'; line 2: 'e'; line 2: 'f'; "
+        "line 3: 'dict object' has no attribute 'g'; part, line 2: 'h'"
+    )
+
+
+def test_undefined_may_be_empty(tmp_path):
+    (tmp_path / "t.j2").write_text("<{{ a }}{% if b %}b{% endif %}{% for x in c %}c{% endfor %}{{ d | env_quote }}>")
+    assert readyhook.template(tmp_path / "t.j2", undefined="empty") == "<>"
+    with pytest.raises(readyhook.RenderError, match="error or empty"):
+        readyhook.template(tmp_path / "t.j2", undefined="blank")

@@ -32,6 +32,7 @@ def add_arguments(parser: Parser) -> None:
     add("--data", metavar="FILE", help="YAML or JSON: the content, or the context of --template; - is stdin")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="an env variable, or one of the template")
     add("--template", metavar="FILE", help="a Jinja2 template of the file's text")
+    add("--undefined", choices=["error", "empty"], help="what an undefined variable of --template is")
     add("--content", metavar="FILE", help="the file's text as it stands; - is stdin")
     add("--remove", action="store_true", help="remove the file instead")
 
@@ -80,6 +81,8 @@ def _source(arguments: argparse.Namespace, form: type[Content]) -> Any:
         raise UsageError("say what the file must hold, with --data, --set, --template or --content")
     if len(used) > 1 and used[0] in ("--remove", "--content"):
         raise UsageError(f"{used[0]} and {used[1]} do not go together")
+    if arguments.undefined and arguments.template is None:
+        raise UsageError("--undefined needs --template")
     if arguments.remove:
         if arguments.merge or arguments.unset:
             raise UsageError("--remove removes the whole file; to take out a variable, use only --merge and --unset")
@@ -87,7 +90,8 @@ def _source(arguments: argparse.Namespace, form: type[Content]) -> Any:
     if arguments.template is not None:
         dialect = yaml_text.Dialect(yaml_scalars.as_lossless)
         context = _data(arguments.data, functools.partial(yaml_text.load_document, dialect=dialect))
-        return api.template(arguments.template, {**context, **_assignments(arguments.set)})
+        context.update(_assignments(arguments.set))
+        return api.template(arguments.template, context, undefined=arguments.undefined or "error")
     if arguments.set and not form.IS_VARIABLES:
         raise UsageError(f"--set needs --template with `render {arguments.kind}`")
     if not form.TAKES_DATA:

@@ -9,6 +9,7 @@ from ..errors import RenderError, UsageError
 from ..options import Table, switch
 from ..redaction import Line
 from ..textfiles import MAX_BYTES
+from . import inserts
 from .values import Where
 
 # In a meaning, the key of whatever belongs to no one variable or service.
@@ -23,6 +24,7 @@ class Verdict(NamedTuple):
 
 
 MERGE = switch("set only what is given, and keep the rest of the file", group="env, yaml and json files")
+EXACT = switch("quote what --template inserts, so that the reader gets it as it is", group="env and compose files")
 
 
 class FormatOptions(Table):
@@ -39,6 +41,7 @@ class Content:
     IS_YAML: ClassVar[bool] = False  # comparing takes a parser
     default_mode = 0o644
     data: bytes | None = None
+    doubts: Sequence[str] = ()  # the warnings about a template's values, which `portable` does not carry
 
     def __init__(self, name: str, source: Any, options: Mapping[str, object]) -> None:
         """A source of None means that the file must go. Raises RenderError."""
@@ -83,7 +86,19 @@ class Content:
 
     def warnings(self, neighbours: Callable[[], list[str]]) -> list[str]:
         """Why the file may not have the effect that is meant, given the names of the files in its directory."""
-        return []
+        return list(self.doubts)
+
+    def _followed(
+        self, name: str, text: str, examine: Callable[[Sequence[inserts.Piece]], inserts.Examined], exact: bool
+    ) -> str:
+        """The text to write, if this one may be a template's result."""
+        text, keys = inserts.made_exact(text, name, examine, exact)
+        self.doubts = [inserts.complaint(keys, name)] if keys else []
+        return text
+
+    def _refusal(self, message: str) -> RenderError:
+        """Text that cannot be read is often the work of a value."""
+        return RenderError("; ".join([message, *self.doubts]))
 
     def _meaning(self, data: bytes) -> Mapping[str, object]:
         """What a reader gets, by the keys that `changed_keys` names. Raises UsageError."""

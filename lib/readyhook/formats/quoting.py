@@ -6,7 +6,7 @@ from typing import Iterable, Mapping
 
 from ..errors import RenderError
 from . import values
-from .compose.file import literal
+from .compose.layout import literal
 from .env import writer as env_writer
 from .yaml import text as yaml_text
 from .yaml import writer as yaml_writer

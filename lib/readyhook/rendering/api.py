@@ -42,6 +42,7 @@ def render_env(
     readers: str | Sequence[str] = "compose",
     merge: bool = False,
     unset: str | Sequence[str] = (),
+    exact: bool = False,
     **options: Unpack[Shared],
 ) -> Change:
     """Write an env file from which each reader gets exactly these variables, or this env-file text.
@@ -49,9 +50,11 @@ def render_env(
         render_env("/etc/app/app.env", {"LOG_DIR": "/var/log"}, readers=["compose", "shell"], restarts="app")
 
     The readers are `compose`, `docker`, `shell`, `systemd` and `dotenv`. With `merge`, the file keeps its comments
-    and its other variables, except those in `unset`.
+    and its other variables, except those in `unset`. With `exact`, what `template` has inserted is quoted as needed.
     """
-    return _render("env", path, variables, {"readers": readers, "merge": merge, "unset": unset}, options)
+    return _render(
+        "env", path, variables, {"readers": readers, "merge": merge, "unset": unset, "exact": exact}, options
+    )
 
 
 def render_compose(
@@ -60,6 +63,7 @@ def render_compose(
     *,
     interpolate: bool = False,
     keep_version: bool = False,
+    exact: bool = False,
     **options: Unpack[Shared],
 ) -> Change:
     """Write a compose file from data, or from Compose text, whose comments, anchors and tags are kept.
@@ -67,8 +71,10 @@ def render_compose(
         render_compose("/etc/app/compose.yaml", {"services": {"web": {"image": "nginx"}}})
 
     Strings in data are literal unless `interpolate`. The obsolete `version` is dropped unless `keep_version`.
+    With `exact`, what `template` has inserted is quoted as needed.
     """
-    return _render("compose", path, definition, {"interpolate": interpolate, "keep_version": keep_version}, options)
+    own = {"interpolate": interpolate, "keep_version": keep_version, "exact": exact}
+    return _render("compose", path, definition, own, options)
 
 
 def render_cni(path: Where, config: Mapping[str, Any] | str, **options: Unpack[Shared]) -> Change:
@@ -112,18 +118,21 @@ def remove(path: Where, **options: Unpack[Shared]) -> Change:
     return _apply(_destination(path, follow=False), Content("", None, {}), options)
 
 
-def template(path: str | os.PathLike[str], context: Mapping[str, Any] | None = None) -> str:
-    """Return the text of a Jinja2 template. Raises RenderError, which names an undefined variable and its line.
+def template(
+    path: str | os.PathLike[str], context: Mapping[str, Any] | None = None, *, undefined: str = "error"
+) -> str:
+    """Return the text of a Jinja2 template. Raises RenderError, which names each undefined variable and its line.
 
         template("templates/haproxy.cfg.j2", {"port": 80})
 
     Includes are found beside the file, the last newline is kept, and `env_quote` and `compose_quote` are filters.
+    With `undefined="empty"`, an undefined variable is empty and false, as it is by Jinja's default.
     """
-    from . import templates
+    from .templates import plain
 
     if not isinstance(path, (str, os.PathLike)) or not isinstance(context, (Mapping, type(None))):
         raise RenderError("template takes the path of a file, and a map of variables")
-    return templates.render(os.fspath(path), context or {})
+    return plain.render(os.fspath(path), context or {}, undefined)
 
 
 def _destination(path: Where, follow: bool = True) -> Destination:

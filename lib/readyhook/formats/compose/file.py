@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Iterable, Iterator, Mapping
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 from ...errors import RenderError, UsageError, did_you_mean
 from ...options import switch
 from ...redaction import Line
 from ...textfiles import decode
 from .. import values
-from ..content import REST, Content, FormatOptions, Verdict, encoded, lines_of_data
+from ..content import EXACT, REST, Content, FormatOptions, Verdict, encoded, lines_of_data
 from ..env.readers import is_bad_interpolation
+from ..inserts import Examined, Piece
 from ..values import Tagged, Where
 from ..yaml import scalars as yaml_scalars
 from ..yaml import text as yaml_text
 from ..yaml import writer as yaml_writer
-from .layout import SECTIONS, variable_places
+from .layout import SECTIONS, literal, variable_places
 from .version import without_version
 
 _TOP_LEVEL = (*SECTIONS, "name", "include", "version")
@@ -62,6 +63,7 @@ _OLD_COMPOSE = _COMPOSE._replace(resolve=_resolve_old, is_key=_is_key_in_old)
 class Options(FormatOptions):
     interpolate = switch("leave the $ of --data for Compose to expand")
     keep_version = switch("keep the version key, for docker-compose before 1.27")
+    exact = EXACT
 
 
 class ComposeFile(Content):
@@ -77,13 +79,15 @@ class ComposeFile(Content):
         self._loaded: dict[bytes, list[Any]] = {}
         if source is None:
             return
+        if isinstance(source, str):
+            source = self._followed(name, source, self._examine, own.exact)
         try:
             if isinstance(source, str):
                 self._from_text(source)
             else:
                 self.data = encoded(_from_data(source, own.interpolate, own.keep_version, self._is_override))
         except UsageError as error:
-            raise RenderError(f"cannot write {name}: {error}") from None
+            raise self._refusal(f"cannot write {name}: {error}") from None
 
     @staticmethod
     def load_data(text: str, name: str) -> Any:
@@ -104,6 +108,11 @@ class ComposeFile(Content):
         content = cls(name, None, options)
         content.data = None if source is None else encoded(source)
         return content
+
+    def _examine(self, pieces: Sequence[Piece]) -> Examined:
+        from . import inserted
+
+        return inserted.examine(pieces, self._dialect, is_old=self._keep_version)
 
     def _from_text(self, text: str) -> None:
         text = text[1:] if text.startswith("\ufeff") else text
@@ -189,10 +198,6 @@ def _mode_holders(value: Any, key: str = "") -> Iterator[dict[str, Any]]:
             yield value
         for name, entry in value.items():
             yield from _mode_holders(entry, name)
-
-
-def literal(text: str) -> str:
-    return text.replace("$", "$$")
 
 
 def _from_data(data: object, interpolate: bool, keep_version: bool, is_override: bool) -> str:

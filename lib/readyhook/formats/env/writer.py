@@ -41,14 +41,17 @@ def check_key(key: object, readers: tuple[str, ...]) -> None:
         raise RenderError("shells keep that name for themselves")
 
 
-def quote(text: str, readers: tuple[str, ...], key: str = "K") -> str:
-    """Return what to put after the `=`. Raises RenderError with the reason, and without the value."""
+def quote(text: str, readers: tuple[str, ...], key: str = "K", *, expanding: bool = False) -> str:
+    """Return what to put after the `=`. Raises RenderError with the reason, and without the value.
+
+    `expanding` asks for quotes in which the caller can put a `${NAME}` for the readers to expand.
+    """
     if "docker" in readers and len(f"{key}={text}".encode()) > _DOCKER_MAX_LINE:
         raise RenderError(f"it is longer than the 64 KiB a line that {READERS['docker'].title} can read")
     if _PLAIN_VALUE(text):
         return text
     for spelling in _spellings(text, readers):
-        if all(_reads(name, spelling, text) for name in readers):
+        if all(_reads(name, spelling, text) for name in readers) and (spelling[0] == '"' or not expanding):
             return spelling
     raise RenderError(_why_not(text, readers))
 
@@ -78,14 +81,19 @@ def _spellings(text: str, readers: tuple[str, ...]) -> Iterator[str]:
     yield text
 
 
-def _reads(reader: str, spelling: str, text: str) -> bool:
+def read_back(reader: str, spelling: str) -> str | None:
+    """What a reader gets for this text after the `=`. None if that is not literal, or not one whole value."""
     line = f"K={spelling}\n"
     try:
         # The next line shows that the value does not run on into it.
         entries = [(entry.value, entry.match.end()) for entry in READERS[reader].scan(f"{line}N=\n")]
     except Malformed:
-        return False
-    return len(entries) == 2 and entries[0] == (text, len(line))
+        return None
+    return entries[0][0] if len(entries) == 2 and entries[0][1] == len(line) else None
+
+
+def _reads(reader: str, spelling: str, text: str) -> bool:
+    return read_back(reader, spelling) == text
 
 
 def _why_not(text: str, readers: tuple[str, ...]) -> str:

@@ -31,7 +31,7 @@ def inline(value: Any) -> str:
     if isinstance(value, str):
         return '"' + _SPECIAL.sub(lambda m: _ESCAPES.get(m[0]) or f"\\u{ord(m[0]):04x}", value) + '"'
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_key(key, inline(key))}: {inline(entry)}" for key, entry in value.items()) + "}"
+        return "{" + ", ".join(f"{inline_key(key)}: {inline(entry)}" for key, entry in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(inline, value)) + "]"
     if isinstance(value, Tagged):
@@ -40,6 +40,11 @@ def inline(value: Any) -> str:
         # YAML 1.1 takes 1e+20 for text.
         return repr(value) if "." in repr(value) else repr(value).replace("e", ".0e")
     return "null" if value is None else str(value).lower()
+
+
+def inline_key(name: str) -> str:
+    """Write a key of a map. Raises RenderError."""
+    return _key(name, inline(name))
 
 
 def _block(data: dict[str, Any] | list[Any], first: str, indent: str, lines: list[str]) -> None:

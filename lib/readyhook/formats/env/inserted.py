@@ -1,0 +1,162 @@
+"""Find the values that a template has put in an env file and its readers would not get, and quote them."""
+
+from __future__ import annotations
+
+import bisect
+import re
+from typing import Sequence
+
+from ...errors import Malformed, RenderError
+from .. import inserts, values
+from ..inserts import OWN, Examined, Fault, Piece, Skeleton
+from . import writer
+from .readers import READERS, Entry
+
+_SIMPLE = re.compile(r"[A-Za-z0-9_./-]*").fullmatch
+_LINE_START = re.compile(r"[ \t]*(?:export[ \t]+)?").fullmatch
+_EXPANSION = re.compile(r"\\.|\$\$|(\$\{(?:[^{}]|\{[^{}]*\})*\}|\$\([^()]*\)|`[^`]*`|\$[A-Za-z_][A-Za-z0-9_]*)")
+_MAX_ROUNDS = 20
+
+
+def examine(pieces: Sequence[Piece], readers: tuple[str, ...]) -> Examined:
+    if all(map(_is_harmless, [inserts.own(""), *pieces], pieces)):
+        return Examined("".join(piece.text for piece in pieces), [])
+    for _ in range(_MAX_ROUNDS):
+        file = _File(pieces, readers)
+        if (settled := file.with_whole_lines()) is None:
+            return file.examined()
+        pieces = settled
+    raise inserts.Unreadable
+
+
+def _is_harmless(before: Piece, piece: Piece) -> bool:
+    return piece.kind == OWN or bool(piece.text and _SIMPLE(piece.text) and not before.text.endswith(("\\", "$")))
+
+
+class _File:
+    def __init__(self, pieces: Sequence[Piece], readers: tuple[str, ...]) -> None:
+        self._pieces, self._readers = pieces, readers
+        self._skeleton = Skeleton(pieces)
+        try:
+            entries = READERS[readers[0]].scan(self._skeleton.text, lenient=True)
+            self._entries = [entry for entry in entries if entry.match["value"] is not None]
+        except Malformed:
+            raise inserts.Unreadable from None
+        self._starts = [entry.match.start() for entry in self._entries]
+        self._faults: list[Fault] = []
+        self._edits: list[tuple[int, int, str]] = []
+
+    def with_whole_lines(self) -> list[Piece] | None:
+        """Take what was inserted in place of whole statements for the template's own text. None if there is none."""
+        words = self._skeleton.words.finditer(self._skeleton.text)
+        settled: list[Piece] = []
+        line, is_changed = "", False
+        for piece in self._pieces:
+            text = piece.text
+            if piece.kind != OWN:
+                role = self._role(next(words))
+                is_name = role == "key" and not (piece.parts or re.search(r"(?:\A|\n|#|export )[ \t]*\Z", text))
+                if role != "value" and not is_name and _LINE_START(line):
+                    settled += piece.parts or [inserts.own(text)]
+                    line, is_changed = (line + text).rpartition("\n")[2], True
+                    continue
+                text = "x"
+            settled.append(piece)
+            line = (line + text).rpartition("\n")[2][:100]
+        return settled if is_changed else None
+
+    def examined(self) -> Examined:
+        for word in self._skeleton.words.finditer(self._skeleton.text):
+            if self._role(word) != "value":
+                self._examine_outside_values(word)
+        for entry in self._entries:
+            if self._skeleton.words.search(entry.match["value"]):
+                self._examine_value(entry)
+        return Examined(self._skeleton.edited(self._edits), self._faults)
+
+    def _role(self, word: re.Match[str]) -> str:
+        place = bisect.bisect(self._starts, word.start()) - 1
+        statement = self._entries[place].match if place >= 0 else None
+        for role in "key", "value":
+            if statement and statement.start(role) <= word.start() < statement.end(role):
+                return role
+        text = self._skeleton.text
+        is_trailing = statement and word.start() < statement.end()
+        is_remark = re.compile(r"[ \t]*[#;]").match(text, text.rfind("\n", 0, word.start()) + 1)
+        return "comment" if is_trailing or is_remark else ""
+
+    def _examine_outside_values(self, word: re.Match[str]) -> None:
+        text, role = self._skeleton.pieces[word[0]].text, self._role(word)
+        if role == "comment":
+            if inserts.on_one_line(text) != text:
+                self._edits.append((*word.span(), inserts.on_one_line(text)))
+                self._faults.append(Fault(f"the comment on {self._skeleton.line_of(word.start())}"))
+        elif role == "key" and not re.fullmatch(r"[\w.\[\]-]*", text):
+            name = f"the name on {self._skeleton.line_of(word.start())}"
+            self._faults.append(Fault(name, "a name cannot be quoted; use letters, digits and _"))
+        elif not (role or _SIMPLE(text)):
+            name = f"the value on {self._skeleton.line_of(word.start())}"
+            self._faults.append(Fault(name, "the template's own line is not an assignment"))
+
+    def _examine_value(self, entry: Entry) -> None:
+        skeleton, statement = self._skeleton, entry.match
+        key = skeleton.filled(entry.key)
+        name = key if re.fullmatch(r"[\w.\[\]-]+", key) else f"the value on {skeleton.line_of(statement.start())}"
+        rest = skeleton.text[statement.end("value") : statement.end()].rstrip("\n")
+        source, expansions = self._without_expansions(statement["value"])
+        pieces, readings = skeleton.within(source), self._readings(source, rest)
+        template = readings[0]
+        if template is None or len(set(readings)) > 1 or not all(map(self._is_untouched, expansions.values())):
+            if expansions or not all(_SIMPLE(piece.text) for piece in pieces):
+                self._faults.append(Fault(name, "it stands where the reader expands the template's own text"))
+            return
+        meanings = skeleton.meanings(template, "env_quote")
+        if source != template and skeleton.words.fullmatch(template) and pieces[0].quoter == "other":
+            meanings.reverse()  # in the template's quotes, those of the filter are part of the value
+        written = skeleton.filled(source)
+        found, *others = self._readings(written, rest)
+        arrives = found in meanings or inserts.differs_by_a_gap(found, meanings[0], pieces)
+        if arrives and set(others) <= {found} and not written.endswith("\r"):
+            return
+        try:
+            spelling = writer.quote(values.spelled(meanings[0]), self._readers, key, expanding=bool(expansions))
+        except RenderError as error:
+            self._faults.append(Fault(name, str(error)))
+            return
+        for word, expansion in expansions.items():
+            spelling = spelling.replace(word, re.sub(r"\A\$(\w+)\Z", r"${\1}", skeleton.filled(expansion)))
+        # Compose takes the comment of `A= # note` for the value.
+        self._edits.append((*statement.span("value"), spelling or ("''" if "#" in rest else "")))
+        self._faults.append(Fault(name))
+
+    def _without_expansions(self, source: str) -> tuple[str, dict[str, str]]:
+        """Put a word in place of each `${NAME}` of the template's own that a reader expands."""
+        if self._readings(source, "")[0] is not None:
+            return source, {}
+        spans = []
+        for found in _EXPANSION.finditer(source):
+            # In `$HOME{{ path }}` the name ends where the value starts, unless that goes on with it.
+            word = self._skeleton.words.search(source, found.start() + 2, found.end())
+            is_after = word and found[0][1] not in "{(" and not re.match(r"\w", self._skeleton.pieces[word[0]].text)
+            if found[1]:
+                spans.append((found.start(), word.start() if word and is_after and found[0][0] == "$" else found.end()))
+
+        def hidden(chosen: list[tuple[int, int]]) -> str:
+            text = source
+            for start, end in reversed(chosen):
+                text = f"{text[:start]}{self._skeleton.stem}E{start}z{text[end:]}"
+            return text
+
+        if len(spans) > 100:
+            return source, {}
+        live = [
+            span for span in spans if self._readings(hidden([each for each in spans if each != span]), "")[0] is None
+        ]
+        return hidden(live), {f"{self._skeleton.stem}E{start}z": source[start:end] for start, end in live}
+
+    def _is_untouched(self, expansion: str) -> bool:
+        """Whether the values within it are such as need no quoting anywhere."""
+        return all(re.fullmatch(r"[\w@%+=:,./-]*", piece.text) for piece in self._skeleton.within(expansion))
+
+    def _readings(self, source: str, rest: str) -> list[str | None]:
+        return [writer.read_back(reader, source + rest) for reader in self._readers]

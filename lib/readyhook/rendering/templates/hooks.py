@@ -1,0 +1,219 @@
+"""Have Jinja compile templates with calls to a Watcher. Each call hands back what it gets, so no byte changes."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+from jinja2 import nodes
+from jinja2.visitor import NodeTransformer
+
+from .trace import FILTERS, Trace
+from .undefined import Gaps
+
+_NAME = "readyhook"
+_TOLERANT_FILTERS = ("default", "d", "mandatory")
+_CAPTURING = (nodes.Macro, nodes.CallBlock, nodes.AssignBlock, nodes.FilterBlock)
+
+
+class Watcher:
+    """Follows one render, in an environment that is used for nothing else."""
+
+    def __init__(self, environment: Any, trace: Trace | None = None, gaps: Gaps | None = None) -> None:
+        self.trace, self.gaps = trace, gaps
+        self._main: object = None
+        setattr(environment, _NAME, self)
+        environment.code_generator_class = type("Generator", (_Generator, environment.code_generator_class), {})
+
+    def is_ours(self, environment: object, name: str | None) -> bool:
+        """Whether it is the template or one that it includes. Ansible also compiles its variables and lookups."""
+        if self._main is None:
+            self._main = environment
+            return True
+        return name is not None and environment is self._main
+
+
+class _Generator:
+    environment: Any
+    name: str | None
+    write: Any
+    visit: Any
+    _is_traced = _is_in_block = False
+
+    def visit_Template(self, node: nodes.Template, frame: Any = None) -> None:
+        watcher: Watcher = getattr(self.environment, _NAME)
+        is_ours = watcher.is_ours(self.environment, self.name)
+        if watcher.gaps and is_ours:
+            _WithGaps(watcher.gaps, self.name).visit(node)
+        if watcher.trace:
+            self._is_traced = is_ours
+            _WithTrace(watcher.trace, is_ours).visit(node)
+        node.set_environment(self.environment)
+        super().visit_Template(node, frame)  # type: ignore[misc]
+
+    def visit_Call(self, node: nodes.Call, frame: Any, **settings: Any) -> None:
+        """A hook is called directly, since a sandbox would look into its arguments."""
+        if not _is_hook(node):
+            super().visit_Call(node, frame, **settings)  # type: ignore[misc]
+            return
+        name = node.node.name  # type: ignore[attr-defined]
+        self.write(f"environment.{name}(")
+        for argument in node.args:
+            self.write("lambda: " if name.endswith(".attempt") and argument is node.args[-1] else "")
+            self.visit(argument, frame)
+            self.write(", ")
+        self.write(")")
+
+    def start_write(self, frame: Any, node: Any = None) -> None:
+        """Filter blocks, call blocks and recursive loops are written by this, not as an Output."""
+        super().start_write(frame, node)  # type: ignore[misc]
+        self._is_in_block = self._is_traced and isinstance(node, (nodes.FilterBlock, nodes.CallBlock, nodes.For))
+        if self._is_in_block:
+            self.write(f"environment.{_NAME}.trace.block(environment.{_NAME}.trace.begin(), ")
+
+    def end_write(self, frame: Any) -> None:
+        if self._is_in_block:
+            self.write(")")
+        super().end_write(frame)  # type: ignore[misc]
+
+
+def _hook(name: str, line: int, *arguments: object) -> nodes.Call:
+    given = [each if isinstance(each, nodes.Node) else nodes.Const(each) for each in arguments]
+    call = nodes.Call(nodes.EnvironmentAttribute(f"{_NAME}.{name}"), given, [], None, None)
+    call.set_lineno(line)
+    return call
+
+
+def _is_hook(node: nodes.Node) -> bool:
+    callee = getattr(node, "node", None)
+    return isinstance(callee, nodes.EnvironmentAttribute) and callee.name.startswith(f"{_NAME}.")
+
+
+def _statement(name: str, line: int) -> nodes.Stmt:
+    return nodes.ExprStmt(_hook(name, line), lineno=line)
+
+
+class _WithTrace(NodeTransformer):
+    def __init__(self, trace: Trace, is_ours: bool) -> None:
+        self._trace, self._is_ours = trace, is_ours
+
+    def generic_visit(self, node: Any, *arguments: Any, **settings: Any) -> Any:
+        node = super().generic_visit(node)
+        if self._is_ours and isinstance(node, _CAPTURING):
+            node.body = [_statement("trace.capture", node.lineno), *node.body, _statement("trace.release", node.lineno)]
+        if self._is_ours and isinstance(node, (nodes.Import, nodes.FromImport)):
+            return [_statement("trace.capture", node.lineno), node, _statement("trace.release", node.lineno)]
+        return node
+
+    def visit_Output(self, node: nodes.Output) -> nodes.Output:
+        if not self._is_ours:
+            return self.generic_visit(node)  # type: ignore[no-any-return]
+        children: list[nodes.Expr] = []
+        for child in node.nodes:
+            if isinstance(child, nodes.TemplateData):
+                children += _hook("trace.own", child.lineno, self._trace.site(child.data)), child
+            else:
+                site, begin = self._trace.site(set(_constants(child))), _hook("trace.begin", child.lineno)
+                children.append(_hook("trace.output", child.lineno, site, begin, self.visit(child)))
+        node.nodes = children
+        return node
+
+    def visit_Const(self, node: nodes.Const) -> nodes.Const:
+        if self._is_ours and isinstance(node.value, str):
+            self._trace.note_constant(node.value)
+        return node
+
+    def visit_Filter(self, node: nodes.Filter) -> nodes.Expr:
+        name, inner = node.name.rpartition(".")[2], node.node
+        mapped = _mapped_quoter(inner) if isinstance(inner, nodes.Filter) and inner.name == "map" else ""
+        self.generic_visit(node)
+        if name not in FILTERS or node.node is None or _filters_a_block(node):
+            return node
+        site = self._trace.site((name, self._is_ours, mapped))
+        if name != "join":
+            node.node = _hook("trace.given", node.lineno, site, node.node)
+        elif self._is_ours and len(node.args) == 1 and not node.kwargs:
+            node.node = _hook("trace.listed", node.lineno, site, node.node)
+            node.args = [_hook("trace.given", node.lineno, site, node.args[0])]
+        else:
+            return node
+        return _hook("trace.filtered", node.lineno, site, node)
+
+    def visit_Concat(self, node: nodes.Concat) -> nodes.Expr:
+        return self._concatenation(node, node.nodes)
+
+    def visit_Add(self, node: nodes.Add) -> nodes.Expr:
+        return self._concatenation(node, [node.left, node.right])
+
+    def _concatenation(self, node: nodes.Concat | nodes.Add, operands: list[nodes.Expr]) -> nodes.Expr:
+        if not self._is_ours:
+            return self.generic_visit(node)  # type: ignore[no-any-return]
+        site = self._trace.site([set(_constants(operand)) for operand in operands])
+        given: list[nodes.Expr] = [_hook("trace.given", node.lineno, site, self.visit(each)) for each in operands]
+        if isinstance(node, nodes.Concat):
+            node.nodes = given
+        else:
+            node.left, node.right = given
+        return _hook("trace.concatenated", node.lineno, site, node)
+
+
+def _constants(node: nodes.Node | None) -> Iterator[str]:
+    """The texts of its own that an expression may come to, as in `"# " if off`."""
+    if node and _is_hook(node):
+        yield from _constants(node.args[-1])  # type: ignore[attr-defined]
+    elif isinstance(node, nodes.Const) and isinstance(node.value, str):
+        yield node.value
+    elif isinstance(node, nodes.CondExpr):
+        yield from (*_constants(node.expr1), *_constants(node.expr2))
+
+
+def _mapped_quoter(node: nodes.Filter) -> str:
+    names = [name.rpartition(".")[2] for argument in node.args[:1] for name in _constants(argument)]
+    return next((name for name in names if FILTERS.get(name) == "quotes"), "")
+
+
+def _filters_a_block(node: Any) -> bool:
+    """Jinja wants the filters of a block as one unbroken chain."""
+    return node is None or (isinstance(node, nodes.Filter) and _filters_a_block(node.node))
+
+
+class _WithGaps(NodeTransformer):
+    """Passes through `Gaps.use` each value that must be defined where it stands."""
+
+    def __init__(self, gaps: Gaps, name: str | None) -> None:
+        self._gaps, self._name = gaps, name
+
+    def generic_visit(self, node: Any, *arguments: Any, **settings: Any) -> Any:
+        if isinstance(node, nodes.Test) and node.name.rpartition(".")[2] in ("defined", "undefined"):
+            return node
+        if isinstance(node, nodes.Filter) and node.name.rpartition(".")[2] in _TOLERANT_FILTERS:
+            return node
+        super().generic_visit(node)
+        if isinstance(node, nodes.Output):
+            node.nodes = [each if isinstance(each, nodes.TemplateData) else self._whole(each) for each in node.nodes]
+        elif isinstance(node, nodes.If):
+            node.test = self._whole(node.test)
+        elif isinstance(node, nodes.For):
+            node.iter = self._whole(node.iter)
+        elif isinstance(node, nodes.Assign):
+            node.node = self._attempt(node.node)
+        elif isinstance(node, nodes.CondExpr):
+            node.test = self._use(node.test)
+        elif isinstance(node, nodes.Concat):
+            node.nodes = [self._use(each) for each in node.nodes]
+        elif isinstance(node, nodes.BinExpr):
+            node.left = self._use(node.left)
+            node.right = node.right if isinstance(node, (nodes.And, nodes.Or)) else self._use(node.right)
+        elif isinstance(node, (nodes.Compare, nodes.Operand)):
+            node.expr = self._use(node.expr)
+        elif isinstance(node, (nodes.UnaryExpr, nodes.Filter)) and not _filters_a_block(node):
+            node.node = self._use(node.node)  # type: ignore[arg-type]
+        return node
+
+    def _use(self, node: nodes.Expr) -> nodes.Expr:
+        return _hook("gaps.use", node.lineno, self._gaps.site(self._name, node.lineno), node)
+
+    def _attempt(self, node: nodes.Expr) -> nodes.Expr:
+        return _hook("gaps.attempt", node.lineno, self._gaps.site(self._name, node.lineno), node)
+
+    def _whole(self, node: nodes.Expr) -> nodes.Expr:
+        return self._attempt(self._use(node))

@@ -1,0 +1,98 @@
+"""`exact`, its warning and undefined variables in Ansible, whose templating differs from release to release."""
+
+import json
+
+from tests.formats import readers
+from tests.support import ansible
+
+PASSWORD = "hunter2 $word #'1"
+TEMPLATES = {
+    "env.j2": """#jinja2: lstrip_blocks: True
+# {{ ansible_managed }}
+{% macro line(key, value) %}{{ key }}={{ value }}{% endmacro %}
+{% for key, value in settings.items() %}
+  {% include "line.j2" %}
+
+{% endfor %}
+{{ line("BY_MACRO", password) }}
+RIGHT={{ password | readyhook.deploy.env_quote }}
+BY_VARIABLE={{ quoted }}
+LOOKED_UP={{ lookup("pipe", "echo >>" ~ counter ~ "; echo 'a $b'") }}
+NESTED={{ lookup("template", "nested.j2") }}
+NOTHING={{ nothing }}
+LIST={{ range(2) }} {{ (1, 2) }}
+""",
+    "line.j2": "{{ key }}={{ value }}",
+    "nested.j2": "{% include 'word.j2' %}",
+    "word.j2": "{{ 'word' }}",
+    "compose.j2": """services:
+  web:
+    image: "web:{{ version }}"
+    command: {{ ["a b", "c"] | to_json }}
+    logging:
+      {{ {"driver": "local"} | to_nice_yaml | indent(6) }}
+    labels:
+      {{ settings | to_nice_yaml | indent(6) }}
+    environment:
+      VERSION: {{ version }}
+      RIGHT: {{ "a: b" | to_json }}
+      ESCAPED: {{ dollar | regex_replace('[$]', '$$') }}
+      PASSWORD: "{{ password }}"
+""",
+    "gaps.j2": "{{ one }} {{ two | upper }}\n{% if three %}{% endif %}{{ known | default(1) }}{% include 'gap.j2' %}\n",
+    "gap.j2": "<{{ four.key }}>",
+}
+
+
+def play(folder, **settings):
+    for name, text in TEMPLATES.items():
+        (folder / name).write_text(text)
+    env, compose = {"kind": "env", "src": "env.j2"}, {"kind": "compose", "src": "compose.j2"}
+    files = [
+        {**env, "path": "plain.env"},
+        {**env, "path": "exact.env", "exact": True},
+        {**compose, "path": "plain.yaml"},
+        {**compose, "path": "exact.yaml", "exact": "yes"},
+        {"src": "gaps.j2", "path": "empty", "undefined": "empty"},
+    ]
+    tasks = [
+        {"name": "files", "readyhook.deploy.files": {"files": files}},
+        {"ansible.builtin.template": {"src": "env.j2", "dest": f"{folder}/built-in.env"}},
+        {"name": "gaps", "readyhook.deploy.env_file": {"src": "gaps.j2", "path": "x"}, "ignore_errors": True},
+    ]
+    variables = {
+        "password": PASSWORD,
+        "settings": {"DB_PASSWORD": "{{ password }}", "FINE": "a b"},
+        "quoted": "{{ dollar | quote }}",
+        "dollar": "pa$word",
+        "version": "1.10",
+        "nothing": None,
+        "counter": str(folder / "counter"),
+    }
+    for each in files:
+        each["path"] = str(folder / each["path"])
+    return ansible.run_tasks(folder, tasks, play={"vars": variables}, **settings).succeeded()
+
+
+def check(tmp_path, bin):
+    run = play(tmp_path, bin=bin)
+    said = " ".join(run.output.split())
+    assert (tmp_path / "plain.env").read_bytes() == (tmp_path / "built-in.env").read_bytes()
+    assert (tmp_path / "counter").read_text() == "\n" * 3
+    assert "put in DB_PASSWORD, BY_MACRO, LOOKED_UP will not be read" in said
+    places = "DB_PASSWORD of the data on line 9, services.web.environment.VERSION, services.web.environment.PASSWORD"
+    assert f"put in {places} will not be read" in said
+    assert (said.count("will not be read"), "DEPRECATION" in said) == (2, False)
+    assert "hunter2" not in said + json.dumps(run.records)
+
+    found = readers.compose(tmp_path / "exact.env")
+    assert {found[key] for key in ("DB_PASSWORD", "BY_MACRO", "RIGHT")} == {PASSWORD}
+    assert (found["BY_VARIABLE"], found["LOOKED_UP"], found["NESTED"]) == ("pa$word", "a $b", "word")
+    web = readers.undoubled(readers.compose_config(tmp_path / "exact.yaml"))["services"]["web"]
+    assert web["environment"] == {"VERSION": "1.10", "RIGHT": "a: b", "ESCAPED": "pa$word", "PASSWORD": PASSWORD}
+    assert (web["labels"]["DB_PASSWORD"], web["command"]) == (PASSWORD, ["a b", "c"])
+
+    assert (tmp_path / "empty").read_text() == " \n1<>\n"
+    assert run["gaps"]["msg"].replace(" is undefined", "") == (
+        "cannot render gaps.j2, line 1: 'one'; line 1: 'two'; line 2: 'three'; gap.j2, line 1: 'four'"
+    )

@@ -14,6 +14,11 @@ from .file_request import FileRequest
 class FileAction(Action):
     kind: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        # Ansible loads an action before it forks, and what is imported later is compiled anew for each task.
+        for kind in [cls.kind] if hasattr(cls, "kind") else table.FORMATS:
+            table.load(kind)
+
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
         for each in result.get("results", [result]) if self._task.check_mode else ():

@@ -40,6 +40,7 @@ LIST={{ range(2) }} {{ (1, 2) }}
       PASSWORD: "{{ password }}"
 """,
     "gaps.j2": "{{ one }} {{ two | upper }}\n{% if three %}{% endif %}{{ known | default(1) }}{% include 'gap.j2' %}\n",
+    "failing.j2": "{% include 'gaps.j2' %}{{ lookup('pipe', 'echo >>' ~ counter ~ five) }}",
     "gap.j2": "<{{ four.key }}>",
 }
 
@@ -58,7 +59,7 @@ def play(folder, **settings):
     tasks = [
         {"name": "files", "readyhook.deploy.files": {"files": files}},
         {"ansible.builtin.template": {"src": "env.j2", "dest": f"{folder}/built-in.env"}},
-        {"name": "gaps", "readyhook.deploy.env_file": {"src": "gaps.j2", "path": "x"}, "ignore_errors": True},
+        {"name": "gaps", "readyhook.deploy.env_file": {"src": "failing.j2", "path": "x"}, "ignore_errors": True},
     ]
     variables = {
         "password": PASSWORD,
@@ -94,5 +95,6 @@ def check(tmp_path, bin):
 
     assert (tmp_path / "empty").read_text() == " \n1<>\n"
     assert run["gaps"]["msg"].replace(" is undefined", "") == (
-        "cannot render gaps.j2, line 1: 'one'; line 1: 'two'; line 2: 'three'; gap.j2, line 1: 'four'"
+        "cannot render gaps.j2, line 1: 'one'; line 1: 'two'; line 2: 'three'; gap.j2, line 1: 'four'; "
+        "failing.j2, line 1: 'five'"
     )

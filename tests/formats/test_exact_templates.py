@@ -216,6 +216,7 @@ def test_what_is_right_already_gets_no_warning_and_no_second_quoting(render, tmp
         ("      K: {{ v }}", 1.0, "environment.K", "1.0"),
         ("      {{ {'K': v} | tojson }}", "pa$word", "K of the data on line 5", "pa$word"),
         ("      K: |\n        {{ v }}", "a\nb\n", "environment.K", "a\nb\n"),
+        ("      K: |\n{{ v }}", "        a\n         $b", "environment.K", "a\n $b\n"),
         ('      K: "a\n        {{ v }}\n        b"', "x: $y", "environment.K", "a x: $y b"),
         ("{% filter indent(6, true) %}K: {{ v }}\nL: x{% endfilter %}", "a\nb: c", "environment.K", "a\nb: c"),
     ],

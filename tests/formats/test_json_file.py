@@ -1,8 +1,11 @@
 import json
 
+import ops
 import pytest
+from ops import testing
 
 import readyhook
+from readyhook.charm import in_container
 from tests.formats import awkward
 
 
@@ -89,3 +92,19 @@ def test_a_merge_that_would_lose_something_is_refused(path, old):
     with pytest.raises(readyhook.RenderError, match="cannot merge into"):
         readyhook.render_json(path, {"b": 1}, merge=True)
     assert path.read_bytes() == old
+
+
+@pytest.mark.filterwarnings("ignore:Harness is deprecated")
+def test_yaml_and_json_are_merged_in_a_container():
+    harness = testing.Harness(ops.CharmBase, meta="name: a\ncontainers: {app: {}}")
+    harness.set_can_connect("app", True)
+    container = harness.model.unit.get_container("app")
+    for render, text, merged in [
+        (readyhook.render_yaml, "a: 1  # note\n", "a: 2  # note\n"),
+        (readyhook.render_json, '{"a": 1}', '{\n  "a": 2\n}\n'),
+    ]:
+        place = in_container(container, f"/etc/{render.__name__}")
+        assert render(place, text).outcome == "created"
+        assert [render(place, {"a": 2}, merge=True).outcome for _ in range(2)] == ["updated", "unchanged"]
+        assert container.pull(place.name).read() == merged
+    harness.cleanup()

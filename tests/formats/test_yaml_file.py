@@ -217,7 +217,9 @@ def test_a_merge_keeps_what_aliases_bring(path):
         readyhook.render_yaml(path, {"base": {"x": 1}}, merge=True)
 
 
-@pytest.mark.parametrize("text", ["", "# a: 1", "---\n# a: 1\n", "# a: 1\n---\n...\n", "{}", "a:", "a: 1"])
+@pytest.mark.parametrize(
+    "text", ["", "# a: 1", "---\n# a: 1\n", "# a: 1\n---\n...\n", "{}", "a:", "a: 1", "c: 1\n      # a: 1"]
+)
 def test_a_merge_into_next_to_nothing(path, text):
     path.write_text(text)
     readyhook.render_yaml(path, {"a": {"b": "x\ny\n"}, "c": 1}, merge=True)

@@ -7,6 +7,7 @@ import threading
 from typing import Any, Callable, NamedTuple, Sequence
 
 from ..errors import RenderError
+from ..textfiles import MAX_BYTES
 
 OWN, TEXT, TYPED, DATA = "own", "text", "typed", "data"
 
@@ -48,7 +49,7 @@ def remember(text: str, pieces: Sequence[Piece] | None) -> str:
     with _lock:
         _traced.pop(id(text), None)
         _traced[id(text)] = text, pieces
-        if len(_traced) > _MAX_TEXTS:
+        while len(_traced) > _MAX_TEXTS or sum(len(each) for each, _ in _traced.values()) > 2 * MAX_BYTES + len(text):
             del _traced[next(iter(_traced))]
     return text
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from typing import Any, Iterator, Sequence
 
 from ...errors import UsageError
@@ -49,6 +50,14 @@ def settled(pieces: Sequence[Piece], dialect: yaml_text.Dialect) -> tuple[list[P
     faults: list[Fault] = []
     while waiting:
         piece = waiting.pop()
+        if piece.kind != OWN and not lines.current and re.match(r" +\S", piece.text) and lines.holds(piece.text):
+            # It brings its own indent for a block scalar.
+            text = piece.text.lstrip(" ")
+            waiting += (
+                piece._replace(text=text, value=textwrap.dedent(piece.value)),
+                inserts.own(piece.text[: -len(text)]),
+            )
+            continue
         if piece.kind != OWN and _is_structure(piece, lines, waiting[-1] if waiting else inserts.own("\n")):
             if piece.parts:
                 waiting += reversed(piece.parts)

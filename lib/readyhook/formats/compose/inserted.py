@@ -139,7 +139,7 @@ class _File:
     def _with_expansions_filled(self, template: str) -> str | None:
         """A value within the template's own `${...}` is part of that. None if it would need quoting there."""
         skeleton = self._skeleton
-        strangers = []
+        strangers: list[Piece] = []
 
         def filled(found: re.Match[str]) -> str:
             word = skeleton.words.search(found[0])

@@ -29,23 +29,25 @@ def merged(text: str, roots: list[Node], given: Node) -> str:
     wanted = values.merged(old, meaning.expanded(given))
     if wanted == old:
         return text
-    editor = _Editor(text, root)
-    if root:
-        editor.set_keys(root, given, old, wanted)
-    else:
-        editor.start(given)
-    result = editor.result()
-    with contextlib.suppress(UsageError):
-        if [meaning.expanded(each) for each in yaml_text.parse(result, "it")] == [wanted]:
-            return result
+    # A block scalar reads best, but would swallow a deeply indented comment after it.
+    for with_blocks in True, False:
+        editor = _Editor(text, root, with_blocks)
+        if root:
+            editor.set_keys(root, given, old, wanted)
+        else:
+            editor.start(given)
+        result = editor.result()
+        with contextlib.suppress(UsageError):
+            if [meaning.expanded(each) for each in yaml_text.parse(result, "it")] == [wanted]:
+                return result
     if editor.touches_anchor:
         raise RenderError("a value to set is under an anchor, and would change wherever that is used; edit it by hand")
     raise RenderError("its layout does not let those keys be set without changing others; edit it by hand")
 
 
 class _Editor:
-    def __init__(self, text: str, root: Node | None) -> None:
-        self._text = text
+    def __init__(self, text: str, root: Node | None, with_blocks: bool) -> None:
+        self._text, self._with_blocks = text, with_blocks
         self._edits: list[tuple[int, int, str]] = []
         self._newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
         steps = list(self._steps(root)) if root else []
@@ -134,7 +136,7 @@ class _Editor:
         yaml.indent(mapping=self._map_step, sequence=self._dash_step + 2, offset=self._dash_step)
         node = copy.copy(node)
         node.style = "flow" if flow else ""
-        yaml.serialize(_for_ruamel(node, flow, yaml.resolver), stream)
+        yaml.serialize(_for_ruamel(node, flow, self._with_blocks, yaml.resolver), stream)
         written = re.sub(r"\n(?:\.\.\.\n)?\Z", "", stream.getvalue())
         return re.sub(r"\n(?=.)", "\n" + " " * column, written)
 
@@ -203,17 +205,17 @@ def _combined(old: Node | None, given: Node) -> Node:
     return new
 
 
-def _for_ruamel(node: Node, flow: bool, resolver: Any) -> Any:
+def _for_ruamel(node: Node, flow: bool, with_blocks: bool, resolver: Any) -> Any:
     from ruamel.yaml import nodes
 
     if node.kind == "scalar":
         text = "null" if node.plain and not (node.value or node.tag) else node.value
         tag = resolver.resolve(nodes.ScalarNode, text, (node.plain, not node.plain))
-        is_awkward = "\n" in text and (flow or node.style != "|" or not scalars.fits_a_block(text))
+        is_awkward = "\n" in text and (flow or not with_blocks or node.style != "|" or not scalars.fits_a_block(text))
         style = '"' if is_awkward or (node.style in ("|", ">") and "\n" not in text) else node.style
         return nodes.ScalarNode(node.tag or tag, text, style=style or None)
     flow = flow or node.style == "flow"
-    children = [_for_ruamel(child, flow, resolver) for child in node.value]
+    children = [_for_ruamel(child, flow, with_blocks, resolver) for child in node.value]
     if node.kind == "list":
         return nodes.SequenceNode(node.tag or f"{CORE}seq", children, flow_style=flow)
     return nodes.MappingNode(node.tag or f"{CORE}map", list(zip(children[::2], children[1::2])), flow_style=flow)

@@ -44,6 +44,8 @@ class _Generator:
         is_ours = watcher.is_ours(self.environment, self.name)
         if watcher.gaps and is_ours:
             _WithGaps(watcher.gaps, self.name).visit(node)
+            if watcher.gaps.collect:
+                _without_lookups(node)
         if watcher.trace:
             self._is_traced = is_ours
             _WithTrace(watcher.trace, is_ours).visit(node)
@@ -176,6 +178,13 @@ def _filters_a_block(node: Any) -> bool:
     return node is None or (isinstance(node, nodes.Filter) and _filters_a_block(node.node))
 
 
+def _without_lookups(template: nodes.Template) -> None:
+    """One of Ansible's may run a command or store a password, which it must not do with a gap in its arguments."""
+    for call in list(template.find_all(nodes.Call)):
+        if isinstance(call.node, nodes.Name) and call.node.name in ("lookup", "query", "q"):
+            call.node = nodes.EnvironmentAttribute(f"{_NAME}.gaps.skip")
+
+
 class _WithGaps(NodeTransformer):
     """Passes through `Gaps.use` each value that must be defined where it stands."""
 
@@ -209,11 +218,11 @@ class _WithGaps(NodeTransformer):
             node.node = self._use(node.node)  # type: ignore[arg-type]
         return node
 
-    def _use(self, node: nodes.Expr) -> nodes.Expr:
+    def _use(self, node: nodes.Node) -> nodes.Expr:
         return _hook("gaps.use", node.lineno, self._gaps.site(self._name, node.lineno), node)
 
-    def _attempt(self, node: nodes.Expr) -> nodes.Expr:
+    def _attempt(self, node: nodes.Node) -> nodes.Expr:
         return _hook("gaps.attempt", node.lineno, self._gaps.site(self._name, node.lineno), node)
 
-    def _whole(self, node: nodes.Expr) -> nodes.Expr:
+    def _whole(self, node: nodes.Node) -> nodes.Expr:
         return self._attempt(self._use(node))

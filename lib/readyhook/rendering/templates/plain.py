@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import traceback
+from inspect import isroutine
 from typing import Any, Callable, Mapping, NoReturn
 
 import jinja2
@@ -81,7 +82,7 @@ def _all_undefined(path: str, context: Mapping[str, Any]) -> str:
     environment = _environment(_Loader(folder), is_strict=True)
     Watcher(environment, gaps=gaps)
     with contextlib.suppress(Exception):
-        _text(environment, path, context)
+        _text(environment, path, {name: gaps.skip if isroutine(value) else value for name, value in context.items()})
     return f"cannot render {gaps.listed(path, lambda name: os.path.join(folder, name))}" if len(gaps.found) > 1 else ""
 
 

@@ -23,7 +23,7 @@ def checked(value: object, name: str = "undefined") -> str:
 class Gaps:
     def __init__(self, undefined: type, *, collect: bool) -> None:
         """To `collect` is to go on whatever happens, for a render that has failed already."""
-        self._undefined, self._collect = undefined, collect
+        self._undefined, self.collect = undefined, collect
         self._sites: list[tuple[str | None, int]] = []
         self.found: dict[str, tuple[str | None, int]] = {}  # by Jinja's message, the template and the line
 
@@ -32,7 +32,7 @@ class Gaps:
         return len(self._sites) - 1
 
     def use(self, site: int, value: Any) -> Any:
-        if self._collect:
+        if self.collect:
             try:
                 if isinstance(value, (self._undefined, list, tuple)):
                     quoting.require_defined(value)
@@ -41,13 +41,17 @@ class Gaps:
         return "" if isinstance(value, self._undefined) else value
 
     def attempt(self, site: int, evaluate: Callable[[], Any]) -> Any:
-        if not self._collect:
+        if not self.collect:
             return evaluate()
         try:
             return evaluate()
         except Exception as error:
             self._note(site, error)
             return ""
+
+    def skip(self, *_arguments: object, **_named: object) -> str:
+        """Stands for a function that may do more than return a value."""
+        return ""
 
     def listed(self, main: str, name_of: Callable[[str], str] = str) -> str:
         """`app.j2, line 1: 'a' is undefined; line 4: 'b' is undefined`"""
@@ -60,8 +64,6 @@ class Gaps:
         return " ".join("; ".join(entries + more).split())
 
     def _note(self, site: int, error: Exception) -> None:
-        # After the first gap, text that lacks an attribute is most likely what stands in for one.
-        if isinstance(error, jinja2.UndefinedError) and not (
-            self.found and re.search(r"'str(?: object)?'", str(error))
-        ):
+        # Text or None that lacks an attribute is most likely what stands in for a gap.
+        if isinstance(error, jinja2.UndefinedError) and not re.search("'(?:str|None)(?:Type| object)?'", str(error)):
             self.found.setdefault(str(error), self._sites[site])

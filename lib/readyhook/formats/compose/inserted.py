@@ -101,13 +101,13 @@ class _File:
         source, pieces = skeleton.text[start : node.end.index], skeleton.within(node.value)
         span = start, start + len(source.rstrip())
         whole = pieces[0] if node.plain and not scalar.is_key and skeleton.words.fullmatch(node.value) else None
-        if whole and whole.kind == DATA and whole.quoter != "compose_quote":
+        if whole and whole.kind == DATA and whole.quoter != "compose_quote" and not layout.is_a_variable(scalar.where):
             column = len(skeleton.filled(skeleton.text[start - node.start.column : start]))
             keys = blocks.lost_keys(whole, column, self._dialect)
             self._faults += [Fault(self._name(scalar, where)) for where in keys]
             self._edits += [(*span, writer.inline(values.tree(whole.original, literal)))] if keys else []
             return
-        if whole and (whole.quoter == "compose_quote" or (whole.kind == TEXT and layout.takes_no_text(scalar.where))):
+        if whole and (whole.quoter == "compose_quote" or _is_structure(whole, scalar.where)):
             return
         template = node.value if scalar.is_key else self._with_expansions_filled(node.value)
         if template is None:
@@ -195,6 +195,11 @@ class _File:
         if not all(re.fullmatch(r"[\w./-]+", str(step)) for step in where):
             return f"the value on {self._skeleton.line_of(scalar.node.start.index)}"
         return f"a key of {values.path(where)}" if scalar.is_key else values.path(where)
+
+
+def _is_structure(piece: Piece, where: Where) -> bool:
+    is_list = layout.takes_text_or_a_list(where) and re.fullmatch(r"""(?s)\[\s*["'].*["']\s*\]\s*""", piece.text)
+    return piece.kind == TEXT and not piece.quoter and bool(is_list or layout.takes_no_text(where))
 
 
 def _unbraced(text: str) -> str:

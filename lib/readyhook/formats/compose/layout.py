@@ -7,13 +7,15 @@ from ..values import Where
 SECTIONS = ("services", "networks", "volumes", "configs", "secrets", "models")
 
 _OF_A_SERVICE = [("environment",), ("annotations",), ("build", "args"), ("build", "labels"), ("deploy", "labels")]
-_FREE_MAPS = ("environment", "labels", "annotations", "args", "options", "driver_opts", "sysctls", "extra_hosts")
+_VARIABLES = ("environment", "labels", "annotations", "args")
+_FREE_MAPS = (*_VARIABLES, "options", "driver_opts", "sysctls", "extra_hosts")
 _NEVER_TEXT = (
     *("annotations", "cap_add", "cap_drop", "configs", "depends_on", "deploy", "devices", "driver_opts", "environment"),
     *("expose", "extra_hosts", "group_add", "healthcheck", "ipam", "labels", "links", "logging", "networks", "ports"),
     *("profiles", "secrets", "security_opt", "sysctls", "ulimits", "volumes", "volumes_from"),
 )
 _NAMED_VARIABLES = (("secrets", "environment"), ("configs", "environment"))
+_TEXT_OR_LIST = ("command", "dns", "dns_search", "entrypoint", "env_file", "test", "tmpfs")
 _ONLY_TEXT = (
     *("command", "container_name", "content", "context", "dockerfile", "domainname", "driver", "entrypoint", "file"),
     *("hostname", "image", "name", "network_mode", "platform", "restart", "source", "test", "user", "working_dir"),
@@ -37,6 +39,10 @@ def takes_no_text(where: Where) -> bool:
     return len(where) < 3 or (len(where) == 3 and where[2] in _NEVER_TEXT and where[::2] not in _NAMED_VARIABLES)
 
 
+def takes_text_or_a_list(where: Where) -> bool:
+    return is_an_option(where) and where[-1] in _TEXT_OR_LIST
+
+
 def takes_only_text(where: Where) -> bool:
     """Whether it refuses a number or a boolean there."""
     if where == ("name",):
@@ -46,6 +52,11 @@ def takes_only_text(where: Where) -> bool:
     if isinstance(where[-1], int):
         return where[-2] not in ("ports", "expose", "group_add")
     return where[-1] in _ONLY_TEXT and where[-2] not in _FREE_MAPS
+
+
+def is_a_variable(where: Where) -> bool:
+    """Whether it is the value of a variable, a label or the like, in a map of them."""
+    return len(where) > 3 and where[0] in SECTIONS and where[-2] in _VARIABLES and isinstance(where[-1], str)
 
 
 def is_an_option(where: Where) -> bool:

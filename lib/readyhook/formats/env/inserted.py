@@ -107,7 +107,7 @@ class _File:
         pieces, readings = skeleton.within(source), self._readings(source, rest)
         template = readings[0]
         if template is None or len(set(readings)) > 1 or not all(map(self._is_untouched, expansions.values())):
-            if expansions or not all(_SIMPLE(piece.text) for piece in pieces):
+            if not self._is_untouched(statement["value"]):
                 self._faults.append(Fault(name, "it stands where the reader expands the template's own text"))
             return
         meanings = skeleton.meanings(template, "env_quote")
@@ -154,9 +154,9 @@ class _File:
         ]
         return hidden(live), {f"{self._skeleton.stem}E{start}z": source[start:end] for start, end in live}
 
-    def _is_untouched(self, expansion: str) -> bool:
+    def _is_untouched(self, text: str) -> bool:
         """Whether the values within it are such as need no quoting anywhere."""
-        return all(re.fullmatch(r"[\w@%+=:,./-]*", piece.text) for piece in self._skeleton.within(expansion))
+        return all(re.fullmatch(r"[\w@%+=:,./-]*", piece.text) for piece in self._skeleton.within(text))
 
     def _readings(self, source: str, rest: str) -> list[str | None]:
         return [writer.read_back(reader, source + rest) for reader in self._readers]

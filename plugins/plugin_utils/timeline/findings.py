@@ -63,7 +63,7 @@ def _cause(target: Result) -> str:
     history = target["history"]
     # The reason that stood longest is what it waited for.
     lasted = [(after["elapsed"] - seen["elapsed"], seen["reason"]) for seen, after in zip(history, history[1:])]
-    return f"; mostly: {shown(max(lasted)[1])}" if lasted else ""
+    return f", held up by: {shown(max(lasted)[1])}" if lasted else ""
 
 
 def _of_compose(result: Result) -> Finding | None:
@@ -113,8 +113,10 @@ def _rehearsed(target: Result) -> str:
     return shown(str(Rehearsed(**target)))
 
 
-def of_retries(count: int, delay: float) -> Finding:
-    lines = [f"{counted(count, 'retry', 'retries')} with a delay of {delay:g} s"]
+def of_retries(delays: Sequence[float]) -> Finding:
+    # The items of a loop may each have their own.
+    delay = f"{'up to ' if len(set(delays)) > 1 else ''}{max(delays):g} s"
+    lines = [f"{counted(len(delays), 'retry', 'retries')} with a delay of {delay}"]
     return Finding(lines, lines)
 
 

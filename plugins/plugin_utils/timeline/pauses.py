@@ -18,11 +18,10 @@ def slept(step: Step, took: float) -> float:
     reader = _READERS.get(step.action)
     length = reader(step.task.args) if reader and step.ran else 0.0
     if length > took:
-        result = step.result()
-        if "timedout" in result:
-            return took
+        if 0 < (limit := number(step.task.timeout)) <= took:
+            return limit
         # Its options were refused, or `creates` spared it.
-        if step.status == "failed" or result.get("delta", "") is None:
+        if step.status == "failed" or step.result().get("delta", "") is None:
             return 0.0
     return max(0.0, length)
 

@@ -94,14 +94,14 @@ class _Running:
         self._step_start = now
         # The sleep that Ansible takes before the next step, if there is one.
         self._gap: tuple[str, float] | None = None
-        self._delay = 0.0
+        self._delays: list[float] = []
         self._loops = False
         self._no_log: bool | None = None
 
     def retry(self, step: Step, now: float) -> None:
         self._take(step, now)
-        self._delay = step.retry_delay
-        self._gap = RETRIES, self._delay
+        self._delays.append(step.retry_delay)
+        self._gap = RETRIES, self._delays[-1]
 
     def item(self, step: Step, now: float) -> None:
         self._take(step, now)
@@ -115,9 +115,11 @@ class _Running:
 
     def as_run(self, status: str, now: float) -> Run:
         task, stretches = self._task, list(self._stretches)
-        if delays := [index for index, each in enumerate(stretches) if each.kind == RETRIES]:
-            # Said once, however many there were.
-            stretches[delays[0]] = stretches[delays[0]]._replace(finding=findings.of_retries(len(delays), self._delay))
+        for index, stretch in enumerate(stretches):
+            if stretch.kind == RETRIES:
+                # The first speaks for all.
+                stretches[index] = stretch._replace(finding=findings.of_retries(self._delays))
+                break
         if task.no_log if self._no_log is None else self._no_log:
             task = task._replace(name=HIDDEN, no_log=True)
             stretches = [each._replace(finding=Finding()) for each in stretches]

@@ -15,7 +15,15 @@ with mock.patch.object(sys, "path", [str(CHECKOUT_COLLECTIONS), *sys.path]):
         for name in ["accounting", "recording", "saving", "steps", "table"]
     )
 
-KEYWORDS = {"no_log": None, "delay": 5, "loop_control": None, "async_val": 0, "poll": 15, "collections": []}
+KEYWORDS = {
+    "no_log": None,
+    "delay": 5,
+    "loop_control": None,
+    "async_val": 0,
+    "poll": 15,
+    "timeout": 0,
+    "collections": [],
+}
 
 
 class Play:

@@ -64,7 +64,7 @@ def test_what_is_a_fixed_pause(action, args, length):
         (40, {"status": "unreachable"}, []),
         (1, {"status": "failed"}, []),
         (31, {"status": "failed"}, [30]),
-        (10, {"status": "failed", "result": {"timedout": {"period": 10}}}, [10]),
+        (11, {"status": "failed", "timeout": 10}, [10]),
         (1, {"result": {"delta": None}}, []),
         (1, {"async_val": 60, "poll": 0}, []),
         (33, {"async_val": 60, "poll": 3}, [30]),
@@ -119,7 +119,7 @@ def test_a_wait_is_not_dead_time_and_its_failure_tells_most():
     slow = waited("db:5432", (0, "connection refused"), (1, "starting up"), (9, "ready"))
     broken = waited("db:5432", (0, "connection refused"), (3, "no route to host"), ready=False)
     play = Play().run("it", WAIT, {}, 0, 10, result=slow)
-    assert "db:5432 was ready after 9.0 s; mostly: starting up" in play.table
+    assert "db:5432 was ready after 9.0 s, held up by: starting up" in play.table
     play.run("it", "wait", {}, 0, 10, host="web2", status="failed", result=broken, collections=["readyhook.deploy"])
     assert play.table.splitlines() == [
         "TIMELINE: 10.0 s, with no dead time",

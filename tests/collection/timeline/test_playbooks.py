@@ -153,7 +153,7 @@ def test_waits_give_their_reasons(played):
     waits = by_task(data["waits"])
     assert set(waits) == {"Service", "Broken", "(no_log)"}
     assert waits["Service"]["seconds"] == pytest.approx(run["Service"]["elapsed"], abs=0.002)
-    assert re.search(r" s  Service  site.yml:\d+\n +http://\S+ was ready after .* s; mostly: HTTP 503", run.output)
+    assert re.search(r" s  Service  site.yml:\d+\n +http://\S+ was ready after .* s, held up by: HTTP 503", run.output)
     assert re.search(r" s  Broken  site.yml:\d+\n +\S+ was not ready after .* s: connection refused", run.output)
 
 

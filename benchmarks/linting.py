@@ -98,7 +98,7 @@ def large_tree(folder: str) -> None:
 def one_file() -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "main.yml").write_text(ONE_FILE)
-        figure("one file", least([cost([LINTER, "main.yml"], folder) for _ in range(9)]).wall, "s", at_most=0.25)
+        figure("one file", least([cost([LINTER, "main.yml"], folder) for _ in range(9)]).wall, "s", at_most=0.1)
 
 
 def beside_ansible_lint(program: str, checkout: str) -> None:

@@ -70,8 +70,7 @@ def folder_of(source: Source) -> str | None:
 
 def code_texts(project: Project, folder: str) -> list[tuple[str, str]]:
     """The path and text of each file in the folders that hold a charm's code."""
-    prefixes = tuple(os.path.join(folder, name, "") for name in _CODE_FOLDERS)
-    return [(path, files.evidence(path)) for path in project.paths if path.startswith(prefixes)]
+    return [(path, files.evidence(path)) for name in _CODE_FOLDERS for path in project.files_under(f"{folder}/{name}")]
 
 
 def is_test(source: Source) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import os
 from functools import cached_property
 from typing import Any, Callable, Iterator, TypeVar
@@ -29,8 +30,14 @@ class Project:
         return sorted(path for listing in walking.walk(self.root, self.root) for path in listing.files)
 
     def files_under(self, folder: str) -> list[str]:
-        prefix = os.path.join(folder, "")
-        return [path for path in self.paths if path.startswith(prefix)]
+        first, beyond = (bisect.bisect_left(self.paths, folder.rstrip("/") + end) for end in "/0")  # 0 follows /
+        return self.paths[first:beyond]
+
+    def paths_with(self, *words: str, under: str = "") -> Iterator[str]:
+        """The files that hold one of the words."""
+        return (
+            path for path in self.files_under(under or self.root) if any(map(files.evidence(path).__contains__, words))
+        )
 
     def texts_with(self, name: str, besides: str, under: str = "") -> Iterator[tuple[str, str]]:
         """The path and text of each other playbook, task file or template that mentions a variable."""

@@ -71,6 +71,14 @@ class Source:
         """Rules spare most files the parser by asking first for words without which it could find nothing."""
         return any(map(self.text.__contains__, words))
 
+    def after_key(self, name: str) -> Iterator[str]:
+        """The text after each place where a word may be a key: it ends no longer name, and has its `:` or `?`."""
+        pieces = self.text.split(name)
+        for before, after in zip(pieces, pieces[1:]):
+            is_whole = not before[-1:].isalnum() and before[-1:] != "_"
+            if is_whole and (after.lstrip(" \t\"'")[:1] == ":" or before.rstrip(" \t\n\"'")[-1:] == "?"):
+                yield after.lstrip(" \t\n\"':")
+
     @property
     def documents(self) -> list[yaml_nodes.Node]:
         """The YAML documents, or none for a template that only rendering would make YAML. Raises Malformed."""
@@ -91,9 +99,7 @@ class Source:
     def may_be_compose(self) -> bool:
         if self.kind != "yaml" or self.is_named_compose:
             return self.kind == "yaml"
-        # A key, and not the end of a longer name such as `web_services`.
-        before = (piece[-1:] for piece in self.text.split("services")[:-1])
-        return any(not each.isalnum() and each != "_" for each in before) and not self.holds_variables
+        return any(True for _ in self.after_key("services")) and not self.holds_variables
 
     @property
     def holds_variables(self) -> bool:

@@ -78,7 +78,7 @@ def _may_be(place: str, path: str, source: Source) -> bool:
 
 
 def _all_readers(project: Project) -> list[tuple[Source, _Reader]]:
-    sources = (neighbour(path, project) for path in project.paths)
+    sources = (neighbour(path, project) for path in project.paths_with("ompose", "OMPOSE", "docker_s", "stack"))
     found = [(source, reader) for source in sources for reader in _readers(source)]
     # Prose is not searched, but a command in the README is how many a repository is deployed.
     for name in filter(_is_readme, project.names_in(project.root)):

@@ -5,6 +5,7 @@ import random
 import re
 import shlex
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +15,7 @@ from readyhook_lint.gitignore import Patterns
 from readyhook_lint.project import Project
 from readyhook_lint.selection import Job
 from readyhook_lint.source import Source
-from readyhook_lint.syntax import jinja, python2, shell
+from readyhook_lint.syntax import jinja, pods, python2, shell
 from readyhook_lint.syntax.snippets import Snippet
 
 from .test_spellings import SPELLINGS
@@ -62,6 +63,12 @@ def test_a_rule_finds_nothing_in_a_file_that_lacks_its_words(tmp_path):
                     with contextlib.suppress(Malformed):
                         assert not list(rules.get(rule).check(source)), source.text
     assert skipped > 100
+
+
+@pytest.mark.parametrize("kind", pods.KINDS)
+def test_every_kind_of_workload_is_parsed(tmp_path, kind):
+    source = Source(str(tmp_path / "a.yml"), Project(str(tmp_path)), f"apiVersion: v1\nkind: {kind}\nspec:".encode())
+    assert rules.BY_NAME["misplaced-pod-field"].has_words(source)
 
 
 def test_mutated_examples_break_no_rule_and_no_fix(tmp_path):

@@ -61,6 +61,8 @@ def test_ignored_kubectl_error(repo):
         - command: kubectl create ns a
           register: made
           ignore_errors: true
+        - command: oc rsh client openstack volume create
+          ignore_errors: true
         - command: echo kubectl create
           ignore_errors: true
         - command: kubectl create ns a

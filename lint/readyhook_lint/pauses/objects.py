@@ -50,7 +50,7 @@ def changed_by(step: Step, earlier: list[Step]) -> Target | None:
     task, command = step.task, step.command
     if command and command.program == "helm":
         return _by_helm(step, command)
-    if command and command.kubectl_verb in ("expose", "policy"):
+    if command and (command.kubectl_verb == "expose" or "policy" in command.words[1:3]):
         return SETTINGS
     if command:
         return _by_kubectl(step, command, earlier) if command.kubectl_verb in _CHANGES else None

@@ -16,6 +16,7 @@ NO_HEALTH_CHECK = "counts as ready once it runs, so give it a health check first
 _SERVICE_MODULES = ("service", "systemd", "systemd_service")
 _CONTAINER_MODULES = ("docker_container", "docker_compose", "docker_compose_v2", "podman_container")
 _COMPOSE_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
+_OTHER_PROJECT = ("-p", "--project-name", "--project-directory", "--env-file", "--profile")
 # These serve no TCP port, or are ready by the time that systemd says so.
 _NO_SERVER = patterns.lazy(
     r"(?i)network.*|systemd-.*|.*\.(?:timer|mount|socket|target|path)|.*agent.*|.*beat|docker|containerd|cri-?o|kubelet"
@@ -133,7 +134,7 @@ def _by_docker(step: Step, command: Command, earlier: list[Step]) -> Target | No
     if words[0] == "docker-compose" or words[:2] == ["docker", "compose"]:
         files = list(command.options("-f", "--file"))
         is_plain = all(word.startswith("-") for word in words[words.index("up") + 1 :]) if "up" in words else False
-        is_plain = is_plain and "--wait" not in words and not command.option("-p", "--project-name")
+        is_plain = is_plain and "--wait" not in words and not command.option(*_OTHER_PROJECT)
         if is_plain and len(files) == 1 and not targets.is_no_file(files[0]):
             return _compose(targets.from_chdir(step.task, files[0]), step, earlier)
         if is_plain and not files and step.task.arguments.get("chdir"):

@@ -37,11 +37,16 @@ def _words(*groups: str, also: Callable[[Source], bool] = bool) -> Callable[[Sou
     return test
 
 
+def _may_hold_a_workload(source: Source) -> bool:
+    """A comment, an alias, a tag or a template's statement hides what the value is."""
+    starts = ("Pod", "Job", "CronJob", "Deployment", "DaemonSet", "StatefulSet", "Replica", *"#&*!|>{")
+    return any(value.startswith(starts) for value in source.after_key("kind"))
+
+
 _YAML, _PYTHON, _CODE = ("yaml",), ("python",), ("yaml", "python", "shell")
 _ANY = (*_CODE, "env", "")
 _MAY_BE_COMPOSE = operator.attrgetter("may_be_compose")
 _IGNORES = "ignore_errors failed_when"
-_WORKLOADS = "Pod Job Deployment DaemonSet StatefulSet Replica"
 
 UNREADABLE = "unreadable-file"
 ALL = [
@@ -58,7 +63,7 @@ ALL = [
     Entry("logged-context", _PYTHON, _words("ctx context")),
     Entry("compose-v1", _ANY, _words("ompose OMPOSE docker_service")),
     Entry("apt-key", _CODE, _words("apt-key apt_key")),
-    Entry("misplaced-pod-field", _YAML, _words("apiVersion", "spec", _WORKLOADS)),
+    Entry("misplaced-pod-field", _YAML, _words("apiVersion", "spec", also=_may_hold_a_workload)),
     Entry("unhandled-hook", _PYTHON, _words("Hooks(", ".execute(")),
     Entry("doubled-slash", _ANY, _words("://")),
     Entry("compose-value", _YAML, _words("environment labels annotations args", also=_MAY_BE_COMPOSE)),

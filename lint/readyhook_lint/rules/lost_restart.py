@@ -7,7 +7,7 @@ from typing import Iterator
 
 from readyhook.errors import Malformed
 
-from .. import charms, files, patterns
+from .. import charms, patterns
 from ..findings import Fault, Rule
 from ..project import Project
 from ..source import Source, neighbour
@@ -88,7 +88,7 @@ def _is_never_due(name: str, source: Source) -> bool:
 def _registered(project: Project, home: str) -> set[str] | None:
     """The names that renders under a folder make due; None if one of them is unknown."""
     names: list[str | None] = []
-    for path in (path for path in project.files_under(home) if "restarts" in files.evidence(path)):
+    for path in project.paths_with("restarts", under=home):
         source = neighbour(path, project)
         if source.kind != "python" or "--restarts" in source.text:
             names += [None] if _REGISTERS.search(source.text) else []

@@ -133,7 +133,7 @@ class Module:
         return self._scopes[scope]
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=8)
 def parse(text: str) -> Module:
     """Charms each carry a copy of their libraries, and copies are checked one after the other. Raises Malformed."""
     return Module(text)

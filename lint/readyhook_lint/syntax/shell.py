@@ -27,9 +27,9 @@ _ASSIGNMENT = patterns.lazy(r"[A-Za-z_]\w*\+?=")
 _CLOSERS = {"for": "done", "select": "done", "while": "done", "until": "done", "if": "fi", "case": "esac", "{": "}"}
 _KUBECTL = patterns.lazy(r"oc|(?:microk8s\.)?kubectl(?:\.sh)?|[${].*(?:kubectl|\boc_|client_binary).*", re.IGNORECASE)
 _KUBECTL_VERBS = frozenset(
-    """adm annotate api-resources apply auth cluster-info config cordon cp create delete describe drain exec expose get
-    kustomize label login logs new-app new-project patch policy process replace rollout run scale set taint top
-    uncordon version wait""".split()  # noqa: SIM905
+    """adm annotate api-resources apply auth cluster-info config cordon cp create debug delete describe drain exec
+    expose get kustomize label login logs new-app new-project patch policy process replace rollout rsh run scale set
+    taint top uncordon version wait""".split()  # noqa: SIM905
 )
 # Programs that run the rest of their words, with those of their options that take a value.
 _WRAPPERS = {

@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 import readyhook
+from readyhook.observing import api
 from readyhook.observing.events import Event, Log
+from readyhook.observing.options import ObserveOptions
 from tests.support import ansible, fakes, plugin_docs, programs
 from tests.support.processes import free_port
 
@@ -42,13 +44,15 @@ def test_in_python_a_port_of_the_caller_counts_and_secrets_stay_out():
     with socket.socket() as server:
 
         def opens_a_port():
-            calls.append(None)
-            if len(calls) == 8:
+            calls.append(observer.has_begun)
+            if calls.count(True) == 2:
                 server.bind(("127.0.0.1", port))
                 server.listen()
-            return len(calls) >= 8
+            return calls.count(True) >= 2
 
-        found = readyhook.observe(opens_a_port, f"redis://:hunter2@127.0.0.1:{free_port()}", seconds="2s")
+        targets = opens_a_port, f"redis://:hunter2@127.0.0.1:{free_port()}"
+        observer = api.prepare(targets, {}, ObserveOptions(seconds=60))
+        found = observer.run(lambda event: event.target == f"127.0.0.1:{port}" and observer.loop.stop())
     assert story(found.to_dict(), f"127.0.0.1:{port}")[0].endswith(f"(pid {os.getpid()})")
     assert [(each.state, each.ready_from_start) for each in found.targets] == [("ready", False), ("waiting", False)]
     assert "hunter2" not in f"{found} {json.dumps(found.to_dict())}"

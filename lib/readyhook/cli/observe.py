@@ -16,7 +16,7 @@ from ..observing.observer import Observer
 from ..observing.options import ObserveOptions
 from .outlet import Outlet
 from .parser import Parser
-from .wait import _stopping_on_signals
+from .wait import stopping_on_signals
 
 
 def add_arguments(parser: Parser) -> None:
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     observer = api.prepare(arguments.targets, Options.among(given), ObserveOptions.of(ObserveOptions.among(given)))
     stderr = Outlet(sys.stderr)
     progress = _Progress(observer, stderr)
-    with _stopping_on_signals(observer.loop) as signals:
+    with stopping_on_signals(observer.loop) as signals:
         observation = observer.run() if arguments.quiet else observer.run(progress.event, progress.tick)
         progress.close()
     print(json.dumps(observation.to_dict()) if arguments.format == "json" else observation)

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     given = vars(arguments)
     loop = api.prepare(arguments.targets, Options.among(given), WaitOptions.of(WaitOptions.among(given)))
     stderr = Outlet(sys.stderr)
-    with _stopping_on_signals(loop) as signals:
+    with stopping_on_signals(loop) as signals:
         with wait_display.choose(loop, stderr, quiet=arguments.quiet or arguments.once) as display:
             report = loop.run(display.changed, display.tick)
         # The exit would otherwise walk all that an abandoned attempt has parsed.
@@ -78,7 +78,7 @@ def _print_json(report: Report) -> None:
 
 
 @contextlib.contextmanager
-def _stopping_on_signals(loop: Loop) -> Iterator[list[int]]:
+def stopping_on_signals(loop: Loop) -> Iterator[list[int]]:
     received: list[int] = []
 
     def stop(number: int, _frame: object) -> None:

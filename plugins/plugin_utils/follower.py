@@ -34,8 +34,8 @@ _LONGEST_LINE = 16 * 1024
 class Relay(NamedTuple):
     command: list[str]
     input: bytes
-    # Relays that share this file log in one after the other.
-    turn_file: str
+    # A relay holds a lock on one of these while it logs in.
+    turn_files: list[str]
 
 
 class Follower:
@@ -81,8 +81,9 @@ class Follower:
 
     def _listen(self, relay: Relay) -> None:
         # Many hosts may be delegated to one, whose sshd drops logins at random if too many are under way.
-        with open(relay.turn_file, "ab") as turn:
-            while not _taken(turn):
+        with contextlib.ExitStack() as turn:
+            files = [turn.enter_context(open(path, "ab")) for path in relay.turn_files]
+            while not any(map(_taken, files)):
                 if not self._rest(_TICK):
                     return
             for line in self._lines(relay):

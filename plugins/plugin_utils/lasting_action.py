@@ -55,5 +55,5 @@ class LastingAction(Action):
         shebang = getattr(self, "_used_interpreter", None) or ""
         command = relay.command(self._connection, shebang.lstrip("#!").strip())
         place = zlib.crc32(relay.destination(self._connection).encode())
-        turn_file = os.path.join(constants.DEFAULT_LOCAL_TMP, f"readyhook-{place}-{os.getpid() % _LOGINS_AT_ONCE}")
-        return Relay(command, relay.program(address), turn_file) if command else None
+        turns = [os.path.join(constants.DEFAULT_LOCAL_TMP, f"readyhook-{place}-{n}") for n in range(_LOGINS_AT_ONCE)]
+        return Relay(command, relay.program(address), turns) if command else None

@@ -38,7 +38,7 @@ def test_a_new_reason_is_told_soon_and_an_old_one_once_a_minute():
         lambda now: seen("it is starting", "log: begun", f"log: {string.ascii_letters[now]}"),
     ],
 )
-def test_a_number_or_a_line_of_the_log_is_not_news(report):
+def test_a_number_or_a_passing_line_of_the_log_is_not_news(report):
     assert len(story(lambda now: [report(now)], 50)) == 1
 
 
@@ -63,7 +63,12 @@ def test_a_crash_loop_is_told_once_with_the_last_line_of_its_log():
             seen("it is up" if now % 6 < 3 else "it crashed", "the last time, 1", "log: Traceback", "log: KeyError")
         ]
 
-    assert story(looping, 60) == [(0, "db: it is up; log: KeyError"), (5, "db: it crashed; log: KeyError")]
+    assert story(looping, 60) == [(0, "db: it is up; log: KeyError")]
+
+
+def test_a_log_is_news_where_it_stops_and_less_so_each_time():
+    told = story(lambda now: [seen("it is starting", f"log: {string.ascii_letters[now // 10]}")], 75)
+    assert told == [(0, "db: it is starting; log: a"), (18, "db: it is starting; log: b")]
 
 
 def test_an_old_reason_that_has_come_to_stay_is_told_again():

@@ -9,7 +9,7 @@ import threading
 import time
 from typing import Iterator
 
-from ..composing.change import UNCHANGED
+from ..composing.change import REMOVED, UNCHANGED
 from ..composing.operation import Operation
 from ..waiting.narration import Narrator
 from .outlet import Outlet
@@ -43,9 +43,15 @@ def _look_on(operation: Operation, outlet: Outlet, ended: threading.Event) -> No
     while not ended.wait(_LOOK_EVERY):
         elapsed = time.monotonic() - began
         doing = narrator.lines(elapsed, operation.snapshot())
-        steps = [str(step) for step in operation.change.steps if step.outcome != UNCHANGED and str(step) not in shown]
+        steps = [step for step in _taken(operation) if step not in shown]
         shown.update(steps)
         held_back += "".join(f"{elapsed:7.1f} s  {line}\n" for line in [*steps, *doing])
         if held_back and elapsed >= silence:
             outlet.write(held_back)
             held_back = ""
+
+
+def _taken(operation: Operation) -> list[str]:
+    """A removal is noted before it begins, and a dry run takes no step."""
+    steps = [] if operation.dry_run else operation.change.steps
+    return [str(step) for step in steps if step.outcome not in (UNCHANGED, REMOVED)]

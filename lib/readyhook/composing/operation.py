@@ -33,10 +33,10 @@ from .options import Options
 
 _PROGRESS = re.compile(r"(Container|Network|Volume|Image) \S+ +[A-Z]\w+$|\w+ \S+ +\.\.\.( \w+)?$")
 _LAST_COMPLAINTS = 5
-# For progress: what Compose's commands do, and how long any other step may take before it is worth a word.
+# For progress: what Compose's commands do, and what the run does between them.
 _DOING = {"--no-start": "making containers, and any missing images", "pull": "pulling", "build": "building"}
 _DOING.update(up="starting", stop="stopping", down="stopping and removing containers")
-_ROUTINE = 3.0
+_ROUTINE = "asking Compose and the engine about the project"
 
 
 class OperationFailed(Exception):
@@ -104,7 +104,7 @@ class Operation(abc.ABC):
         self.is_local = self._endpoint.address.startswith("unix://")
         self._held = contextlib.ExitStack()
         self._turn_of = ""
-        self._doing: tuple[str | Loop, float] = "", self._began
+        self.announce_routine()
         self._loaded: Project | None = None
         engine = docker_engine.Engine if self.is_local else _RemoteEngine
         self.engine: docker_engine.Engine = engine(self.scope, self._endpoint)
@@ -125,18 +125,19 @@ class Operation(abc.ABC):
         elapsed = round(time.monotonic() - self._began, 3)
         raise NotReady(Report([self._report(outcome, elapsed)], ready=False, timed_out=timed_out, elapsed=elapsed))
 
-    def announce(self, doing: str | Loop = "") -> None:
-        """Say what the run is busy with from now on; by default that is routine."""
-        self._doing = doing, time.monotonic()
+    def announce(self, doing: str | Loop, *, after: float = 0) -> None:
+        """Say what the run is busy with from now on, if it still is after so many seconds."""
+        self._doing = doing, time.monotonic() + after
+
+    def announce_routine(self) -> None:
+        self.announce(_ROUTINE, after=5)
 
     def snapshot(self) -> list[TargetReport]:
         """What the run is busy with, masked, if that is worth a word. It is meant for another thread."""
-        (doing, since), now = self._doing, time.monotonic()
+        (doing, due), now = self._doing, time.monotonic()
         if isinstance(doing, Loop):
             return [report for report in doing.snapshot() if report.history and not report.ready]
-        if not doing and now - since < _ROUTINE:
-            return []
-        return [self._report(Outcome(WAITING, doing or self.scope.stage), now - self._began)]
+        return [self._report(Outcome(WAITING, doing), now - self._began)] if now >= due else []
 
     @abc.abstractmethod
     def perform(self) -> None:
@@ -166,7 +167,10 @@ class Operation(abc.ABC):
         if self.dry_run or self._turn_of:
             return False
         self._turn_of = project
-        return self._held.enter_context(turns.turn(self.scope, self._endpoint.address, project))
+        self.announce("waiting for another process that is bringing the project up or down", after=1)
+        waited = self._held.enter_context(turns.turn(self.scope, self._endpoint.address, project))
+        self.announce_routine()
+        return waited
 
     def warn(self, text: str) -> None:
         if text not in self.change.warnings:
@@ -197,7 +201,7 @@ class Operation(abc.ABC):
             )
             self.scope.stage = f"Compose's `{words[0]}` has not finished{likely}"
             raise
-        self.announce()
+        self.announce_routine()
         if finished.returncode:
             hidden = self._loaded.env_file_values() if self._loaded else ()
             said = [mask(line, hidden) for line in compose_program.complaints(finished) if not _PROGRESS.match(line)]
@@ -216,7 +220,7 @@ class Operation(abc.ABC):
         loop = Loop(probes, attempt_options.WaitOptions(timeout=self._timeout), self._began)
         self.announce(loop)
         report = loop.run()
-        self.announce()
+        self.announce_routine()
         if not report.ready:
             raise NotReady(report)
 
@@ -230,7 +234,9 @@ class Operation(abc.ABC):
             self.journal.note(Step(name, REMOVED, reason))
             for summary in [] if self.dry_run else summaries:
                 if compose_project.label(summary, "service") == name:
+                    self.announce(f"stopping and removing {name}")
                     self.discard(summary["Id"])
+                    self.announce_routine()
             self.journal.done(name)
 
     def discard(self, container_id: str) -> None:

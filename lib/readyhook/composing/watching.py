@@ -49,7 +49,7 @@ class Watch:
                 others = f"watching {', '.join(self.until)} for an early failure"
                 self._operation.announce(f"waiting for {jobs} to finish" if jobs else others)
                 self._operation.scope.sleep(0.05)
-        self._operation.announce()
+        self._operation.announce_routine()
 
     def _is_undecided(self, project: Project, name: str, containers: Sequence[Container]) -> bool:
         certain, scope = name in project.one_shots, self._operation.scope

@@ -18,17 +18,54 @@ _NUMBER = re.compile(r"\b(?:\d\w*|(?=[a-f]*\d)[\da-f]{4,})(?:[.,:]\d+)*\b")
 _LOG = "log: "
 
 
+class _Strand:
+    """One part of what a target says, without the counts, times and ids that change all the while."""
+
+    def __init__(self) -> None:
+        self.gist, self._since = "", 0.0
+        self.last_told = ""
+        self.told: collections.Counter[str] = collections.Counter()
+
+    @property
+    def is_new(self) -> bool:
+        return self.gist != self.last_told
+
+    def see(self, text: str, now: float) -> None:
+        gist = _NUMBER.sub("0", text)
+        if gist != self.gist:
+            self.gist, self._since = gist, now
+
+    def has_stood(self, now: float, repeats: int) -> bool:
+        return bool(now - self._since >= _STANDING * 2 ** max(0, repeats - 1))
+
+    def tell(self) -> None:
+        self.told[self.gist] += self.is_new
+        self.last_told = self.gist
+
+
 class _Story:
     """What one target says now, and what has been told of it."""
 
     def __init__(self) -> None:
-        self.gist, self.since = "", 0.0
-        self.last_told = ""
-        self.told: collections.Counter[str] = collections.Counter()
+        self.reason, self._log = _Strand(), _Strand()
+
+    def see(self, report: TargetReport, now: float) -> None:
+        cause = _cause(report)
+        logged = cause.startswith(_LOG)
+        self.reason.see(report.state if report.ready else f"{report.reason}; {'' if logged else cause}", now)
+        self._log.see(cause if logged and not report.ready else "", now)
+
+    def is_news(self, now: float, *, busy: bool) -> bool:
+        reason, log = self.reason, self._log
+        if not reason.is_new:
+            return bool(log.gist) and log.is_new and log.has_stood(now, sum(log.told.values()))
+        # A crash loop has several phases, and one cause.
+        familiar = reason.told[reason.gist] or (log.gist and not log.is_new)
+        return reason.has_stood(now, reason.told[reason.gist]) if familiar or busy else True
 
     def tell(self) -> None:
-        self.told[self.gist] += self.gist != self.last_told
-        self.last_told = self.gist
+        self.reason.tell()
+        self._log.tell()
 
 
 class Narrator:
@@ -43,14 +80,15 @@ class Narrator:
         """Call it often, with the same targets in the same order. Their reports are masked already."""
         tried = [(self._stories[index], report) for index, report in enumerate(reports) if report.attempts]
         for story, report in tried:
-            gist = _gist(report)
-            if gist != story.gist:
-                story.gist, story.since = gist, now
+            story.see(report, now)
+        # That a target is ready is news only if it has been waited for.
+        tried = [(story, report) for story, report in tried if story.reason.last_told or not report.ready]
         silence = now - self._spoke_at[-1]
         if silence < self._pause:
             return []
         recent = [moment for moment in self._spoke_at if now - moment < SIGN_OF_LIFE]
-        chosen = [(story, report) for story, report in tried if self._is_news(story, report, now, len(recent))]
+        busy = len(recent) >= self._most_a_minute
+        chosen = [(story, report) for story, report in tried if story.is_news(now, busy=busy)]
         if not chosen and silence >= SIGN_OF_LIFE:
             chosen = [(story, report) for story, report in tried if not report.ready]
         if not chosen:
@@ -59,7 +97,7 @@ class Narrator:
         groups: dict[str, list[TargetReport]] = {}
         for story, report in sorted(chosen, key=lambda pair: (pair[1].ready, not pair[1].details)):
             story.tell()
-            groups.setdefault(story.gist, []).append(report)
+            groups.setdefault(story.reason.gist, []).append(report)
         lines = [self._line(group) for group in list(groups.values())[:_MOST_LINES]]
         untold = sum(map(len, list(groups.values())[_MOST_LINES:]))
         if untold:
@@ -67,14 +105,6 @@ class Narrator:
         if len(reports) > 1:
             lines[-1] += f" [{sum(report.ready for report in reports)} of {len(reports)} ready]"
         return lines
-
-    def _is_news(self, story: _Story, report: TargetReport, now: float, lately: int) -> bool:
-        if story.gist == story.last_told or (report.ready and not story.last_told):
-            return False
-        repeats = story.told[story.gist]
-        if repeats or lately >= self._most_a_minute:
-            return bool(now - story.since >= _STANDING * 2 ** max(0, repeats - 1))
-        return True
 
     def _line(self, group: Sequence[TargetReport]) -> str:
         first = group[0]
@@ -89,14 +119,6 @@ def _cause(report: TargetReport) -> str:
     """The deepest cause comes first, but of a log it is the last line that says most."""
     logged = [line for line in report.details if line.startswith(_LOG)]
     return logged[-1] if logged else next(iter(report.details), "")
-
-
-def _gist(report: TargetReport) -> str:
-    """Counts, times and ids change all the while, and so does a log."""
-    if report.ready:
-        return report.state
-    cause = _cause(report)
-    return _NUMBER.sub("0", f"{report.reason}; {_LOG if cause.startswith(_LOG) else cause}")
 
 
 def _short(text: str) -> str:

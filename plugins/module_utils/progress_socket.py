@@ -69,7 +69,8 @@ class _Line:
         try:
             for text in self._narrator.lines(elapsed, reports):
                 if self._listener:
-                    self._listener.sendall(json.dumps({"elapsed": elapsed, "text": text}).encode() + b"\n")
+                    said = json.dumps({"elapsed": elapsed, "text": text})
+                    self._listener.sendall(f"{said}\n".encode(), socket.MSG_NOSIGNAL)
         except OSError:
             self._hang_up()
 

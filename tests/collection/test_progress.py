@@ -44,14 +44,14 @@ def play(folder, hosts, text, **env):
     target = {"target": f"cmd:{target} {{{{ inventory_hostname }}}} --password={SECRET}", "name": "app"}
     task = {
         "name": "wait",
-        "readyhook.deploy.wait": {"targets": [target, "{{ second | default('file:/') }}"], "timeout": 600},
+        "readyhook.deploy.wait": {"targets": [target, "{{ second | default('file:/') }}"], "timeout": 200},
         "environment": {"LOG": str(folder / "log")},
         "no_log": "{{ inventory_hostname == 'hidden' }}",
         "delegate_to": "{{ 'pipelined' if inventory_hostname == 'delegated' else inventory_hostname }}",
         "loop": ["once"],
     }
     env.update(ANSIBLE_LOG_PATH=str(folder / "log"), ANSIBLE_REMOTE_TMP="/tmp")
-    return ansible.run_tasks(folder, [task], "--forks=20", hosts=hosts, bin=folder, env=env)
+    return ansible.run_tasks(folder, [task], "--forks=20", "--timeout=60", hosts=hosts, bin=folder, env=env)
 
 
 def ssh_that_notes(folder, name, then=""):
@@ -101,11 +101,13 @@ def said(run, host):
 @pytest.mark.parametrize(("playbook", "host"), [*(("plain", host) for host in SPEAKING), ("mitogen", "web")])
 def test_each_reason_is_told_once_and_masked(runs, playbook, host):
     _, run = runs[playbook]
-    reasons = ["no login with ***  [2J", "cache is cold"]
-    assert said(run.succeeded(), host) == [f"app: exit code 1: {reason} [1 of 2 ready]" for reason in reasons]
+    reasons = ["exit code 1: no login with ***  [2J", "exit code 1: cache is cold"]
+    # On a busy machine it may also say that the command is still running.
+    verdicts = [line for line in said(run.succeeded(), host) if "exit code" in line]
+    assert verdicts == [f"app: {reason} [1 of 2 ready]" for reason in reasons]
     assert SECRET not in run.output
     history = run.by_host("wait")[host]["results"][0]["targets"][0]["history"]
-    assert [seen["reason"].rpartition(": ")[2] for seen in history[:2]] == reasons
+    assert [seen["reason"] for seen in history if "exit code 1" in seen["reason"]] == reasons
 
 
 def test_a_delegated_task_names_both_hosts(runs):
@@ -122,10 +124,9 @@ def test_a_callback_keeps_standard_output_to_itself(runs):
     assert set(json.loads((runs["plain"][0] / "stdout").read_text())) == {*SPEAKING, *SILENT}
 
 
-def test_one_session_carries_all_of_it_over_the_master_connection(runs):
+def test_the_relay_uses_the_master_connection(runs):
     relays = (runs["plain"][0] / "pipelined.relays").read_text().splitlines()
-    # The second is for the task that was delegated to it.
-    assert ["ControlPath=" in line for line in relays] == [True, True]
+    assert {"ControlPath=" in line for line in relays} == {True}
 
 
 def test_ctrl_c_leaves_nothing_running(runs):

@@ -60,6 +60,7 @@ def test_found_in_a_task(repo, task, seconds):
         "shell: '{{ other }}'\n  loop: [sleep 5]",
         "shell: a; sleep 3\n  until: result is succeeded",
         "shell: sleep 2 && reboot\n  async: 1\n  poll: 0",
+        "command: sleep 10\n  async: 60\n  poll: 5",
         "shell: ( sleep 2 && reboot ) &",
         "raw: nohup sh -c 'sleep 5 && reboot'",
         "shell: sleep $((RANDOM % 10))",

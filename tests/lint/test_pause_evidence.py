@@ -36,6 +36,29 @@ def test_a_reboot_becomes_ansibles_own(repo, command, then):
     assert suggested(repo)["ansible.builtin.reboot"] == {"reboot_timeout": 920}
 
 
+def test_a_reboot_allows_the_time_of_every_wait_that_it_replaces(repo):
+    going = "- command: reboot\n- wait_for: port=22 delay=2 state=stopped timeout=98\n"
+    repo.write(TASKS, f"{going}- wait_for_connection: timeout=1200\n")
+    assert suggested(repo)["ansible.builtin.reboot"] == {"reboot_timeout": 1300}
+    repo.write(TASKS, f"{going}- command: test-the-failover\n")
+    assert "ansible.builtin.reboot" not in (only_finding(repo)["suggestion"] or "")
+
+
+def test_a_delay_with_a_comment_is_only_suggested(repo):
+    assert is_left(repo, f"{RESTART}- wait_for:\n    port: 80\n    delay: 5  # to be safe\n")
+    assert suggested(repo) == {"wait_for": {"port": 80}}
+
+
+def test_a_search_that_must_succeed_becomes_a_poll(repo):
+    assert is_left(repo, f"{RESTART}{PAUSE}- shell: cat /proc/drbd | grep UpToDate\n")
+    assert (suggested(repo)["register"], suggested(repo)["until"]) == ("outcome", ["outcome is not failed"])
+
+
+def test_the_usual_port_may_be_a_proxys(repo):
+    assert is_left(repo, f"{RESTART}{PAUSE}- command: curl -X POST https://localhost/jobs\n")
+    assert "proxy" in only_finding(repo)["fix_held_back"]
+
+
 def test_an_open_ssh_port_is_no_login(repo):
     assert is_left(repo, "- local_action: wait_for port=22 host={{ inventory_hostname }}\n" + PAUSE)
     assert "ansible.builtin.wait_for_connection" in suggested(repo)
@@ -64,6 +87,7 @@ def test_an_open_ssh_port_is_no_login(repo):
         f"- name: Update the channel\n  k8s: {{src: /a}}\n{PAUSE}- k8s_info: kind=Operator\n  until: a\n",
         "- name: Wait for SSH to restart\n  wait_for: port=22 delay=30\n",
         f"- service: name=docker-compose@shop state=restarted\n{PAUSE}",
+        f"- name: Restart it\n  service: name=containerd state=restarted\n{PAUSE}- k8s_info: kind=Pod\n  until: a\n",
         f"- reboot:\n{PAUSE}- command: nc -z a 22\n",
     ],
 )

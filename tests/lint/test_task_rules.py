@@ -50,6 +50,16 @@ def test_ignored_wait(repo):
     repo.assert_marked("ignored-wait", "roles/a/tasks/main.yml", tasks)
 
 
+def test_what_may_well_be_meant_is_left_alone(repo):
+    tasks = """
+        - {name: Wait until the claims are removed, command: kubectl wait pvc/a --for=delete, ignore_errors: true}
+        - {name: Wait for it to start updating, command: oc wait mcp/a --for=condition=Updating, failed_when: false}
+        - apt_key: {url: a, keyring: "{{ keyring }}"}
+        """
+    repo.write("a.yml", tasks)
+    assert repo.findings() == []
+
+
 def test_ignored_kubectl_error(repo):
     tasks = """
         - command: kubectl --server=http://a create -f a.yaml  # found

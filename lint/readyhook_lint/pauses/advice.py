@@ -22,16 +22,16 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
 
     before, after = around.before, around.after
     if host := hosts.advice(pause, around):
-        return by_hand(saying(host.words, before), host.suggestion, host.held_back)
+        return by_hand(saying(host.words, host.step), host.suggestion, host.held_back)
     too_soon = purpose.may_end_too_soon(pause, around, source)
     found = evidence.for_pause(pause, around, source)
     # The play's own test says more than a guess from what was started.
     is_a_guess = not found or (
         found.step in around.earlier and found.target.doubt and "stable" not in found.target.options
     )
-    if is_a_guess and not too_soon and (poll := before_check.suggestion(pause, around)):
-        said = saying("HERE tests the outcome once, so repeat it until it passes instead", after)
-        return by_hand(said, poll, "the test may pass before all that the pause is for has happened")
+    if is_a_guess and not too_soon and (check := before_check.as_a_poll(pause, around)):
+        said = saying("HERE tests the outcome once, so repeat it until it passes instead", check[0])
+        return by_hand(said, check[1], "the test may pass before all that the pause is for has happened")
     if found and found.target.texts:
         said = saying(f"going by HERE, wait for {found.target.what} instead", found.step)
         return replacement.propose(said, pause, found, source)

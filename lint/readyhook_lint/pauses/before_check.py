@@ -10,17 +10,18 @@ from ..syntax import jinja
 from ..syntax.tasks import Task
 from . import before_poll, replacement
 from .in_tasks import Pause
-from .steps import Around
+from .steps import Around, Step
 
 _DELAY = 5
+_RESULT = "outcome"
 _TESTS = frozenset(("grep", "test", "ls", "cat", "curl", "nc", "ping", "pgrep", "pg_isready"))
 # A failure for want of something. One for an error that shows up would not have happened yet.
 _FOR_WANT = patterns.lazy(r"\bnot in\b|\bis not\b|!=|<|^not\b|(?<!\.rc )(?<!\.rc)== *(?:0\b|\"\"|'')|\bis failed")
 
 
-def suggestion(pause: Pause, around: Around) -> str | None:
-    """The next task as a poll."""
-    check = around.after
+def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
+    """The next query, and the task that repeats it."""
+    check = next((step for step in around.later if step.command or not step.is_passive), None)
     if not check or check.task is pause.task or check.task.retries or check.task.loops or not pause.seconds:
         return None
     task, text = check.task, check.source.text
@@ -29,14 +30,16 @@ def suggestion(pause: Pause, around: Around) -> str | None:
     result = task.node.get("register").text
     later = (step.task for step in around.later[around.later.index(check) :])
     judge = next((each for each in later if each is not task and each.module != "debug"), None)
-    conditions = _conditions(task, judge, result) if result else []
+    conditions = _conditions(task, judge, result or _RESULT)
     if not conditions:
         return None
-    lines = ["until:", *(f"  - {replacement.scalar(condition)}" for condition in conditions)]
-    lines += [f"retries: {math.ceil(2 * pause.seconds / _DELAY)}", f"delay: {_DELAY}"]
+    lines = [] if result else [f"register: {_RESULT}"]
+    lines += ["until:", *(f"  - {replacement.scalar(condition)}" for condition in conditions)]
+    lines += [f"retries: {max(3, math.ceil(2 * pause.seconds / _DELAY))}", f"delay: {_DELAY}"]
     start, end = task.span
     indent = " " * (start - text.rfind("\n", 0, start) - 1)
-    return before_poll.shown(check, [Edit(end, end, "".join(f"\n{indent}{line}" for line in lines))])
+    poll = before_poll.shown(check, [Edit(end, end, "".join(f"\n{indent}{line}" for line in lines))])
+    return (check, poll) if poll else None
 
 
 def _conditions(task: Task, judge: Task | None, result: str) -> list[str]:
@@ -47,12 +50,19 @@ def _conditions(task: Task, judge: Task | None, result: str) -> list[str]:
         if _TESTS.isdisjoint(command.program for command in task.commands()):
             failures = [each for each in failures if ".rc" not in each]
         return [f"{result} is not failed"] if any(map(_FOR_WANT.search, failures)) else []
+    last = task.commands()[-1].words if task.commands() else []
+    if (
+        last[:1] == ["grep"]
+        and not any(word.startswith("-") and "v" in word for word in last)
+        and not task.ignores_failure
+    ):
+        return [f"{result} is not failed"]
     if not judge or judge.loops or judge.node.get("vars"):
         return []
     if judge.module == "assert":
         wanted = [each for each in judge.argument("that").texts if result in jinja.names_used(each)]
         is_absence = all(map(polls.ABSENCE.search, wanted))
-        return [] if is_absence or any(map(jinja.is_templated, wanted)) else wanted
+        return [] if is_absence else wanted
     failures = judge.node.get("when").texts if judge.module == "fail" else []
     if not any(result in jinja.names_used(each) and _FOR_WANT.search(each) for each in failures):
         return []

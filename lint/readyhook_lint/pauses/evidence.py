@@ -23,8 +23,9 @@ from .targets import Target
 
 _STARTS_KUBERNETES = patterns.lazy(r"(?i)api.?server|\bapi\b|kubelet|kubeadm|\bk3s\b|\brke2|control.plane")
 _CHECKS_UNITS = patterns.lazy(r"service_facts|systemctl.* (?:is-active|status)\b")
-_NOT_FOR_A_PORT = patterns.lazy(r"(?i)network|sync|replicat|elect|join|regist(?:er|ration)|propagat|mount")
+_NOT_FOR_A_PORT = patterns.lazy(r"(?i)network|sync|replicat|elect|join|regist(?:er|ration)|propagat|mount|notice")
 _HOST = patterns.lazy(rf"(?:kube-api:)?(?:\w+://)?((?:{jinja.EXPRESSION}|[^/?])+)")
+_ALWAYS_THERE = ("/proc/", "/sys/", "/etc/resolv.conf", "/etc/hosts")
 _KNOWN_VARIABLES = {"KUBECONFIG", "K8S_AUTH_KUBECONFIG", "PATH"}
 
 
@@ -74,7 +75,7 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
     if after and needed and not _has_answered(needed, around):
         is_shown = not before or started.waits_for_the_old_one(before) or (before.command and before.command.background)
         doubt = None if is_shown else "nothing shows that it is down when the pause begins"
-        yield after, needed._replace(doubt=doubt)
+        yield after, needed._replace(doubt=doubt or needed.doubt)
     name = started.unit(before) if before else None
     if before and name and after and _CHECKS_UNITS.search(after.text) and pause.seconds:
         stable = {"stable": math.ceil(pause.seconds)}
@@ -113,7 +114,11 @@ def _reader_of_a_file(before: Step, around: Around) -> tuple[Step, Target] | Non
         path = step.command.words[1] if step.command.program == "cat" and len(step.command.words) == 2 else ""
     else:
         path = step.task.arguments.get("src", "") if step.task.module in ("slurp", "fetch") else ""
-    if not path.startswith(("/", "{{")) or any(path in each.text for each in around.earlier):
+    if (
+        not path.startswith(("/", "{{"))
+        or path.startswith(_ALWAYS_THERE)
+        or any(path in each.text for each in around.earlier)
+    ):
         return None
     return step, Target("that file", [f"file:{path}"], {}, "the file may be there from before, or be half written")
 

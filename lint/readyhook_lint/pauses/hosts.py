@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 from .. import patterns, polls
@@ -22,40 +23,47 @@ _FOR_A_LOGIN = patterns.lazy(r"(?i)boot|\bssh|log ?in\b|come (?:up|online)|start
 
 
 class Advice(NamedTuple):
-    words: str  # HERE stands for the step before the pause
+    step: Step
+    words: str  # HERE stands for the step
     suggestion: str
     held_back: str
 
 
 def advice(pause: Pause, around: Around) -> Advice | None:
-    before, after = around.before, around.after
+    before = next((step for step in around.earlier if not step.is_passive and step.task.module != "pause"), None)
+    after = around.after
     if not before:
         return None
-    poll = after if after and polls.is_wait(after.task) else None
-    total = round((pause.seconds or 0) + ((poll and polls.seconds_allowed(poll.task, poll.source)) or 0))
-    if _reboots(before) and not any(replacement.runs_on(before.task)):
+    active = (step for step in around.later if not step.is_passive)
+    waits = list(itertools.takewhile(lambda step: polls.is_wait(step.task), active))
+    total = round((pause.seconds or 0) + sum(polls.seconds_allowed(each.task, each.source) or 0 for each in waits))
+    means_it_to_be_down = waits and polls.is_met_by_nothing(waits[-1].task)
+    if _reboots(before) and not any(replacement.runs_on(before.task)) and not means_it_to_be_down:
         return Advice(
+            before,
             "HERE reboots the host, so use the reboot module, which sees it go and come back",
             _REBOOT.format(max(600, total)),
             "it replaces the task that reboots, the pause and any wait after it",
         )
-    if poll:
+    if waits or before != around.before:
         return None
     login = _LOGIN.format(max(600, total))
     is_for_a_login = not after or bool(_FOR_A_LOGIN.search(pause.task.node.get("name").text))
     if before.task.module == "wait_for" and before.task.arguments.get("port") == "22":
         words = "HERE only shows that the port is open, so wait for a login instead"
         if before_poll.is_for_own_host(before.task):
-            return Advice(words, login, "the pause may be for more than the login")
+            return Advice(before, words, login, "the pause may be for more than the login")
         return (
-            Advice(words, login, _ON_THE_HOST) if is_for_a_login and not polls.is_met_by_nothing(before.task) else None
+            Advice(before, words, login, _ON_THE_HOST)
+            if is_for_a_login and not polls.is_met_by_nothing(before.task)
+            else None
         )
-    if is_for_a_login and boots(before):
-        return Advice("HERE starts a machine, so wait for a login to it instead", login, _ON_THE_HOST)
+    if is_for_a_login and _boots(before):
+        return Advice(before, "HERE starts a machine, so wait for a login to it instead", login, _ON_THE_HOST)
     return None
 
 
-def boots(step: Step) -> bool:
+def _boots(step: Step) -> bool:
     if step.command:
         return bool(_BOOTS.search(step.text))
     return bool(_MACHINE_MODULES.fullmatch(step.task.short_module)) and (

@@ -98,9 +98,10 @@ def _seconds(lengths: list[str]) -> float | None:
 
 
 def _is_detached(task: Task) -> bool:
-    """Whether the play goes on without it, or it only lets the task answer before the host goes down."""
+    """Whether the play goes on without it, it stands in for a long job, or it lets a task answer before a reboot."""
     if not task.node.get("async"):
         return False
     poll = task.node.get("poll").text
     goes_down = any(command.program in ("reboot", "shutdown", "poweroff") for command in task.commands())
-    return poll == "0" or jinja.is_templated(poll) or goes_down
+    is_a_dummy = all(command.program in ("sleep", "echo") for command in task.commands())
+    return is_a_dummy or poll == "0" or jinja.is_templated(poll) or goes_down

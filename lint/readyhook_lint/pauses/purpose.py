@@ -12,7 +12,7 @@ from .steps import Around, Step
 
 _TO_ABORT = patterns.lazy(
     r"(?i)ctrl.{0,3}c\b|\bto (?:abort|cancel|interrupt|read|review)\b|last chance|overwhelm|throttl|rate.?limit"
-    r"|(?:abort|cancel) now|\bsimulat|\bsoak|\bwarm.?up|cool.?(?:down|off)"
+    r"|(?:abort|cancel) now|\bsoak|\bwarm.?up|cool.?(?:down|off)"
     r"|between (?:each |the )?(?:host|node|batch|server)"
 )
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")
@@ -28,7 +28,7 @@ _DISRUPTS = patterns.lazy(
 )
 _REMOVES = patterns.lazy(
     r"""\b(?:p?kill(?:all)?|stop|delete|uninstall) |state[:=] *["']?(?:stopped|absent)"""
-    r"|method[:=] *DELETE|replicas[:=] *0"
+    r"|method[:=] *DELETE|replicas[:=] *0|power (?:off|down)"
 )
 
 
@@ -79,7 +79,9 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
         return not (before and removes(before))
     if not pause.is_delay and lets_go_down(pause, source):
         return True
-    if before and (started.waits_for_the_old_one(before) or polls.is_met_by_nothing(before.task)):
+    # A cluster's status outlasts the restart of a unit.
+    is_new = before and started.waits_for_the_old_one(before) and not (after and after.uses_kubernetes)
+    if is_new or (before and polls.is_met_by_nothing(before.task)):
         return False
     names = [step.task.node.get("name").text for step in (pause, before, after) if step]
     return bool(before and disrupts(before)) or bool(_THERE_BEFORE.search(" ".join(names)))

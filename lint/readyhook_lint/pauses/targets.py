@@ -152,7 +152,8 @@ def _port_of(url: re.Match[str]) -> Target | None:
         return None  # the variable may hold a port too
     if not url[3] and _PUBLIC_NAME.fullmatch(url[2]):
         return None  # somebody else's service or a shared proxy, whose port was open all along
-    return _port(url[2], url[3] or ("443" if url[1] == "https" else "80"))
+    doubt = None if url[3] else "the port may be that of a proxy, which was open all along"
+    return _port(url[2], url[3] or ("443" if url[1] == "https" else "80"))._replace(doubt=doubt)
 
 
 def _kubectl_options(task: Task, command: Command, flags: dict[str, str]) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def check(source: Source) -> Iterator[Fault]:
 
 def _is_for_all(keyring: str | None) -> bool:
     """apt trusts any other keyring only where `signed-by` names it."""
-    return not keyring or "trusted.gpg" in keyring or keyring.startswith("{{")
+    return not keyring or "trusted.gpg" in keyring
 
 
 def _in_python(module: python.Module) -> Iterator[Fault]:

@@ -13,12 +13,16 @@ _MESSAGE = "this wait may fail unnoticed: its failure is ignored, and {}; the pl
 _REMARK = patterns.lazy(
     r"(?:ignore_errors|failed_when): *\S+ +# *(?!noqa:? +(?!.*ignore-errors)|TODO|FIXME|readyhook:)\S"
 )
+# A clean-up does what it can, and a passing state may be over before it is seen.
+_MAY_NEVER_COME = patterns.lazy(r"(?i)\b(?:deleted|removed|purged|cleaned|terminated?|updating)\b")
 _NOQA = patterns.lazy(r"# *noqa\b.*\bignore-errors\b")
 
 
 def check(source: Source) -> Iterator[Fault]:
     for task in source.tasks:
         if not task.ignores_failure or not polls.is_wait(task) or _is_declared(task, source):
+            continue
+        if _MAY_NEVER_COME.search(task.node.get("name").text):
             continue
         result = task.node.get("register").text
         if not result:
@@ -45,7 +49,7 @@ RULE = Rule(
     "names the cause. A wait is `wait_for`, `wait_for_connection`, `readyhook.deploy.wait`, `kubectl wait` or "
     "`rollout status`, or a task that polls with `until`; an action that is tried again is none. Let it fail, or "
     "register its result and act on it. A task with `# noqa: ignore-errors`, or with a comment beside the "
-    "ignore, is left alone.",
+    "ignore, is left alone, and so is one whose name says that it waits for a clean-up or for an update to begin.",
     example="tasks/main.yml",
     before="- name: Wait for etcd\n  ansible.builtin.wait_for:\n    port: 2379\n  ignore_errors: true\n",
     after="- name: Wait for etcd\n  ansible.builtin.wait_for:\n    port: 2379\n",

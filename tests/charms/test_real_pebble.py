@@ -111,6 +111,10 @@ def test_a_pebble_without_root_replaces_a_file_of_roots(rootless):
         with pytest.raises(readyhook.WriteError, match=r"not permitted|unknown user"):
             readyhook.render_file(file, "new", restarts="app", **options)
         assert (path.read_text(), readyhook.restart_due("app"), list(path.parent.glob(".app*"))) == ("old", False, [])
+    (rootless.folder / "closed").mkdir()
+    with pytest.raises(readyhook.WriteError, match="permission denied"):
+        readyhook.render_file(in_container(rootless.container, rootless.folder / "closed/new"), "", restarts="app")
+    assert not readyhook.restart_due("app")
 
 
 def test_a_validator_runs_in_the_container_and_a_refusal_leaves_nothing(root, folder):
@@ -190,6 +194,8 @@ def test_a_check_counts_only_once_it_has_passed_for_this_run():
         container.add_layer("rare", {"checks": {"rare": rare}})
         assert container.get_check("rare").status == ops.pebble.CheckStatus.UP
         assert readyhook.check(target).reason.endswith("its check rare has not run since it started")
+        if getattr(container.get_check("rare"), "successes", None) is None:
+            return  # an older Pebble cannot be told to run a check
         # It passes for the old process.
         container.pebble._request("POST", "/v1/checks/refresh", body={"name": "rare"})
         container.restart(name)

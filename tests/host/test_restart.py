@@ -166,12 +166,12 @@ def test_a_failed_reload_and_a_missing_unit(new):
 
 def test_a_target_that_the_old_process_has_met_must_still_be_met_after_a_reload(new):
     marker = new.system.folder / f"{new.name}.healthy"
-    script = f'trap "sleep 0.3; rm {marker}" HUP; touch {marker}; while :; do sleep 0.05; done'
+    script = f'trap "sleep 0.3; echo cannot bind; rm {marker}" HUP; touch {marker}; while :; do sleep 0.05; done'
     new.write("one", "ExecReload=/bin/sh -c 'kill -HUP $MAINPID'", then=script)
     assert new.restart(f"--ready=file:{marker}")[0] == 0
     new.change()
     code, said = new.restart("--reload", f"--ready=file:{marker}", "--timeout=2", stable=None)
-    assert (code, "there is no such file" in said) == (124, True), said
+    assert (code, "there is no such file\n  log: cannot bind" in said) == (124, True), said
 
 
 def test_a_slow_service_is_not_started_over_unless_its_files_change(new):

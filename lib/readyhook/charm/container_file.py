@@ -73,7 +73,7 @@ class _ContainerFile(Destination):
 
     @contextlib.contextmanager
     def staged(self, data: bytes, access: Access) -> Iterator[str | None]:
-        """Owners and bits that Pebble cannot give are found here, before the restart is made due."""
+        """What Pebble may not do is found here, before the restart is made due."""
         with contextlib.ExitStack() as unless_written, contextlib.ExitStack() as always:
             with self._asking("write"):
                 self._make_folder(unless_written)

@@ -69,9 +69,9 @@ class Files:
 
         Pebble takes neither id without the other, and without root it can give a file to no other user.
         """
+        self.push(scratch, b"", Access(0o600, None, None))
         if wanted.owner is None and wanted.group is None:
             return wanted
-        self.push(scratch, b"", Access(0o600, None, None))
         [default] = self.listing(scratch, itself=True)
         owner = default.user_id if wanted.owner is None else wanted.owner
         # Given a name alone, Pebble takes that user's group.

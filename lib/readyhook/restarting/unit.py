@@ -37,7 +37,8 @@ class UnitRestart:
             ) from None
         except Cancelled:
             raise self._watch.failure(_Slow(self._unit, self._manager.scope.stage), timed_out=True) from None
-        self._watch.until_up(_Started(self._unit), lasting=unit.name.endswith(".service") and not unit.is_one_shot)
+        lasting = unit.name.endswith(".service") and not unit.is_one_shot
+        self._watch.until_up(_Started(self._unit), lasting=lasting, log=_Log(self._unit))
 
     def _carry_out(self, replaced: str, note_replacing: Callable[[str], object]) -> Unit:
         unit = before = self._manager.unit(self._unit)
@@ -144,6 +145,12 @@ class _Slow(_Look):
         manager = Manager(attempt)
         outcome = readiness.judge(manager, manager.unit(self._name)).outcome
         return Outcome(WAITING, self._stage) if outcome.state == READY else outcome
+
+
+class _Log(_Look):
+    def attempt(self, attempt: Attempt) -> Outcome:
+        manager = Manager(attempt)
+        return Outcome(WAITING, "", details=readiness.last_lines(manager, manager.unit(self._name)))
 
 
 class _Verdict(_Look):

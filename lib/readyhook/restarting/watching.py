@@ -43,8 +43,11 @@ class Watch:
         self._began = time.monotonic()
         self.deadline = self._began + options.seconds
 
-    def until_up(self, unit: BuiltIn | None = None, *, lasting: bool = True) -> None:
-        """A unit that is not `lasting` has no process that could die later. Raises NotUp."""
+    def until_up(self, unit: BuiltIn | None = None, *, lasting: bool = True, log: BuiltIn | None = None) -> None:
+        """A unit that is not `lasting` has no process that could die later. Raises NotUp.
+
+        If the unit is up and a target is not, the cause is most likely in the details of `log`.
+        """
         options, now = self._options, time.monotonic()
         settled = min(crashes.SETTLED_AFTER, options.seconds / 2) if options.stable is None else options.stable
         of_a_unit = max(settled if lasting else 0, _A_MOMENT)
@@ -55,8 +58,13 @@ class Watch:
         # Not what is left of the timeout, which a wait would refuse if it were less than a target's `stable`.
         loop = api.prepare(targets, shared, WaitOptions(timeout=options.seconds))
         report = loop.run(on_tick=lambda: loop.stop() if time.monotonic() >= self.deadline else None)
-        if not report:
-            raise self._not_up(report, now, timed_out=time.monotonic() >= self.deadline)
+        if report:
+            return
+        timed_out = time.monotonic() >= self.deadline
+        if log and report.targets[0].ready:
+            lines = api.check(log, timeout=_LOOK_FOR_THE_CAUSE).targets[0].details
+            next(each for each in report.targets if not each.ready).details.extend(lines)
+        raise self._not_up(report, now, timed_out=timed_out)
 
     def is_up(self, unit: BuiltIn) -> bool:
         """By a single look."""

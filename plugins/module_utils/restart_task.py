@@ -9,6 +9,7 @@ from typing import Any, Mapping, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
+from . import speaking
 from .entry_point import expanded
 from .readyhook import redaction, textfiles
 from .readyhook.attempts import options as target_options
@@ -32,10 +33,11 @@ def run(module: AnsibleModule, request: Mapping[str, Any]) -> dict[str, Any]:
     restart.warn_if_unknown()
     command = Command(name, request["command"], capture=True) if request["command"] else None
     try:
-        if command:
-            changed = restart.by(command)
-        else:
-            changed = restart.of_unit() if options.unit else restart.done_by_others(request["seen"])
+        with speaking.while_it_lasts(request, restart.snapshot):
+            if command:
+                changed = restart.by(command)
+            else:
+                changed = restart.of_unit() if options.unit else restart.done_by_others(request["seen"])
     except Error as error:
         report = {"report": error.report.to_dict()} if isinstance(error, NotReady) else {}
         return {"failed": True, "msg": str(error), "restart_due": True, **_output(command), **report}

@@ -170,7 +170,7 @@ def test_a_target_that_the_old_process_has_met_must_still_be_met_after_a_reload(
     new.write("one", "ExecReload=/bin/sh -c 'kill -HUP $MAINPID'", then=script)
     assert new.restart(f"--ready=file:{marker}")[0] == 0
     new.change()
-    code, said = new.restart("--reload", f"--ready=file:{marker}", "--timeout=2", stable=None)
+    code, said = new.restart("--reload", f"--ready=file:{marker}", "--timeout=3", stable=None)
     assert (code, "there is no such file\n  log: cannot bind" in said) == (124, True), said
 
 

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import functools
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from ..errors import UsageError
 from ..rendering import restarts
 from .options import Options
+
+if TYPE_CHECKING:
+    from ..attempts.report import TargetReport
+    from .watching import Watch
 
 
 class Restart:
@@ -15,6 +19,7 @@ class Restart:
         """Raises UsageError, whether or not the restart is due."""
         self.name, self.ledger = restarts.checked_name(name), restarts.Ledger(options.state_dir)
         self._options, self._warn = options, warn
+        self._watch: Watch | None = None
         if options.reload and not options.unit:
             raise UsageError("reload needs a unit")
         if options.stable and not (options.unit or options.ready):
@@ -28,6 +33,10 @@ class Restart:
         for warning in self.ledger.warnings(self.name):
             self._warn(warning)
 
+    def snapshot(self) -> list[TargetReport]:
+        """What it is waiting for now."""
+        return self._watch.snapshot() if self._watch else []
+
     def of_unit(self) -> bool:
         """Return whether it was due. Raises NotUp and WriteError."""
         from .unit import UnitRestart
@@ -35,7 +44,7 @@ class Restart:
         with self.ledger.turn(self.name) as record:
             if record.due:
                 note = functools.partial(self.ledger.note_replacing, self.name, record.changes)
-                UnitRestart(self.name, self._options, self._warn).run(record.replacing, note)
+                UnitRestart(self._options, self._start_watch(), self._warn).run(record.replacing, note)
                 self.ledger.clear(self.name, record.changes)
         return record.due
 
@@ -55,7 +64,11 @@ class Restart:
 
     def _finish(self, changes: int) -> None:
         if self._options.ready:
-            from .watching import Watch
-
-            Watch(self.name, self._options).until_up()
+            self._start_watch().until_up()
         self.ledger.clear(self.name, changes)
+
+    def _start_watch(self) -> Watch:
+        from .watching import Watch
+
+        self._watch = Watch(self.name, self._options)
+        return self._watch

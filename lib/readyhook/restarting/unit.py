@@ -21,9 +21,9 @@ _MAX_CRASHES = 2
 
 
 class UnitRestart:
-    def __init__(self, name: str, options: Options, warn: Callable[[str], object]) -> None:
+    def __init__(self, options: Options, watch: Watch, warn: Callable[[str], object]) -> None:
         self._unit, self._reload, self._warn = str(options.unit), options.reload, warn
-        self._watch = Watch(name, options)
+        self._watch = watch
         self._manager = Manager(Scope(self._watch.deadline))
 
     def run(self, replaced: str, note_replacing: Callable[[str], object]) -> None:
@@ -32,9 +32,8 @@ class UnitRestart:
             unit = self._carry_out(replaced, note_replacing)
         except (NotYet, processes.CannotRun) as error:
             hint = error.outcome.hint if isinstance(error, NotYet) else ""
-            raise self._watch.failure(
-                _Verdict(self._unit, Outcome(FAILED, str(error), hint)), timed_out=False
-            ) from None
+            cause = _Verdict(self._unit, Outcome(FAILED, str(error), hint))
+            raise self._watch.failure(cause, timed_out=False) from None
         except Cancelled:
             raise self._watch.failure(_Slow(self._unit, self._manager.scope.stage), timed_out=True) from None
         lasting = unit.name.endswith(".service") and not unit.is_one_shot

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from typing import Any, Callable
 
 from ..attempts import crashes
 from ..attempts.options import WaitOptions
-from ..attempts.report import NotReady, Report
+from ..attempts.report import NotReady, Report, TargetReport
 from ..errors import UsageError
 from ..probes.function import BuiltIn
 from ..waiting import api
@@ -42,6 +42,7 @@ class Watch:
         self._name, self._options = name, options
         self._began = time.monotonic()
         self.deadline = self._began + options.seconds
+        self.snapshot: Callable[[], list[TargetReport]] = list
 
     def until_up(self, unit: BuiltIn | None = None, *, lasting: bool = True, log: BuiltIn | None = None) -> None:
         """A unit that is not `lasting` has no process that could die later. Raises NotUp.
@@ -57,6 +58,7 @@ class Watch:
         shared = {"stable": options.stable or (_A_MOMENT if unit else 0)}
         # Not what is left of the timeout, which a wait would refuse if it were less than a target's `stable`.
         loop = api.prepare(targets, shared, WaitOptions(timeout=options.seconds))
+        self.snapshot = loop.snapshot
         report = loop.run(on_tick=lambda: loop.stop() if time.monotonic() >= self.deadline else None)
         if report:
             return

@@ -192,7 +192,7 @@ motd: |
         ({"server": {"port": 80, "limits": {}}}, "", ""),
     ],
 )
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_merge_touches_nothing_else(path, data, old, new, newline):
     path.write_bytes(COMMENTED.replace("\n", newline).encode())
     assert readyhook.render_yaml(path, data, merge=True).changed == bool(old)

@@ -49,7 +49,8 @@ class _Editor:
     def __init__(self, text: str, root: Node | None, with_blocks: bool) -> None:
         self._text, self._with_blocks = text, with_blocks
         self._edits: list[tuple[int, int, str]] = []
-        self._newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
+        line_end = re.search(r"\r\n?|\n", text)
+        self._newline = line_end[0] if line_end else "\n"
         steps = list(self._steps(root)) if root else []
         self._map_step = next((step for kind, step in steps if kind == "map"), 2)
         self._dash_step = next((step for kind, step in steps if kind == "list"), self._map_step)
@@ -63,14 +64,14 @@ class _Editor:
             pieces += self._text[done:start], new.replace("\n", self._newline)
             done = end
         # A block scalar needs its last line end.
-        ends_in_lines = done == len(self._text) and "\n" in pieces[-1] and not pieces[-1].endswith("\n")
+        ends_in_lines = done == len(self._text) and self._newline in pieces[-1] and pieces[-1][-1] not in "\r\n"
         return "".join(pieces) + (self._newline if ends_in_lines else self._text[done:])
 
     def start(self, given: Node) -> None:
         """For a file that holds only comments and the marks around a document."""
         closing = re.search(r"^\.\.\.", self._text, re.MULTILINE)
         place = closing.start() if closing else len(self._text)
-        lead = "\n" if self._text[place - 1 : place].strip("\n") else ""
+        lead = "\n" if self._text[place - 1 : place].strip("\r\n") else ""
         self._edits.append((place, place, f"{lead}{self._written(_combined(None, given), 0, False)}\n"))
 
     def set_keys(self, node: Node, given: Node, old: dict[Any, Any], wanted: dict[Any, Any]) -> None:
@@ -149,7 +150,7 @@ class _Editor:
             return self._end(child, len(child.value) - 1)
         if child.style in ("|", ">"):
             source = self._text[child.start.index : end]
-            tail = r"\r?\n[ \t]*\Z" if child.value.endswith("\n\n") else r"(?:\r?\n[ \t]*)*\Z"
+            tail = r"(?:\r\n?|\n)[ \t]*\Z" if child.value.endswith("\n\n") else r"[\r\n][ \t\r\n]*\Z"
             return int(child.start.index) + len(re.sub(tail, "", source, count=1))
         return end
 
@@ -164,7 +165,7 @@ class _Editor:
             first -= len(re.search(r"(?:\? +)?\Z", self._text[max(0, first - 9) : first])[0])  # type: ignore[index]
         else:
             first = _PROPERTIES.match(self._text, node.start.index).end()  # type: ignore[union-attr]
-        return first - self._text.rfind("\n", 0, first) - 1
+        return first - self._text.rfind(self._newline[-1], 0, first) - 1
 
     def _steps(self, node: Node) -> Iterator[tuple[str, int]]:
         """How far each nested map and list is indented."""

@@ -52,7 +52,7 @@ def render(path: str, context: Mapping[str, Any], undefined: str) -> str:
         place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else path
         problem = f"cannot render {place}: {_cause(error)}" if loader.paths else _cause(error)
         if isinstance(error, jinja2.UndefinedError) and undefined == "error":
-            problem = _all_undefined(path, context) or problem
+            problem = _all_undefined(path, context, str(error)) or problem
     # Raised out here, so that the first exception, which may quote a value, is not kept as the context.
     raise RenderError(" ".join(problem.splitlines()))
 
@@ -76,14 +76,14 @@ def _text(environment: jinja2.Environment, path: str, context: Mapping[str, Any]
     return "".join(pieces)
 
 
-def _all_undefined(path: str, context: Mapping[str, Any]) -> str:
-    """Render it again, past each gap. Empty if there is no other than the first."""
+def _all_undefined(path: str, context: Mapping[str, Any], first: str) -> str:
+    """Render it again, past each gap. Empty if that does not even find the first."""
     folder, gaps = os.path.dirname(path), Gaps(_Undefined, collect=True)
     environment = _environment(_Loader(folder), is_strict=True)
     Watcher(environment, gaps=gaps)
     with contextlib.suppress(Exception):
         _text(environment, path, {name: gaps.skip if isroutine(value) else value for name, value in context.items()})
-    return f"cannot render {gaps.listed(path, lambda name: os.path.join(folder, name))}" if len(gaps.found) > 1 else ""
+    return f"cannot render {gaps.listed(path, lambda name: os.path.join(folder, name))}" if first in gaps.found else ""
 
 
 def _taking_undefined(quote: Callable[..., str]) -> Callable[..., str]:

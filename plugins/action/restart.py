@@ -9,10 +9,10 @@ from ..module_utils.readyhook.errors import UsageError
 from ..module_utils.readyhook.rendering import restarts
 from ..module_utils.readyhook.restarting.options import Options
 from ..module_utils.readyhook.running import words
+from ..plugin_utils import targets
 from ..plugin_utils.action import Action, converted
 from ..plugin_utils.lasting_action import LastingAction
 from ..plugin_utils.restart_facts import fact_name
-from .wait import _READS_YAML, _RELAY_PROCESS, _target
 
 
 class ActionModule(LastingAction):
@@ -25,21 +25,19 @@ class ActionModule(LastingAction):
             raise UsageError("give one of unit, command and state: done")
         fact = fact_name(self._task, name, given.get("state_dir"))
         seen = task_vars.get("ansible_facts", {}).get(fact)
-        ready = given.get("ready", [])
-        targets = [_target(entry) for entry in (ready if isinstance(ready, list) else [ready])]
         return {
             "name": name,
             "command": words.split(given["command"], "command") if "command" in given else None,
-            "options": {**Options.among(given), "ready": targets},
+            "options": {**Options.among(given), "ready": targets.listed(given.get("ready", []), "ready")},
             "fact": fact,
             "seen": None if seen is None else int(seen),
         }
 
     def reads_yaml(self, prepared: dict[str, Any]) -> bool:
-        return any(_READS_YAML.match(str(each["target"])) for each in prepared["options"]["ready"])
+        return targets.read_yaml(prepared["options"]["ready"])
 
     def may_relay(self, prepared: dict[str, Any]) -> bool:
-        return not any(_RELAY_PROCESS.match(str(each["target"])) for each in prepared["options"]["ready"])
+        return not targets.would_meet_relay(prepared["options"]["ready"])
 
     def send(self, prepared: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         # Without targets there is seldom progress that is worth a second login.

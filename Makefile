@@ -29,6 +29,8 @@ bench: .venv/has-test .venv/has-bench
 	-npm install --silent --no-package-lock --prefix .venv wait-on
 	$(BIN)/python -m compileall -q lib lint
 	$(BIN)/python -m benchmarks.waiting --plot .venv/lag-and-load.svg
+	$(BIN)/python -m benchmarks.deployment
+	$(BIN)/python -m benchmarks.timeline
 	$(BIN)/python -m benchmarks.kubernetes
 	$(BIN)/python -m benchmarks.custom_resources "$(ARGO_CD)"
 	$(BIN)/python -m benchmarks.rendering

@@ -1,7 +1,7 @@
 ---
 namespace: readyhook
 name: deploy
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 description: Wait until services are really ready, and write compose, env and CNI files without losing a restart
 authors:

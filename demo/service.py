@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-LISTENS_AFTER, READY_AFTER, GIVES_UP_AFTER = 2.0, 4.0, 300.0
+LISTENS_AFTER, READY_AFTER, GIVES_UP_AFTER = 3.0, 4.0, 300.0
 started = time.monotonic()
 
 

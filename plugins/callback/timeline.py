@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: timeline
 type: aggregate
 short_description: Show where a playbook's time went
-version_added: 0.1.0
+version_added: 0.2.0
 author: The Readyhook authors (!UNKNOWN)
 description:
   - Ends a playbook with a short table of its fixed pauses, the delays of its C(until) loops, and what Readyhook's waits

@@ -99,6 +99,9 @@ def _of_observe(result: Result) -> Finding | None:
     if quiet_after:
         last = result["events"][-1]
         brief = [shown(f"nothing changed after {seconds(quiet_after)}, when {last['target']} {last['reason']}")]
+    else:
+        # A server that was up before the module began is all that there is to go on.
+        brief += _cut([shown(note) for note in result["notes"]], _MOST_IN_BRIEF)
     brief += _cut([_rehearsed(target) for target in result["targets"]], _MOST_IN_BRIEF)
     for heading, key in _LISTS_OF_OBSERVE.items():
         if listed := _cut([shown(each) for each in result[key]], _MOST_IN_BRIEF):

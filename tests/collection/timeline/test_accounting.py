@@ -171,6 +171,12 @@ def test_observe_is_dead_time_and_the_host_that_came_to_rest_last_speaks():
     assert entry["reasons"] == results[1]["msg"].splitlines()
 
 
+def test_where_observe_saw_no_change_the_table_has_its_notes():
+    result = observed(notes=["api was already listening on 80"])
+    table = Play().run("it", "readyhook.deploy.observe", {}, 0, 50, result=result).table
+    assert [line.strip() for line in table.splitlines()[4:]] == ["nothing changed", "api was already listening on 80"]
+
+
 def test_observe_in_check_mode_is_left_out():
     assert Play().run("it", "readyhook.deploy.observe", {}, 0, 1, result=observed(elapsed=0)).data["pauses"] == []
 

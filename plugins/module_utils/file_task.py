@@ -12,7 +12,7 @@ from .entry_point import expanded
 from .readyhook.formats import table
 from .readyhook.rendering import engine
 from .readyhook.rendering.local_file import LocalFile
-from .readyhook.rendering.options import Options
+from .readyhook.rendering.options import LITERAL_PERCENT, Options
 from .readyhook.rendering.restarts import Record
 
 
@@ -60,12 +60,13 @@ class FileTask:
 
 def _as_copy_runs_it(command: Sequence[str]) -> list[str]:
     """Expand `~` and variables, but not in the script of `sh -c`, where a value would become code."""
+    # `copy` formats the command with %. One that it would fail on was not written for it, and keeps its %%.
+    is_for_copy = [each for each in re.findall("(?s)%.?", " ".join(command)) if each != "%%"] == ["%s"]
     words: list[str] = []
     for word in command:
         is_script = any(re.fullmatch("(.*/)?(a|ba|da|k|z)?sh", each) for each in words) and re.fullmatch(
             "-[a-z]*c", words[-1]
         )
-        # `copy` formats the command with %. A `%%s` has to stay, or it would become the staged file.
-        word = re.sub("%%(?!s)", "%", word)
+        word = word.replace("%%", LITERAL_PERCENT) if is_for_copy else word
         words.append(word if is_script else expanded(word))
     return words

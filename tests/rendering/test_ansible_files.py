@@ -165,7 +165,8 @@ def test_a_roles_templates_come_out_as_with_the_template_module(play, tmp_path, 
 
 def test_validate_expands_variables_as_copy_does_but_not_into_a_script(play, out):
     commands = ["$TOOLS/true %s", """sh -ec 'WORD=own; test "$WORD" = own' %s""", ["test", "$WORD%s", "!=", "outer%s"]]
-    commands.append("""sh -c 'test $(printf %%d 7) = 7' %s""")
+    commands.append("""sh -c 'test $(printf %%d 7)$(stat -c %%s "$0") = 71' %s""")
+    commands.append("""sh -c 'x=a.b.c; test -s %s && test -f %s && test ${x%%.*} = a'""")
     task = {
         "readyhook.deploy.config_file": {"path": "{{ out }}/{{ n }}", "content": "x", "validate": "{{ item }}"},
         "environment": {"TOOLS": "/bin", "WORD": "outer"},
@@ -173,7 +174,7 @@ def test_validate_expands_variables_as_copy_does_but_not_into_a_script(play, out
         "loop_control": {"index_var": "n"},
     }
     play([task], hosts=None).succeeded()
-    assert sorted(contents(out)) == ["0", "1", "2", "3"]
+    assert sorted(contents(out)) == ["0", "1", "2", "3", "4"]
 
 
 def test_templated_text_that_looks_like_data_stays_text(play, out):

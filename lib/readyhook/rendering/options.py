@@ -30,6 +30,9 @@ if TYPE_CHECKING:
         state_dir: str | os.PathLike[str] | None
 
 
+# In a validator's words, a % that does not start the staged file's %s. No command can hold this character.
+LITERAL_PERCENT = "\ud800"
+
 _CLAUSE = r"([ugoa]+)((?:[-+=][rwx]*)+)"
 _COMPARISONS = ("meaning", "bytes")
 _CLASSES = {"u": 0o700, "g": 0o070, "o": 0o007}

@@ -18,7 +18,7 @@ from ..redaction import Line, mask_quotations, secrets_in, variable_secrets
 from ..running import processes
 from . import diff
 from .destination import Trial
-from .options import Options
+from .options import LITERAL_PERCENT, Options
 
 SECONDS = 120
 MAX_OUTPUT = 64 * 1024
@@ -41,7 +41,7 @@ class LocalTrial(Trial):
 
 def run(options: Options, trial: Trial, name: str, content: Content, data: bytes) -> None:
     """Raises RenderError unless the command exits 0."""
-    program = printable(os.path.basename(options.validate[0].replace("%s", name)))
+    program = printable(os.path.basename(_filled(options.validate, name)[0]))
     try:
         finished = _tried(options.validate, trial, trial.path, name)
         if finished.returncode > 0 and os.path.splitext(name)[1]:
@@ -59,15 +59,23 @@ def run(options: Options, trial: Trial, name: str, content: Content, data: bytes
         said, lines = "", []
     # It may quote a value as it is spelled in the file, too.
     lines += [Line("", (), line) for line in textfiles.decode_leniently(data).split("\n") if said]
-    marks = [*options.secrets, *secrets_in(shlex.join(options.validate)), *variable_secrets(os.environ, inherited=True)]
+    marks = [
+        *options.secrets,
+        *secrets_in(shlex.join(_filled(options.validate, "%s"))),
+        *variable_secrets(os.environ, inherited=True),
+    ]
     text = mask_quotations(said, lines, marks)
     complaint = "; ".join(printable(" ".join(line.split()))[:300] for line in text.splitlines()[-5:])
     raise RenderError(f"cannot write {name}: {program} rejected it with {finished.ending}: {complaint}".rstrip(": "))
 
 
+def _filled(validator: Sequence[str], path: str) -> list[str]:
+    return [word.replace("%s", path).replace(LITERAL_PERCENT, "%") for word in validator]
+
+
 def _tried(validator: Sequence[str], trial: Trial, path: str, name: str) -> processes.Finished:
     """In what it says, the file goes by its real name."""
-    finished = trial.run([word.replace("%s", path) for word in validator], SECONDS)
+    finished = trial.run(_filled(validator, path), SECONDS)
     return finished._replace(stderr=finished.stderr.replace(os.fsencode(path), os.fsencode(name)))
 
 

@@ -48,17 +48,22 @@ def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict
     _text(given["src"], "src")
     is_strict = Options.of(Options.among(given)).undefined == "error"
     trace = Trace(plain, none="") if "exact" in form.OPTIONS.ALL else None
+    watchers: list[Watcher] = []
 
     def attempt(watch: Callable[[Any], object]) -> str:
         return _render(action, given, destination, task_vars, watch, verbatim=not form.TAKES_DATA)
 
     def watch(environment: Any) -> None:
         if trace or not is_strict:
-            Watcher(environment, trace, None if is_strict else undefined.Gaps(environment.undefined, collect=False))
+            gaps = None if is_strict else undefined.Gaps(environment.undefined, collect=False)
+            watchers.append(Watcher(environment, trace, gaps))
 
     try:
         text = attempt(watch)
-        return inserts.remember(text, trace.pieces(text)) if trace else text
+        if not trace:
+            return text
+        has_no_tags = watchers and not watchers[0].has_seen_a_template  # Ansible does not show Jinja such a one
+        return inserts.remember(text, [inserts.own(text)] if has_no_tags else trace.pieces(text))
     except AnsibleError as error:
         # Before 2.19 the message ends with the whole template, which may have been vaulted.
         problem = f"{given['src']}: " + " ".join(str(error).partition(". String: ")[0].split())

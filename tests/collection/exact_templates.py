@@ -21,7 +21,10 @@ LOOKED_UP={{ lookup("pipe", "echo >>" ~ counter ~ "; echo 'a $b'") }}
 NESTED={{ lookup("template", "nested.j2") }}
 NOTHING={{ nothing }}
 LIST={{ range(2) }} {{ (1, 2) }}
+{{ "{}={}".format("FORMATTED", password) }}
+{{ reference | safe }}
 """,
+    "no-tags.j2": "A=${B}\n",
     "line.j2": "{{ key }}={{ value }}",
     "nested.j2": "{% include 'word.j2' %}",
     "word.j2": "{{ 'word' }}",
@@ -54,6 +57,7 @@ def play(folder, **settings):
         {**env, "path": "exact.env", "exact": True},
         {**compose, "path": "plain.yaml"},
         {**compose, "path": "exact.yaml", "exact": "yes"},
+        {"kind": "env", "src": "no-tags.j2", "path": "no-tags.env", "exact": True},
         {"src": "gaps.j2", "path": "empty", "undefined": "empty"},
     ]
     tasks = [
@@ -67,6 +71,7 @@ def play(folder, **settings):
         "quoted": "{{ dollar | quote }}",
         "dollar": "pa$word",
         "version": "1.10",
+        "reference": "MEANT=${X}",
         "nothing": None,
         "counter": str(folder / "counter"),
     }
@@ -80,14 +85,14 @@ def check(tmp_path, bin):
     said = " ".join(run.output.split())
     assert (tmp_path / "plain.env").read_bytes() == (tmp_path / "built-in.env").read_bytes()
     assert (tmp_path / "counter").read_text() == "\n" * 3
-    assert "put in DB_PASSWORD, BY_MACRO, LOOKED_UP will not be read" in said
+    assert "put in DB_PASSWORD, BY_MACRO, LOOKED_UP, FORMATTED will not be read" in said
     places = "DB_PASSWORD of the data on line 9, services.web.environment.VERSION, services.web.environment.PASSWORD"
     assert f"put in {places} will not be read" in said
     assert (said.count("will not be read"), "DEPRECATION" in said) == (2, False)
     assert "hunter2" not in said + json.dumps(run.records)
 
     found = readers.compose(tmp_path / "exact.env")
-    assert {found[key] for key in ("DB_PASSWORD", "BY_MACRO", "RIGHT")} == {PASSWORD}
+    assert {found[key] for key in ("DB_PASSWORD", "BY_MACRO", "RIGHT", "FORMATTED")} == {PASSWORD}
     assert (found["BY_VARIABLE"], found["LOOKED_UP"], found["NESTED"]) == ("pa$word", "a $b", "word")
     web = readers.undoubled(readers.compose_config(tmp_path / "exact.yaml"))["services"]["web"]
     assert web["environment"] == {"VERSION": "1.10", "RIGHT": "a: b", "ESCAPED": "pa$word", "PASSWORD": PASSWORD}

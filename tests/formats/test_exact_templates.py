@@ -27,6 +27,8 @@ WAYS = {
     "{% macro m() %}c{{ caller() }}{% endmacro %}{% call m() %}{{ v }}{% endcall %}": "cV",
     "{% set s %}s{{ v }}{% endset %}{{ s }}": "sV",
     "{% include 'part' %}": "pV",
+    "{{ '%s-%s' % (v, 1) }}": "V-1",
+    "{{ 'f{x}-{}'.format(1, x=v) }}": "fV-1",
 }
 ENV_PLACES = ["K=%s", 'K="%s"', "K='%s'"]
 SERVICE = "services:\n  s:\n    image: i\n"
@@ -154,6 +156,8 @@ CONTEXT = {
     "number": 8080,
     "names": ["a b", "c"],
     "lines": "A=1\nB='x y'\n",
+    "reference": "L=${HOME}",
+    "options": '--name "a b" -v',
     "block": "logging:\n  driver: json-file\n  options: {max-file: '${N:-5}'}\n",
     "data": {"A": "a: b", "B": [1, None]},
     "pem": "one\n  two\n",
@@ -170,6 +174,8 @@ RIGHT_IN_ENV = [
     "K={{ missing | default('${HOME}') }}\nL={{ '${' ~ word ~ '}' }}",
     "K=run {{ empty }}\nL={{ empty }}",
     "{{ lines }}K={{ number }}",
+    "{{ reference | safe }}\n{{ ('K=' ~ word) | upper }}\n{{ ('# ' ~ v) | lower }}",
+    "K={{ 7 % 4 }}{{ '%d%%' % 3 }}{{ '%05.1f' | format(2) }}{{ '%(a)s' % {'a': word} }}",
     "{{ lines.splitlines() | join('\n') }}",
     "{{ '# ' if word }}K={{ v }}\n{{ 'export ' if word }}L={{ names[0] }} # {{ v }}",
 ]
@@ -180,13 +186,15 @@ RIGHT_IN_COMPOSE = [
     "    command: [{{ names | join(', ') }}]\n    entrypoint: [{{ names | map('tojson') | join(', ') }}]",
     "    command: run {{ empty }}\n    ports: [{{ number }}]",
     "    command: {{ '%s' % names }}",
+    "    command: run -p {{ names | map('tojson') | join(' ') }} {{ options }} --x {{ options }}",
+    "    command: {{ options }}\n    entrypoint: run {{ names[0] }} --ports {{ [1, 2] | join(' ') }}",
     "    privileged: {{ true }}\n    cpus: {{ '0.50' | trim }}",
     "    environment:\n      K: {{ data.A | tojson }}\n      L: '{{ data | tojson }}'\n      M: {{ number | string }}",
     "    environment:\n      - K={{ dollar | replace('$', '$$') }}\n      - {{ names | join('\n      - ') }}",
     "    environment:\n      K: {{ dollar | replace('$', '$$') | tojson }}\n      {{ word }}: ${A:-{{ number }}}",
     "    environment:\n      K: |\n        {{ pem | indent(8) }}\n      L: |\n{{ pem | indent(8, true) }}",
-    "{{ block | indent(4, true) }}\n    user: {{ word }}",
-    "    {{ block | indent(4) }}",
+    "{{ block | indent(4, true) | safe }}\n    user: {{ word }}",
+    "    {{ block | safe | indent(4) }}",
     "    logging: {{ '{driver: local}' | trim }}\n    x-data:\n      {{ data | tojson }}\n{{ empty }}",
     "    x-a: &{{ word }} {{ number }}\n    x-b: *{{ word }}  # {{ v }}",
     "{% macro m(x) %}\nuser: {{ x | compose_quote }}\nhostname: {{ word }}\n{% endmacro %}{{ m(v) | indent(4) }}",
@@ -213,6 +221,10 @@ def test_what_is_right_already_gets_no_warning_and_no_second_quoting(render, tmp
         ("K=1\n# {{ v }}", "a\nK=2", "the comment on line 2", "1"),
         ("{% macro m() %}K={{ v }}\n{% endmacro %}{{ m() | trim }}", "pa$word", "K", "pa$word"),
         ("{{ ['K=' ~ v] | join('\n') }}", "pa$word", "K", "pa$word"),
+        ("{{ '%s=%s' | format('K', v) }}  # K=", "a\nL=1", "K", "a\nL=1"),
+        ("{{ {'K': v}.items() | map('join', '=') | join('\n') }}  # K=", "a\nL=$b", "K", "a\nL=$b"),
+        ("      {{ '%s: %s' % ('K', v) }}", "pa$word", "environment.K", "pa$word"),
+        ("      K:\n        {{ v }}", "#a", "environment.K", "#a"),
         ("      K: {{ v | tojson }}", "pa$word", "environment.K", "pa$word"),
         ("      K: {{ {'a': v} | tojson }}", "$x", "environment.K", '{"a": "$x"}'),
         ("      K: {{ v }}", 1.0, "environment.K", "1.0"),
@@ -246,15 +258,47 @@ def test_quoting_that_is_not_enough(render, tmp_path, source, value, name, meant
         ("{{ v }}=1", {}, "the name on line 1"),
         ("K=${A:-{{ v }}}", {}, "K to .* expands the template's own text"),
         (SERVICE + "    user: ${A:-{{ v }}}", {}, "services.s.user to .* within a"),
+        ("{{ ('K=' ~ v) | trim | upper }}", {}, "the text on line 1 .* a filter has hidden"),
+        ("{% filter lower %}K={{ v }}{% endfilter %}", {}, "a filter has hidden"),
+        ("{{ ('K=' ~ v) | replace('$', '$$') }}", {}, "a filter has hidden"),
+        ("{{ line }}", {}, "K to .* whole lines, and the reader would expand"),
+        (SERVICE + "    {{ entry }}", {}, "the text on line 4 .* the reader would expand"),
+        (SERVICE + "    command: run --password {{ words }}", {}, "services.s.command to .* one or several"),
         ("services: [{{ v }}", {}, "no telling where"),
     ],
 )
 def test_what_cannot_be_made_exact_is_refused(render, tmp_path, source, options, reason):
     write = readyhook.render_compose if "services" in source else readyhook.render_env
     with pytest.raises(readyhook.RenderError, match=reason) as refusal:
-        write(tmp_path / "a", render(source, v="hunter2\n$x"), exact=True, **options)
+        context = {"v": "hunter2\n$x", "line": "K=hunter2$x", "entry": "user: hunter2$x", "words": "hunter2 x"}
+        write(tmp_path / "a", render(source, **context), exact=True, **options)
     assert "hunter2" not in str(refusal.value)
     assert not (tmp_path / "a").exists()
+
+
+def test_a_value_stays_one_word_of_a_command_that_compose_splits(render, tmp_path):
+    places = {"-p {{ v }}": "V", "-p x={{ v }}": "x=V", '-c "a {{ v }}"': "a V", "-c 'a {{ v }}'": "a V"}
+    places.update({"-p {{ v | tojson }}": "V", "{{ '-p ' ~ v }}": "V"})
+    values = ["it's", "a;b", 'a "b" $c\\', "(é)", "a\nb", "`id` > x"]
+    pairs = {f"s{n}": pair for n, pair in enumerate((place, value) for place in places for value in values)}
+    source = "services:\n" + "".join(
+        f"  {name}:\n    image: i\n    command: run {place.replace(' v ', f' {name} ')} end\n"
+        for name, (place, _) in pairs.items()
+    )
+    text = render(source, **{name: value for name, (_, value) in pairs.items()})
+    readyhook.render_compose(tmp_path / "a.yaml", text, exact=True)
+    for program in {programs.need("docker-compose"), programs.need("docker-compose", "compose2")}:
+        services = compose_config(program, tmp_path / "a.yaml")["services"]
+        found = {name: each["command"][2:] for name, each in services.items()}
+        assert found == {name: [places[place].replace("V", value), "end"] for name, (place, value) in pairs.items()}
+    text = render(SERVICE + "    entrypoint: run --password={{ v }}\n", v="a;b")
+    assert "services.s.entrypoint" in readyhook.render_compose(tmp_path / "a.yaml", text).warnings[0]
+
+
+def test_a_filters_quotes_do_not_reach_a_reader_that_knows_none(render, tmp_path):
+    text = render("K={{ v | tojson }}\n", v="a b")
+    assert written(readyhook.render_env, tmp_path / "a", text, readers="docker")[1]
+    assert written(readyhook.render_env, tmp_path / "a", text, readers="docker", exact=True) == ("K=a b\n", [])
 
 
 def test_exact_takes_data_but_not_text_whose_values_are_unknown(render, tmp_path):

@@ -10,6 +10,8 @@ from ..errors import RenderError
 from ..textfiles import MAX_BYTES
 
 OWN, TEXT, TYPED, DATA = "own", "text", "typed", "data"
+# Of text in place of whole lines: the template vouches for it, or it holds values that could not be followed.
+VOUCHED, BLURRED = "vouched", "blurred"
 
 _MAX_TEXTS = 256
 _MAX_NAMES_SHOWN = 20
@@ -28,6 +30,7 @@ class Piece(NamedTuple):
     original: Any = None  # of DATA, the list or map; of TEXT that a filter has quoted, what the filter was given
     quoter: str = ""  # that filter: "env_quote", "compose_quote", "escape" for a replacement, or "other"
     parts: Sequence[Piece] = ()  # if one expression has joined several values, which may be meant as several
+    mark: str = ""
 
 
 class Fault(NamedTuple):
@@ -134,6 +137,19 @@ class Skeleton:
 
 def own(text: str) -> Piece:
     return Piece(OWN, text)
+
+
+def doubt_about_lines(piece: Piece, name: str, *, is_expanded: bool) -> list[Fault]:
+    """Where whole lines are inserted, their values cannot be told from their syntax."""
+    is_comment = re.fullmatch(r"(?:\s*#.*$)*\s*", piece.text, re.MULTILINE)
+    if piece.mark == BLURRED and not is_comment:
+        cause = "a filter has hidden where its values stand"
+    elif is_expanded and piece.mark != VOUCHED and piece.quoter not in ("escape", "env_quote", "compose_quote"):
+        cause = "the reader would expand some of it"
+    else:
+        return []
+    advice = "insert each value by itself, or add `| safe` if the lines are meant as they stand"
+    return [Fault(name, f"it is inserted as whole lines, and {cause}; {advice}")]
 
 
 def differs_by_a_gap(found: object, meant: str, pieces: Sequence[Piece], escape: Callable[[str], str] = str) -> bool:

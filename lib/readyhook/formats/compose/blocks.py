@@ -12,7 +12,7 @@ from ..inserts import DATA, OWN, Fault, Piece
 from ..values import Where
 from ..yaml import text as yaml_text
 from ..yaml import writer
-from .layout import literal
+from .layout import holds_variables, literal
 
 _LOOKS_LIKE_STRUCTURE = re.compile(r"\s*(?:\Z|[#\[{]|-(?:\s|\Z)|---|[^\n]*?:(?:\s|\Z))").match
 _STARTS_A_LINE = re.compile(r"\s*(?:#.*|- +)?").fullmatch
@@ -28,6 +28,7 @@ class _Lines:
         self.current, self.number = "", 1
         self._block: int | None = None  # the indent of the line that has opened it
         self._quote = ""
+        self._keys: list[tuple[int, str]] = []  # the indent and the text of each line that the next may belong to
 
     def add(self, text: str) -> None:
         *ended, self.current = (self.current + text).split("\n")
@@ -36,8 +37,18 @@ class _Lines:
             if self._quote:
                 self._quote = "" if self._quote in re.sub(r"\\.|''", "", line) else self._quote
             elif not self.holds(line):
+                indent = len(line) - len(line.lstrip(" "))
+                if line[indent] != "#":
+                    self._keys = [*(each for each in self._keys if each[0] < indent), (indent, line.strip())]
                 self._block = len(line) - len(line.lstrip(" -")) - 2 * _is_item(line) if _OPENS_A_BLOCK(line) else None
                 self._quote = re.search("['\"]", line)[0] if _OPENS_A_QUOTE(line) else ""  # type: ignore[index]
+
+    def awaits_a_variable(self) -> bool:
+        """Whether the current line, still blank, is for the value of the bare name above it."""
+        if len(self._keys) < 2 or self.current.strip():
+            return False
+        (_, holder), (indent, name) = self._keys[-2:]
+        return holds_variables(holder[:-1]) and name.endswith(":") and len(self.current) > indent
 
     def holds(self, line: str) -> bool:
         return bool(self._quote) or (self._block is not None and len(line) - len(line.lstrip(" ")) > self._block)
@@ -65,10 +76,16 @@ def settled(pieces: Sequence[Piece], dialect: yaml_text.Dialect) -> tuple[list[P
             is_data = piece.kind == DATA and piece.quoter != "compose_quote"
             keys = lost_keys(piece, len(lines.current), dialect) if is_data else []
             faults += [Fault(f"{values.path(where)} of the data on line {lines.number}") for where in keys]
+            faults += [] if piece.kind == DATA else doubts(piece, f"the text on line {lines.number}")
             piece = inserts.own(_written(piece, len(lines.current)) if keys else piece.text)
         lines.add(piece.text if piece.kind == OWN else "x")
         done.append(piece)
     return done, faults
+
+
+def doubts(structure: Piece, name: str) -> list[Fault]:
+    is_expanded = re.search(r"(?m)^(?![ \t]*#).*\$[$A-Za-z_{]", structure.text) is not None
+    return inserts.doubt_about_lines(structure, name, is_expanded=is_expanded)
 
 
 def lost_keys(piece: Piece, column: int, dialect: yaml_text.Dialect) -> list[Where]:
@@ -92,7 +109,7 @@ def _is_item(line: str) -> bool:
 
 def _is_structure(piece: Piece, lines: _Lines, following: Piece) -> bool:
     before = lines.current
-    if len(before) > 1000 or lines.holds(before or piece.text):
+    if len(before) > 1000 or lines.holds(before or piece.text) or lines.awaits_a_variable():
         return False
     if _IN_PROPERTY(before):
         return re.fullmatch(r"[\w.-]*", piece.text) is not None

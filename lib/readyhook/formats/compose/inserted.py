@@ -12,7 +12,7 @@ from ..values import Where
 from ..yaml import scalars, writer
 from ..yaml import text as yaml_text
 from ..yaml.text import Dialect, Node
-from . import blocks, layout
+from . import blocks, commands, layout
 from .layout import literal
 
 _SIMPLE = re.compile(r"[A-Za-z_/][A-Za-z0-9_./-]*").fullmatch
@@ -108,11 +108,18 @@ class _File:
             self._edits += [(*span, writer.inline(values.tree(whole.original, literal)))] if keys else []
             return
         if whole and (whole.quoter == "compose_quote" or _is_structure(whole, scalar.where)):
+            self._faults += blocks.doubts(whole, self._name(scalar))
             return
         template = node.value if scalar.is_key else self._with_expansions_filled(node.value)
         if template is None:
             self._faults.append(Fault(self._name(scalar), "it stands within a ${...} of the template's own"))
             return
+        if not scalar.is_key and layout.is_split_into_words(scalar.where):
+            try:
+                template = commands.with_words_kept(template, skeleton)
+            except commands.InDoubt as doubt:
+                self._faults.append(Fault(self._name(scalar), str(doubt)))
+                return
         meanings = self._meanings(scalar, template, pieces)
         if self._arrives(scalar, self._read_back(scalar, skeleton.filled(source)), meanings, pieces):
             return

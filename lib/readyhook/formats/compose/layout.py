@@ -43,6 +43,15 @@ def takes_text_or_a_list(where: Where) -> bool:
     return is_an_option(where) and where[-1] in _TEXT_OR_LIST
 
 
+def is_split_into_words(where: Where) -> bool:
+    """Whether text in this place is a command line."""
+    return len(where) > 1 and where[-1] in ("command", "entrypoint") and where[-2] not in _FREE_MAPS
+
+
+def holds_variables(key: str) -> bool:
+    return key in _VARIABLES
+
+
 def takes_only_text(where: Where) -> bool:
     """Whether it refuses a number or a boolean there."""
     if where == ("name",):

@@ -21,8 +21,9 @@ _MAX_ROUNDS = 20
 def examine(pieces: Sequence[Piece], readers: tuple[str, ...]) -> Examined:
     if all(map(_is_harmless, [inserts.own(""), *pieces], pieces)):
         return Examined("".join(piece.text for piece in pieces), [])
+    faults: list[Fault] = []
     for _ in range(_MAX_ROUNDS):
-        file = _File(pieces, readers)
+        file = _File(pieces, readers, faults)
         if (settled := file.with_whole_lines()) is None:
             return file.examined()
         pieces = settled
@@ -34,8 +35,8 @@ def _is_harmless(before: Piece, piece: Piece) -> bool:
 
 
 class _File:
-    def __init__(self, pieces: Sequence[Piece], readers: tuple[str, ...]) -> None:
-        self._pieces, self._readers = pieces, readers
+    def __init__(self, pieces: Sequence[Piece], readers: tuple[str, ...], faults: list[Fault]) -> None:
+        self._pieces, self._readers, self._faults = pieces, readers, faults
         self._skeleton = Skeleton(pieces)
         try:
             entries = READERS[readers[0]].scan(self._skeleton.text, lenient=True)
@@ -43,7 +44,6 @@ class _File:
         except Malformed:
             raise inserts.Unreadable from None
         self._starts = [entry.match.start() for entry in self._entries]
-        self._faults: list[Fault] = []
         self._edits: list[tuple[int, int, str]] = []
 
     def with_whole_lines(self) -> list[Piece] | None:
@@ -54,10 +54,12 @@ class _File:
         for piece in self._pieces:
             text = piece.text
             if piece.kind != OWN:
-                role = self._role(next(words))
+                word = next(words)
+                role = self._role(word)
                 is_name = role == "key" and not (piece.parts or re.search(r"(?:\A|\n|#|export )[ \t]*\Z", text))
                 if role != "value" and not is_name and _LINE_START(line):
                     settled += piece.parts or [inserts.own(text)]
+                    self._faults += [] if piece.parts else self._doubts(piece, word)
                     line, is_changed = (line + text).rpartition("\n")[2], True
                     continue
                 text = "x"
@@ -73,6 +75,17 @@ class _File:
             if self._skeleton.words.search(entry.match["value"]):
                 self._examine_value(entry)
         return Examined(self._skeleton.edited(self._edits), self._faults)
+
+    def _doubts(self, lines: Piece, word: re.Match[str]) -> list[Fault]:
+        expanded = []
+        for reader in self._readers:
+            for key, value, match in READERS[reader].scan(lines.text + "\n", lenient=True):
+                if match["value"] and (value is None or value.count("$") < match["value"].count("$")):
+                    expanded.append(key)
+        if not expanded and lines.mark != inserts.BLURRED:
+            return []
+        names = expanded or [f"the text on {self._skeleton.line_of(word.start())}"]
+        return [fault for name in names for fault in inserts.doubt_about_lines(lines, name, is_expanded=bool(expanded))]
 
     def _role(self, word: re.Match[str]) -> str:
         place = bisect.bisect(self._starts, word.start()) - 1
@@ -111,8 +124,9 @@ class _File:
                 self._faults.append(Fault(name, "it stands where the reader expands the template's own text"))
             return
         meanings = skeleton.meanings(template, "env_quote")
-        if source != template and skeleton.words.fullmatch(template) and pieces[0].quoter == "other":
-            meanings.reverse()  # in the template's quotes, those of the filter are part of the value
+        if skeleton.words.fullmatch(template) and pieces[0].quoter == "other":
+            # In the template's quotes, those of the filter are part of the value. Else they are for the reader.
+            meanings = meanings[:1] if source == template else meanings[::-1]
         written = skeleton.filled(source)
         found, *others = self._readings(written, rest)
         arrives = found in meanings or inserts.differs_by_a_gap(found, meanings[0], pieces)

@@ -24,6 +24,10 @@ class Watcher:
         setattr(environment, _NAME, self)
         environment.code_generator_class = type("Generator", (_Generator, environment.code_generator_class), {})
 
+    @property
+    def has_seen_a_template(self) -> bool:
+        return self._main is not None
+
     def is_ours(self, environment: object, name: str | None) -> bool:
         """Whether it is the template or one that it includes. Ansible also compiles its variables and lookups."""
         if self._main is None:
@@ -126,10 +130,12 @@ class _WithTrace(NodeTransformer):
 
     def visit_Filter(self, node: nodes.Filter) -> nodes.Expr:
         name, inner = node.name.rpartition(".")[2], node.node
-        mapped = _mapped_quoter(inner) if isinstance(inner, nodes.Filter) and inner.name == "map" else ""
+        mapped = _mapped_filter(inner) if isinstance(inner, nodes.Filter) and inner.name == "map" else None
         self.generic_visit(node)
-        if name not in FILTERS or node.node is None or _filters_a_block(node):
+        if not (name in FILTERS or self._is_ours) or node.node is None or _filters_a_block(node):
             return node
+        if name == "format":
+            return self._formatting(node, "%", node.node)
         site = self._trace.site((name, self._is_ours, mapped))
         if name != "join":
             node.node = _hook("trace.given", node.lineno, site, node.node)
@@ -139,6 +145,28 @@ class _WithTrace(NodeTransformer):
         else:
             return node
         return _hook("trace.filtered", node.lineno, site, node)
+
+    def visit_Call(self, node: nodes.Call) -> nodes.Expr:
+        self.generic_visit(node)
+        is_format = isinstance(node.node, nodes.Getattr) and node.node.attr == "format"
+        return self._formatting(node, "{", node.node.node) if is_format else node  # type: ignore[attr-defined]
+
+    def visit_Mod(self, node: nodes.Mod) -> nodes.Expr:
+        self.generic_visit(node)
+        if not (self._is_ours and _is_text(node.left)):
+            return node
+        site = self._trace.site(("%", next(_constants(node.left)), None))
+        node.right = _hook("trace.given", node.lineno, site, node.right)
+        return _hook("trace.formatted", node.lineno, site, node)
+
+    def _formatting(self, call: Any, style: str, form: Any) -> nodes.Expr:
+        if not (self._is_ours and _is_text(form)) or call.dyn_args or call.dyn_kwargs:
+            return call  # type: ignore[no-any-return]
+        site = self._trace.site((style, next(_constants(form)), [each.key for each in call.kwargs]))
+        call.args = [_hook("trace.given", call.lineno, site, each) for each in call.args]
+        for each in call.kwargs:
+            each.value = _hook("trace.given", call.lineno, site, each.value)
+        return _hook("trace.formatted", call.lineno, site, call)
 
     def visit_Concat(self, node: nodes.Concat) -> nodes.Expr:
         return self._concatenation(node, node.nodes)
@@ -168,9 +196,16 @@ def _constants(node: nodes.Node | None) -> Iterator[str]:
         yield from (*_constants(node.expr1), *_constants(node.expr2))
 
 
-def _mapped_quoter(node: nodes.Filter) -> str:
-    names = [name.rpartition(".")[2] for argument in node.args[:1] for name in _constants(argument)]
-    return next((name for name in names if FILTERS.get(name) == "quotes"), "")
+def _is_text(node: nodes.Node) -> bool:
+    node = node.args[-1] if _is_hook(node) else node  # type: ignore[attr-defined]
+    return isinstance(node, nodes.Const) and isinstance(node.value, str)
+
+
+def _mapped_filter(node: nodes.Filter) -> tuple[str, str] | None:
+    """The name and the first argument of what `map` applies, if that adds syntax to each item."""
+    name, argument, *_ = [*(next(_constants(each), "") for each in node.args), "", ""]
+    name = name.rpartition(".")[2]
+    return (name, argument) if FILTERS.get(name) in ("quotes", "joins", "replaces") else None
 
 
 def _filters_a_block(node: Any) -> bool:

@@ -9,7 +9,7 @@ import shlex
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from ...formats import values
-from ...formats.inserts import DATA, OWN, TEXT, TYPED, Piece, own
+from ...formats.inserts import BLURRED, DATA, OWN, TEXT, TYPED, VOUCHED, Piece, own
 from ...formats.yaml.text import check_size
 
 # The filters whose result is more than another value, by what they do.
@@ -25,6 +25,11 @@ _MAX_CALLS = 500_000
 _REFERENCE = re.compile(r"\$\{|\A\$[A-Z_][A-Z0-9_]*\b").search
 # Between the values of one expression, these are syntax for the reader.
 _SYNTAX = re.compile(r"""["'$]|\n[ \t]""").search
+_HARMLESS = re.compile(r"[\w@%+=:,./-]*").fullmatch
+_FIELDS = {
+    "%": re.compile(r"%%|%(?:\((?P<name>\w+)\))?[-+ #0-9.]*[a-zA-Z]"),
+    "{": re.compile(r"\{\{|\}\}|\{(?P<name>\w*)[^{}]*\}"),
+}
 
 
 class Trace:
@@ -84,7 +89,8 @@ class Trace:
 
     def block(self, level: int, value: Any) -> Any:
         inner = self._end(level) or self._last_capture
-        self._write((_aligned(inner, value) if isinstance(value, str) else None) or self._of(value))
+        pieces = (_aligned(inner, value) or _blurred(inner, value)) if isinstance(value, str) else None
+        self._write(pieces or self._of(value))
         return value
 
     def capture(self) -> None:
@@ -108,21 +114,48 @@ class Trace:
             self._note(result, self._joined([self._of(*each) for each in zip(operands, self._sites[site])], result))
         return result
 
+    def formatted(self, site: int, result: Any) -> Any:
+        """For `%` and `format` on a constant."""
+        (style, form, names), given = self._sites[site], self._given.pop(site, [])
+        if names is None:  # the one operand of `%`
+            given = list(given[-1]) if isinstance(given[-1], tuple) else given[-1:]
+        split = len(given) - len(names or ())
+        named = given[0] if names is None and given and isinstance(given[0], Mapping) else {}
+        fields = {**named, **dict(zip(names or (), given[split:])), **{str(n): v for n, v in enumerate(given[:split])}}
+        operands: list[list[Piece]] = []
+        done = count = 0
+        for field in _FIELDS[style].finditer(form):
+            operands.append([own(form[done : field.start()])])
+            done = field.end()
+            if field[0] in ("%%", "{{", "}}"):
+                operands.append([own(field[0][0])])
+            else:
+                operands.append(self._of(fields.get(field["name"] or str(count))))
+                count += 1
+        operands = [each for each in (*operands, [own(form[done:])]) if each != [own("")]]
+        if isinstance(result, str):
+            self._note(result, self._joined(operands, result) or _blurred([p for o in operands for p in o], result))
+        return result
+
     def filtered(self, site: int, result: Any) -> Any:
         (name, is_ours, mapped), given = self._sites[site], self._given.pop(site, [])
         if not (given and isinstance(result, str)):
             return result
         pieces: list[Piece] | None = None
-        if FILTERS[name] == "quotes":
+        if name not in FILTERS:
+            is_new = isinstance(given[-1], str) and id(result) not in self._by_identity
+            pieces = _blurred(self._of(given[-1]), result) if is_new else None
+        elif FILTERS[name] == "quotes":
             pieces = self._quoted(name, given[-1], result)
         elif FILTERS[name] == "joins":
             items = given[0] if isinstance(given[0], (list, tuple)) else ()
-            each = [[_unquoted(str(item), mapped)] if mapped else self._of(item) for item in items]
+            each = [[_mapped(str(item), *mapped)] if mapped else self._of(item) for item in items]
             pieces = self._joined([part for item in each for part in ([own(str(given[-1]))], item)][1:], result)
         elif FILTERS[name] == "replaces":
-            pieces = self._replaced(self._of(given[-1]), result)
+            pieces = self._replaced(self._of(given[-1]), result) or _blurred(self._of(given[-1]), result)
         else:
             pieces = _aligned(self._of(given[-1]), result)
+            pieces = _vouched(pieces) if pieces and name == "safe" else pieces
         self._note(result, pieces)
         # The value of one of Ansible's variables is copied on its way.
         if pieces and not is_ours and any(piece.quoter or piece.kind == DATA for piece in pieces):
@@ -185,6 +218,9 @@ class Trace:
             return _aligned(before, text)
         if len(text) <= len(old) or _unescaped(old) != _unescaped(text):
             return None
+        parts = [part for piece in before for part in piece.parts or [piece]]
+        if len(parts) > 1 and any(part.kind != OWN and re.search("[\n#]", part.text) for part in parts):
+            return [Piece(TEXT, text, text, old, "escape", mark=BLURRED)]
         if len(before) > 1 or before[0].kind == OWN:
             return [own(text)]
         [piece] = before
@@ -202,8 +238,27 @@ class Trace:
         return [Piece(TEXT, _text(parts), _text(parts), parts=parts)]
 
 
-def _unquoted(text: str, name: str) -> Piece:
-    """For what a filter has quoted within `map`, where no hook sees what it was given."""
+def _blurred(before: Sequence[Piece], result: str) -> list[Piece] | None:
+    """What is left when text has been changed past following. None if it was one value, or held none to worry about."""
+    parts = [part for piece in before for part in piece.parts or [piece]]
+    is_mixed = len(parts) > 1 or any(part.mark == BLURRED for part in parts)
+    if not is_mixed or all(part.kind == OWN or _HARMLESS(part.text) for part in parts):
+        return None
+    text = "".join([result, ""])
+    return [Piece(TEXT, text, text, mark=BLURRED)]
+
+
+def _vouched(pieces: Sequence[Piece]) -> list[Piece]:
+    return [piece._replace(mark=VOUCHED, parts=_vouched(piece.parts)) for piece in pieces]
+
+
+def _mapped(text: str, name: str, separator: str) -> Piece:
+    """For the work of a filter within `map`, where no hook sees what it was given."""
+    if name == "join" and separator and separator in text:
+        key, _, value = text.partition(separator)
+        return Piece(TEXT, text, text, parts=[Piece(TEXT, key, key), own(separator), Piece(TEXT, value, value)])
+    if FILTERS.get(name) != "quotes":
+        return Piece(TEXT, text, text, mark=BLURRED if re.search(r"\n|\s#", text) else "")
     with contextlib.suppress(ValueError):
         original = json.loads(text) if "json" in name else "".join(shlex.split(text)) if name == "quote" else None
         if isinstance(original, str):

@@ -8,7 +8,7 @@ from typing import Iterator
 
 from readyhook.errors import Malformed
 
-from . import kinds
+from . import kinds, version_readers
 from .source import Source
 
 
@@ -30,8 +30,10 @@ def _readers_in(other: Source, name: str) -> Iterator[str]:
     except Malformed:
         return
     for root in documents:
-        yield from ["compose"] if name == ".env" else []
+        # Swarm reads no `.env`, and reads an `env_file` as `docker run` does.
+        is_stack = version_readers.is_only_for_swarm(other)
+        yield from ["compose"] if name == ".env" and not is_stack else []
         for env_file in (service.get("env_file") for service in root.get("services").values):
             for entry in env_file.items or [env_file]:
                 if os.path.basename(entry.text or entry.get("path").text) == name:
-                    yield "docker" if entry.get("format").text == "raw" else "compose"
+                    yield "docker" if is_stack or entry.get("format").text == "raw" else "compose"

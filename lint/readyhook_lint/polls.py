@@ -109,4 +109,5 @@ def _acts(task: Task) -> bool:
 def _only_reads(command: Command) -> bool:
     if command.program == "curl":
         return not any(_SENDS.fullmatch(word) for word in command.words[1:])
-    return command.program in _READING_PROGRAMS or any(map(_READING_WORD.fullmatch, command.words[1:]))
+    is_reader = command.program in _READING_PROGRAMS or "pg_isready" in command.words  # also through `docker exec`
+    return is_reader or any(map(_READING_WORD.fullmatch, command.words[1:]))

@@ -19,6 +19,7 @@ _STACK = patterns.lazy(
     r"""(?:docker\b[^\n#|;&]{0,80}?|\}\})[ \t"',]stack[ \t"',]+(?:deploy|up)\b((?:\\\n|[^\n`]){0,500})"""
 )
 _STACK_FILE = patterns.lazy(rf"""(?<![\w-])(?:-c|--compose-file)[= "',]+((?:{jinja.EXPRESSION}|[^\s"'])+)""")
+_RUNS_COMPOSE = patterns.lazy(r"docker[ -]compose +[-a-z{]|docker_(?:compose\w*|service):|deploy\.compose\b")
 _INSTALL = patterns.lazy(
     r"\b(?:apt|apt-get|yum|dnf)\b[^\n#;&|]{0,80}\binstall\b(?:\\\n|[^\n#;&|]){0,500}?\sdocker-compose(?![\w=-])"
 )
@@ -40,7 +41,14 @@ def reason_to_keep(project: Project, path: str) -> str | None:
 
 
 def is_only_for_swarm(source: Source) -> bool:
-    """Whether the files beside it give it to `docker stack deploy`, and none to Compose."""
+    """Whether its role, or the files beside it, give it to `docker stack deploy`, and none to Compose."""
+    role = re.match(r"(.*)/(?:templates|files)/", source.path)
+    if (
+        role
+        and source.project.holds(f"{role[1]}/")
+        and source.project.once(_deploys_only_stacks, source.project, role[1])
+    ):
+        return True
     name = kinds.rendered_name(source.name)
     if re.fullmatch(r"(?:docker-)?compose(?:\.override)?\.ya?ml", name):
         return False
@@ -48,6 +56,14 @@ def is_only_for_swarm(source: Source) -> bool:
     stacks = [place for text in texts for reader in _stack_commands(text) for place in reader.places or ()]
     by_compose = re.compile(rf"(?:compose\b.*(?:-f|--file)[= ]|COMPOSE_FILE)\S*{re.escape(name)}")
     return name in map(os.path.basename, stacks) and not any(map(by_compose.search, texts))
+
+
+def _deploys_only_stacks(project: Project, role: str) -> bool:
+    texts = [
+        text for path in project.files_under(role) if "ompose" in (text := files.evidence(path)) or "stack" in text
+    ]
+    has_stacks = any("docker_stack:" in text or any(_stack_commands(text)) for text in texts)
+    return has_stacks and not any(map(_RUNS_COMPOSE.search, texts))
 
 
 def _texts_in(project: Project, folder: str) -> list[str]:

@@ -133,7 +133,7 @@ def test_what_is_true_already_or_going_away_is_not_waited_for(repo, text):
         ),
         (
             "- shell: kubectl rollout restart ds/b\n- shell: kubectl rollout restart ds/a\n",
-            {"targets": ["k8s:ds/a"]},
+            {"targets": ["k8s:ds/b", "k8s:ds/a"]},
             False,
         ),
         ("- command: docker compose -f /a.yml up -d\n", {"targets": ["compose:/a.yml"]}, False),

@@ -28,6 +28,7 @@ def test_an_unready_dependency_is_fixed(repo, names):
         f"{SERVICES.replace('db:', 'db:' + SAME_IMAGE)} [db]{SAME_IMAGE}",
         f"{SERVICES} {{db: {{condition: service_started}}}}",
         f"{SERVICES.replace('CMD, up', 'NONE')} [db]",
+        f"{SERVICES.replace('CMD, up', 'CMD, curl, http://web/up')} [db]",
         f"{SERVICES} [db]\n    deploy: {{placement: {{constraints: [a]}}}}",
     ],
 )
@@ -53,6 +54,7 @@ def test_unquoted_secret(repo):
               E: {{ db_password_file }}
               F: {{ sso_client_secret }}
               G: {{ made_password }}
+              H: {{ aws_secret_key }}
         """
     repo.write("defaults/main.yml", "made_password: \"{{ lookup('password', '/dev/null') }}\"\n")
     repo.assert_marked("unquoted-secret", "templates/compose.yaml.j2", compose)
@@ -60,6 +62,21 @@ def test_unquoted_secret(repo):
     variables = "A={{ db_password }}  # found\nB=\"{{ db_password }}\"  # found\nC='{{ db_password }}'\nD={{ user }}\n"
     repo.write("templates/unknown.env.j2", variables)
     repo.assert_marked("unquoted-secret", "templates/db.env.j2", variables)
+
+
+@pytest.mark.parametrize(
+    ("tasks", "rules"),
+    [
+        ("- command: docker stack deploy -c /srv/a.yml a\n", ["env-file-value"]),
+        ("- docker_stack: {name: a}\n", ["env-file-value"]),
+        ("- docker_stack: {name: a}\n- command: docker compose up\n", ["unquoted-secret", "compose-version"]),
+    ],
+)
+def test_swarm_reads_a_roles_env_file_as_it_is(repo, tasks, rules):
+    repo.write("roles/a/tasks/main.yml", tasks)
+    repo.write("roles/a/templates/stack.yml", "version: '3'\nservices:\n  db: {image: a, env_file: /srv/db.env}\n")
+    repo.write("roles/a/templates/db.env", 'A={{ db_password }}\nB="b"\n')
+    assert [rule for _, rule in repo.places()] == rules
 
 
 def test_endless_retry(repo):

@@ -8,13 +8,17 @@ from .. import patterns, polls
 from ..source import Edit
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import before_poll, replacement
+from . import before_poll, replacement, started
 from .in_tasks import Pause
 from .steps import Around, Step
 
 _DELAY = 5
 _RESULT = "outcome"
 _TESTS = frozenset(("grep", "test", "ls", "cat", "curl", "nc", "ping", "pgrep", "pg_isready"))
+_ASKS_A_SERVER = patterns.lazy(
+    r"\bpg_isready\b|(?:mysql|mariadb-)admin .*\bping\b|\bcurl .*(?<!\S)(?:-[sSkL]*f|--fail)"
+)
+_FOR_A_START = patterns.lazy(r"(?i)\bto (?:come up|start|(?:be|become) (?:up|ready|available))\b")
 # A failure for want of something. One for an error that shows up would not have happened yet.
 _FOR_WANT = patterns.lazy(r"\bnot in\b|\bis not\b|!=|<|^not\b|(?<!\.rc )(?<!\.rc)== *(?:0\b|\"\"|'')|\bis failed")
 
@@ -31,6 +35,8 @@ def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     later = (step.task for step in around.later[around.later.index(check) :])
     judge = next((each for each in later if each is not task and each.module != "debug"), None)
     conditions = _conditions(task, judge, result or _RESULT)
+    if not conditions and _fails_until_it_is_up(task) and _is_for_a_start(pause, around):
+        conditions = [f"{result or _RESULT} is not failed"]
     if not conditions:
         return None
     lines = [] if result else [f"register: {_RESULT}"]
@@ -40,6 +46,18 @@ def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     indent = " " * (start - text.rfind("\n", 0, start) - 1)
     poll = before_poll.shown(check, [Edit(end, end, "".join(f"\n{indent}{line}" for line in lines))])
     return (check, poll) if poll else None
+
+
+def _fails_until_it_is_up(task: Task) -> bool:
+    if task.ignores_failure or task.node.get("failed_when"):
+        return False
+    commands = task.commands()
+    return task.module == "uri" or (len(commands) == 1 and bool(_ASKS_A_SERVER.search(" ".join(commands[0].words))))
+
+
+def _is_for_a_start(pause: Pause, around: Around) -> bool:
+    is_shown = around.before and started.waits_for_the_old_one(around.before)
+    return bool(is_shown or _FOR_A_START.search(pause.task.node.get("name").text))
 
 
 def _conditions(task: Task, judge: Task | None, result: str) -> list[str]:

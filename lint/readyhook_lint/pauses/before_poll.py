@@ -13,7 +13,7 @@ from ..source import Edit, Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
 from ..syntax.yaml_nodes import Node
-from . import replacement, started
+from . import containers, replacement, started
 from .in_tasks import Pause
 from .steps import Step
 
@@ -63,8 +63,10 @@ def _older_instance(poll: Step, before: Step | None, source: Source) -> str | No
     is_port = (
         task.module == "wait_for" and "port" in task.arguments and task.arguments.get("state", "started") == "started"
     )
-    if is_port and started.starts_container(before):
+    if is_port and containers.is_start(before):
         return "a container's published port is open before its server is"
+    if is_port and (unit := started.unit(before)) and started.opens_its_port_early(unit, before):
+        return "this server may open its port before it can answer, and the pause may be for that"
     address = task.arguments.get("host") or task.arguments.get("url", "localhost")
     is_here = replacement.runs_on(task) == replacement.runs_on(before.task) and bool(_LOOPBACK.match(address))
     is_here = is_here or (is_for_own_host(task) and not any(replacement.runs_on(before.task)))

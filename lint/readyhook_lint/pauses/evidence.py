@@ -16,13 +16,13 @@ from .. import patterns, polls, roles
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import objects, purpose, started, targets
+from . import containers, objects, purpose, started, targets
 from .in_tasks import Pause
-from .steps import Around, Step
+from .steps import PLACEMENT, Around, Step
 from .targets import Target
 
 _STARTS_KUBERNETES = patterns.lazy(r"(?i)api.?server|\bapi\b|kubelet|kubeadm|\bk3s\b|\brke2|control.plane")
-_CHECKS_UNITS = patterns.lazy(r"service_facts|systemctl.* (?:is-active|status)\b")
+_CHECKS_UNITS = patterns.lazy(r"service_facts|systemctl.* (?:is-active|status)\b|^service \S+ status|^journalctl ")
 _NOT_FOR_A_PORT = patterns.lazy(r"(?i)network|sync|replicat|elect|join|regist(?:er|ration)|propagat|mount|notice")
 _HOST = patterns.lazy(rf"(?:kube-api:)?(?:\w+://)?((?:{jinja.EXPRESSION}|[^/?])+)")
 _ALWAYS_THERE = ("/proc/", "/sys/", "/etc/resolv.conf", "/etc/hosts")
@@ -89,11 +89,39 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         if target is objects.SETTINGS or (not target and started.leaves_all_as_it_is(step)):
             continue
         comes_back = target and target.options.get("gone") and after and targets.needed_by(after.task, after.command)
-        if not comes_back and not (started.unit(step) and _NOT_FOR_A_PORT.search(pause.task.node.get("name").text)):
-            yield step, target
+        is_a_server = started.unit(step) or containers.is_start(step)
+        if not comes_back and not (is_a_server and _NOT_FOR_A_PORT.search(pause.task.node.get("name").text)):
+            yield step, target and _with_companions(target, step, around)
         break
     if before and after and objects.is_change(before) and not may_see_the_old_one:
         yield after, objects.read_by(after, around.earlier)
+
+
+def _with_companions(target: Target, step: Step, around: Around) -> Target:
+    """Add what the steps right before it have started, on the same host and under the same conditions."""
+
+    def setting(each: Step) -> tuple[object, ...]:
+        task = each.task
+        place = [task.inherited(keyword).text for keyword in PLACEMENT]
+        return each.source.path, task.parents, each.conditions, place, task.key.text == "local_action"
+
+    for other in around.earlier[around.earlier.index(step) + 1 :] if target.texts else ():
+        if other.is_passive:
+            continue
+        is_plain = not other.task.loops and not other.task.node.get("vars") and not other.task.node.get("environment")
+        theirs = started.target(other, around.earlier) if is_plain and setting(other) == setting(step) else None
+        if theirs is objects.SETTINGS:
+            continue
+        if not theirs or not theirs.texts or theirs.options != target.options or _is_unusable(_written(theirs)):
+            break
+        if texts := [text for text in theirs.texts if text not in target.texts]:
+            doubt = target.doubt or "the pause may be for only some of the tasks before it"
+            target = Target("all that was started or changed", texts + target.texts, target.options, doubt)
+    return target
+
+
+def _is_unusable(written: str) -> bool:
+    return bool(re.search(r"[$`\n]|\{%", written) or redaction.secrets_in(written))
 
 
 def _has_company(step: Step, around: Around) -> bool:
@@ -187,7 +215,7 @@ def _names_used(target: Target, step: Step) -> set[str]:
 def _is_usable(target: Target, step: Step, pause: Pause, passed: list[Task]) -> bool:
     """Whether the target means the same in the place of the pause as it does in its own step."""
     text = _written(target)
-    if re.search(r"[$`\n]|\{%", text) or redaction.secrets_in(text):
+    if _is_unusable(text):
         return False
     if any(command.program == "cd" for command in step.task.commands()) and re.search(r"(file|compose):[^/{]", text):
         return False

@@ -17,16 +17,15 @@ from ..syntax.tasks import Task
 from ..syntax.yaml_nodes import ABSENT, Node
 from .evidence import Evidence
 from .in_tasks import Pause
+from .steps import PLACEMENT
 from .targets import Target
 
 _MODULE = "readyhook.deploy.wait"
 _DEFAULT_TIMEOUT = 300
 _RISK = "the wait needs the readyhook.deploy collection, and fails the play if its target is never ready"
-# The wait must look from the same host, and as the same user, as the task that showed its target.
-_PLACEMENT = ("delegate_to", "connection", "run_once", "become", "become_user")
 _UNSET: dict[str, str | bool] = {"delegate_to": "{{ inventory_hostname }}", "run_once": False, "become": False}
 _PLAIN = r"[A-Za-z/](?:[\w\udca0-\udcff./@=?&|()' -]|:(?=\S))*(?<! )"
-_DROPPED = ("args", "async", "poll", "changed_when", *_PLACEMENT)
+_DROPPED = ("args", "async", "poll", "changed_when", *PLACEMENT)
 
 
 def propose(fault: Fault, pause: Pause, evidence: Evidence, source: Source) -> Fault:
@@ -92,7 +91,7 @@ def _loop_lines(model: Task) -> list[str]:
 
 def _placement_lines(task: Task, model: Task) -> list[str]:
     lines = []
-    for keyword in _PLACEMENT:
+    for keyword in PLACEMENT:
         wanted = _placement(model, keyword)
         around = _value(next((holder.get(keyword) for holder in task.holders[1:] if holder.get(keyword)), ABSENT))
         if wanted is None and around is not None:

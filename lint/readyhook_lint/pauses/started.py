@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import re
 
-from .. import patterns, roles
-from ..source import Source
+from .. import files, kinds, patterns, roles
+from ..project import Project
+from ..syntax import jinja
 from ..syntax.shell import Command
-from . import objects, targets
+from . import containers, objects, targets
 from .steps import Step
 from .targets import Target
 
-NO_HEALTH_CHECK = "counts as ready once it runs, so give it a health check first, and then wait for it"
-
 _SERVICE_MODULES = ("service", "systemd", "systemd_service")
-_CONTAINER_MODULES = ("docker_container", "docker_compose", "docker_compose_v2", "podman_container")
-_COMPOSE_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
-_OTHER_PROJECT = ("-p", "--project-name", "--project-directory", "--env-file", "--profile")
+_ENGINE = patterns.lazy(r"docker|compose|podman")
+_STARTS_A_CONTAINER = patterns.lazy(r"(?m)^ExecStart=.*(?:docker|podman|nerdctl).* (?:run|start|up)\b")
+_OPENS_EARLY = patterns.lazy(
+    r"(?i)postgres|(?<![a-z])pg|patroni|redis|valkey|mongo|elastic|opensearch|kibana|etcd|consul|vault|zookeeper|kafka"
+    r"|jenkins|tomcat|wildfly|keycloak|nexus|sonar|gitlab|apiserver|k3s|rke2"
+)
 # These serve no TCP port, or are ready by the time that systemd says so.
 _NO_SERVER = patterns.lazy(
     r"(?i)network.*|systemd-.*|.*\.(?:timer|mount|socket|target|path)|.*agent.*|.*beat|docker|containerd|cri-?o|kubelet"
@@ -33,25 +36,7 @@ def target(step: Step, earlier: list[Step]) -> Target | None:
         return targets.together([_unit_target(each, step) for each in step.task.for_each_item(name)])
     if step.uses_kubernetes:
         return objects.changed_by(step, earlier)
-    if step.command:
-        return _killed(step.command) or _by_docker(step, step.command, earlier)
-    task, given = step.task, step.task.arguments
-    if (
-        task.short_module in ("docker_container", "podman_container")
-        and given.get("name")
-        and given.get("state", "started") == "started"
-    ):
-        if "docker_host" in given or task.argument("detach").truth is False:
-            return None
-        ports = (task.argument("ports") or task.argument("published_ports")).texts
-        engine = task.short_module.partition("_")[0]
-        return _container(engine, given["name"], ports, bool(task.argument("healthcheck")))
-    if task.short_module in ("docker_compose", "docker_compose_v2") and starts_container(step):
-        is_plain = not given.keys() & {"files", "project_name", "services", "profiles", "docker_host", "wait"}
-        return _compose(given["project_src"], step, earlier) if is_plain and given.get("project_src") else None
-    if task.module == "readyhook.deploy.compose" and given.get("path") and given.get("state", "up") == "up":
-        return _compose(given["path"], step, earlier)
-    return None
+    return (step.command and _killed(step.command)) or containers.target(step, earlier)
 
 
 def unit(step: Step) -> str | None:
@@ -68,25 +53,16 @@ def unit(step: Step) -> str | None:
     return name if verb in ("start", "restart") or (verb == "enable" and "--now" in step.command.words) else None
 
 
-def starts_container(step: Step) -> bool:
-    if step.command:
-        is_engine = step.command.program in ("docker", "docker-compose", "podman")
-        verbs = {"up", "start", "restart"} | ({"run"} if _is_detached(step.command) else set())
-        return is_engine and "exec" not in step.command.words and not verbs.isdisjoint(step.command.words)
-    is_module = step.task.short_module in _CONTAINER_MODULES or step.task.module == "readyhook.deploy.compose"
-    return is_module and step.task.arguments.get("state") not in ("absent", "stopped", "down")
-
-
 def waits_for_the_old_one(step: Step) -> bool:
     """Whether it starts a server, and returns only when any earlier instance has ended."""
     returns_early = step.task.node.get("async") or step.task.is_on("no_block") or "--no-block" in step.text
     in_background = step.command and step.command.background
-    return not returns_early and not in_background and bool(unit(step) or starts_container(step))
+    return not returns_early and not in_background and bool(unit(step) or containers.is_start(step))
 
 
 def starts_something(step: Step) -> bool:
     in_background = step.task.node.get("async") or (step.command and step.command.background)
-    return bool(in_background or unit(step) or starts_container(step) or objects.is_change(step))
+    return bool(in_background or unit(step) or containers.is_start(step) or objects.is_change(step))
 
 
 def leaves_all_as_it_is(step: Step) -> bool:
@@ -110,7 +86,7 @@ def _killed(command: Command) -> Target | None:
 
 def _unit_target(name: str, step: Step) -> Target | None:
     short = re.sub(r"\.service$", "", name)
-    if _NO_SERVER.fullmatch(roles.with_defaults(short, step.task, step.source)) or _runs_containers(name, step):
+    if _NO_SERVER.fullmatch(roles.with_defaults(short, step.task, step.source)) or runs_containers(name, step):
         return None
     if not waits_for_the_old_one(step):
         return None
@@ -121,56 +97,25 @@ def _unit_target(name: str, step: Step) -> Target | None:
     return Target(f"the unit {name} to listen", [f"systemd:{name}?listening=true{'&user=true' * is_users}"], {}, doubt)
 
 
-def _runs_containers(name: str, step: Step) -> bool:
-    """The ports of a container belong to its engine, not to the unit that starts it."""
-    role = roles.folder_of(step.source)
-    templates = step.source.project.names_in(f"{role}/templates") if role else []
-    words = " ".join([name, roles.with_defaults(name, step.task, step.source), *templates])
-    return any(word in words for word in ("docker", "compose", "podman"))
+def runs_containers(name: str, step: Step) -> bool:
+    """Whether a unit does. The ports of a container belong to its engine, not to the unit that starts it."""
+    project, role = step.source.project, roles.folder_of(step.source)
+    name = re.sub(r"\.service$", "", roles.with_defaults(name, step.task, step.source))
+    if _ENGINE.search(" ".join([name, *(project.names_in(f"{role}/templates") if role else [])])):
+        return True
+    # A variable in the name may stand for any of the project's units, so most of those decide.
+    spelling = re.compile(".+".join(map(re.escape, re.split(jinja.EXPRESSION, name)[:4])) + r"\.service")
+    units = [each for path, each in project.once(_units, project) if spelling.fullmatch(path)]
+    return 2 * sum(units) > len(units)
 
 
-def _by_docker(step: Step, command: Command, earlier: list[Step]) -> Target | None:
-    words = [command.program, *command.words[1:]]
-    if words[0] == "docker-compose" or words[:2] == ["docker", "compose"]:
-        files = list(command.options("-f", "--file"))
-        is_plain = all(word.startswith("-") for word in words[words.index("up") + 1 :]) if "up" in words else False
-        is_plain = is_plain and "--wait" not in words and not command.option(*_OTHER_PROJECT)
-        if is_plain and len(files) == 1 and not targets.is_no_file(files[0]):
-            return _compose(targets.from_chdir(step.task, files[0]), step, earlier)
-        if is_plain and not files and step.task.arguments.get("chdir"):
-            return _compose(step.task.arguments["chdir"], step, earlier)
-    elif words[:2] in (["docker", "run"], ["podman", "run"]) and _is_detached(command):
-        name, ports = command.option("--name"), list(command.options("-p", "--publish"))
-        return _container(words[0], name, ports, bool(command.option("--health-cmd")))
-    return None
+def _units(project: Project) -> list[tuple[str, bool]]:
+    """The name of each unit file, and whether it starts a container."""
+    names = ((kinds.rendered_name(os.path.basename(path)), path) for path in project.paths if ".service" in path)
+    return [(name, bool(_STARTS_A_CONTAINER.search(files.evidence(path)))) for name, path in names]
 
 
-def _is_detached(command: Command) -> bool:
-    return not {"-d", "--detach", "-dit", "-itd"}.isdisjoint(command.words)
-
-
-def _compose(path: str, step: Step, earlier: list[Step]) -> Target:
-    is_folder = not path.endswith((".yml", ".yaml"))
-    paths = [f"{path.rstrip('/')}/{name}" for name in _COMPOSE_NAMES] if is_folder else [path]
-    content = next(filter(None, (targets.content_of(each, step, earlier) for each in paths)), None)
-    if content and not content.mentions("healthcheck"):
-        return Target("its services", [], {}, f"each service {NO_HEALTH_CHECK}")
-    doubt = "the compose file is not in sight, and a service without a health check is ready once it runs"
-    return Target("its services", [f"compose:{path}"], {}, doubt if not content else _partly_checked(content))
-
-
-def _partly_checked(compose: Source) -> str | None:
-    services = [each for root in roles.documents_of(compose) for each in root.get("services").values]
-    is_whole = services and all(service.get("healthcheck") for service in services)
-    return None if is_whole else "a service without a health check is ready once it runs"
-
-
-def _container(engine: str, name: str | None, ports: list[str], has_health_check: bool) -> Target | None:
-    """A container without a health check counts as ready once it runs, so its first published port is added."""
-    published = (re.fullmatch(r"(?:([\d.]+):)?(\d+|\{\{[^{}]*\}\}):\d+(?:/tcp)?", port) for port in ports)
-    addresses = [f"{(port[1] or '0.0.0.0').replace('0.0.0.0', '127.0.0.1')}:{port[2]}" for port in published if port]
-    if not addresses and not has_health_check:
-        return Target("that container", [], {}, f"the container {NO_HEALTH_CHECK}")
-    if engine == "docker" and name:
-        return Target("that container", [f"docker:{name}", *addresses[:1]], {})
-    return Target("its port", addresses[:1], {}, "the port may open before its server is ready") if addresses else None
+def opens_its_port_early(name: str, step: Step) -> bool:
+    """Whether a unit is known to accept connections before it can answer."""
+    spellings = f"{name} {roles.with_defaults(name, step.task, step.source)}"
+    return bool(_OPENS_EARLY.search(spellings)) or runs_containers(name, step)

@@ -11,6 +11,9 @@ from ..syntax.shell import Command
 from ..syntax.tasks import Task
 from .in_tasks import Pause
 
+# A wait must look from the same host, and as the same user, as the task that showed its target.
+PLACEMENT = ("delegate_to", "connection", "run_once", "become", "become_user")
+
 _REACH = 8  # tasks on each side
 _MAX_DEPTH = 3  # of includes
 # These neither start nor use a service, so the evidence may lie beyond them.

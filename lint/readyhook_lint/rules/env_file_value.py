@@ -68,10 +68,10 @@ RULE = Rule(
     name="env-file-value",
     summary="An env file's reader silently changes a value",
     why="Compose takes `$` in a password or a hash for a variable, and ` #` for a comment, unless the value is in "
-    "single quotes. `docker run --env-file` and Compose's `format: raw` do the opposite, and keep quotes as part of "
-    "the value. A comment becomes part of the value for those and for systemd, and for Compose after an empty value. "
-    "The reader is known from the files in the same folder: a compose file beside `.env`, an `env_file` entry, an "
-    "`--env-file` flag or a unit's `EnvironmentFile`. A file with no known reader, or with several kinds, is left "
+    "single quotes. `docker run --env-file`, Swarm and Compose's `format: raw` do the opposite, and keep quotes as "
+    "part of the value. A comment becomes part of the value for those and for systemd, and for Compose after an empty "
+    "value. The reader is known from the files in the same folder: a compose file beside `.env`, an `env_file` entry, "
+    "an `--env-file` flag or a unit's `EnvironmentFile`. A file with no known reader, or with several kinds, is left "
     "alone. `--unsafe-fixes` changes the quotes.",
     example=".env",
     before="ADMIN_HASH=$2a$10$bY3Z/x\n",

@@ -8,7 +8,7 @@ from typing import Iterator
 from .. import version_readers
 from ..findings import Fault, Fix, Rule
 from ..source import Edit, Source
-from ..syntax import jinja
+from ..syntax import compose, jinja
 from ..syntax.yaml_nodes import Node
 
 _RISK = (
@@ -22,10 +22,11 @@ def check(source: Source) -> Iterator[Fault]:
         # Swarm starts everything at once, and takes only the list.
         if any(each.get("deploy").get("placement") for each in services.values):
             continue
-        healthy = {name for name, (_, service) in services.pairs.items() if _has_health_check(service)}
-        for service in services.values:
+        healthy = {name for name, (_, service) in services.pairs.items() if compose.has_health_check(service)}
+        for own_name, (_, service) in services.pairs.items():
             names = service.get("depends_on").items
-            awaited = {name for name in healthy if not _are_peers(service, services.get(name))}
+            others = ((name.text, services.get(name.text)) for name in names if name.text in healthy)
+            awaited = {name for name, other in others if not _are_peers(service, other) and not _asks(other, own_name)}
             unready = [name.text for name in names if name.text in awaited]
             if unready and not version_readers.is_only_for_swarm(source):
                 key, value = service.pairs["depends_on"]
@@ -36,15 +37,18 @@ def check(source: Source) -> Iterator[Fault]:
                 yield fault._replace(fix=Fix(edits, _RISK)) if edits else fault._replace(held_back=held_back)
 
 
-def _has_health_check(service: Node) -> bool:
-    health = service.get("healthcheck")
-    return bool(health.get("test")) and not health.get("disable").truth and health.get("test").texts[:1] != ["NONE"]
-
-
 def _are_peers(one: Node, other: Node) -> bool:
     """The first node of a cluster may be healthy only once the next has joined it."""
     return bool(one.get("image").text) and all(
         one.get(key).texts == other.get(key).texts for key in ("image", "entrypoint", "command")
+    )
+
+
+def _asks(service: Node, host: str) -> bool:
+    """Whether its health check needs that host, which could then never start."""
+    test = " ".join(service.get("healthcheck").get("test").texts)
+    return host in test and bool(
+        re.search(rf"(?://|-h |--host[= ]){re.escape(host)}(?![\w.-])|\s{re.escape(host)}:\d", test)
     )
 
 
@@ -81,9 +85,8 @@ RULE = Rule(
     name="unready-dependency",
     summary="A `depends_on` does not wait, although the dependency has a health check",
     why="A plain list orders only the starts, so the service meets a database that is not ready yet. A dependency "
-    "that says `condition: service_started` is taken at its word, and a Swarm stack and the nodes of one cluster are "
-    "left alone. `--unsafe-fixes` "
-    "writes the conditions.",
+    "that says `condition: service_started` is taken at its word. A Swarm stack, the nodes of one cluster and a "
+    "health check that asks the waiting service are left alone. `--unsafe-fixes` writes the conditions.",
     example="compose.yaml",
     before=f"{_SERVICES}      - db\n",
     after=f"{_SERVICES}      db:\n        condition: service_healthy\n",

@@ -78,3 +78,8 @@ def _decide(entries: list[Entry], service_keys: set[str], named_so: bool) -> boo
         return named_so or (not strangers and len(fitting) == len(versions))
     # An override that sets only networks, or a template that includes its services.
     return not strangers and (named_so or ("services" in names and not service_keys and bool(fitting)))
+
+
+def has_health_check(service: Node) -> bool:
+    health = service.get("healthcheck")
+    return bool(health.get("test")) and not health.get("disable").truth and health.get("test").texts[:1] != ["NONE"]

@@ -1,0 +1,131 @@
+"""The containers that a step has just started, as targets of a wait."""
+
+from __future__ import annotations
+
+import posixpath
+
+from .. import patterns, roles
+from ..source import Source
+from ..syntax import compose, jinja
+from ..syntax.shell import Command
+from ..syntax.yaml_nodes import Node
+from . import targets
+from .steps import Step
+from .targets import Target
+
+_NO_HEALTH_CHECK = "counts as ready once it runs, so give it a health check first, and then wait for it"
+_CONTAINER_MODULES = ("docker_container", "docker_compose", "docker_compose_v2", "podman_container")
+_COMPOSE_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
+_OTHER_PROJECT = ("-p", "--project-name", "--project-directory", "--env-file", "--profile")
+_PUBLISHED = patterns.lazy(r"(?:([\d.]+):)?(\d+|\{\{[^{}]*\}\}):(\d+|\{\{[^{}]*\}\})(?:/tcp)?")
+# These servers open their port before they can answer.
+_SCHEMES = {"5432": "postgres://", "6379": "redis://"}
+
+
+def target(step: Step, earlier: list[Step]) -> Target | None:
+    """It has no `texts` if what was started cannot be waited for as it is."""
+    if step.command:
+        return _by_command(step, step.command, earlier)
+    task, given = step.task, step.task.arguments
+    if task.short_module in ("docker_container", "podman_container"):
+        is_plain = given.get("name") and given.get("state", "started") == "started" and "docker_host" not in given
+        if not is_plain or task.argument("detach").truth is False:
+            return None
+        ports = (task.argument("ports") or task.argument("published_ports")).texts
+        engine = task.short_module.partition("_")[0]
+        return _container(engine, given["name"], ports, bool(task.argument("healthcheck")))
+    if task.short_module in ("docker_compose", "docker_compose_v2") and is_start(step):
+        files = task.argument("files").texts
+        if given.keys() & {"project_name", "services", "profiles", "docker_host", "wait"} or len(files) > 1:
+            return None
+        folder = given.get("project_src")
+        is_known = folder and not any(map(jinja.is_templated, files))
+        return _compose(posixpath.join(folder, *files), step, earlier) if folder and is_known else None
+    if task.module == "readyhook.deploy.compose" and given.get("path") and given.get("state", "up") == "up":
+        return _compose(given["path"], step, earlier)
+    return None
+
+
+def is_start(step: Step) -> bool:
+    if step.command:
+        is_engine = step.command.program in ("docker", "docker-compose", "podman")
+        verbs = {"up", "start", "restart"} | ({"run"} if _is_detached(step.command) else set())
+        return is_engine and "exec" not in step.command.words and not verbs.isdisjoint(step.command.words)
+    is_module = step.task.short_module in _CONTAINER_MODULES or step.task.module == "readyhook.deploy.compose"
+    return is_module and step.task.arguments.get("state") not in ("absent", "stopped", "down")
+
+
+def _by_command(step: Step, command: Command, earlier: list[Step]) -> Target | None:
+    words = [command.program, *command.words[1:]]
+    if words[0] == "docker-compose" or words[:2] == ["docker", "compose"]:
+        files, folder = list(command.options("-f", "--file")), _folder(step, command)
+        is_plain = all(word.startswith("-") for word in words[words.index("up") + 1 :]) if "up" in words else False
+        is_plain = is_plain and "--wait" not in words and not command.option(*_OTHER_PROJECT)
+        if is_plain and len(files) == 1 and not targets.is_no_file(files[0]):
+            path = files[0] if files[0].startswith(("{{", "~")) else posixpath.join(folder, files[0])
+            return _compose(path, step, earlier)
+        if is_plain and not files and folder:
+            return _compose(folder, step, earlier)
+    elif words[:2] in (["docker", "run"], ["podman", "run"]) and _is_detached(command):
+        name, ports = command.option("--name"), list(command.options("-p", "--publish"))
+        return _container(words[0], name, ports, bool(command.option("--health-cmd")))
+    return None
+
+
+def _folder(step: Step, command: Command) -> str:
+    """Where a command runs; "" if that is unknown."""
+    commands = step.task.commands()
+    moves = [each for each in commands[: commands.index(command)] if each.program in ("cd", "pushd")]
+    if not moves:
+        return step.task.arguments.get("chdir", "")
+    last = moves[-1]
+    is_known = len(last.words) == 2 and last.words[1].startswith(("/", "{{")) and last.groups == command.groups
+    return last.words[1] if is_known else ""
+
+
+def _is_detached(command: Command) -> bool:
+    return not {"-d", "--detach", "-dit", "-itd"}.isdisjoint(command.words)
+
+
+def _compose(path: str, step: Step, earlier: list[Step]) -> Target:
+    is_folder = not path.endswith((".yml", ".yaml"))
+    paths = [f"{path.rstrip('/')}/{name}" for name in _COMPOSE_NAMES] if is_folder else [path]
+    content = next(filter(None, (targets.content_of(each, step, earlier) for each in paths)), None)
+    texts = [f"compose:{path}"]
+    if not content:
+        doubt = "the compose file is not in sight, and a service without a health check is ready once it runs"
+        return Target("its services", texts, {}, doubt)
+    services = [each for root in roles.documents_of(content) for each in root.get("services").values]
+    unchecked = [service for service in services if not compose.has_health_check(service)]
+    if services and not unchecked:
+        return Target("its services", texts, {})
+    always_run = (service for service in unchecked if not service.get("profiles") and "{%" not in content.text)
+    ports = [address for service in always_run for address in _addresses(_ports(service, content))[:1]]
+    if not ports and not content.mentions("healthcheck"):
+        return Target("its services", [], {}, f"each service {_NO_HEALTH_CHECK}")
+    return Target("its services", texts + ports, {}, "a service without a health check is ready once it runs")
+
+
+def _ports(service: Node, file: Source) -> list[str]:
+    """As they are written, with a template's variables."""
+    return [file.text[port.start : port.end].strip("\"'") for port in service.get("ports").items]
+
+
+def _addresses(ports: list[str]) -> list[str]:
+    published = filter(None, map(_PUBLISHED.fullmatch, ports))
+    return [
+        f"{_SCHEMES.get(port[3], '')}{(port[1] or '0.0.0.0').replace('0.0.0.0', '127.0.0.1')}:{port[2]}"
+        for port in published
+        if port[2] != "0"
+    ]
+
+
+def _container(engine: str, name: str | None, ports: list[str], has_health_check: bool) -> Target | None:
+    """A container without a health check counts as ready once it runs, so its first published port is added."""
+    addresses = _addresses(ports)
+    if not addresses and not has_health_check:
+        return Target("that container", [], {}, f"the container {_NO_HEALTH_CHECK}")
+    if engine == "docker" and name:
+        doubt = "it has several ports, and nothing shows which of them is served" if len(ports) > 1 else None
+        return Target("that container", [f"docker:{name}", *addresses[:1]], {}, doubt if addresses else None)
+    return Target("its port", addresses[:1], {}, "the port may open before its server is ready") if addresses else None

@@ -1,0 +1,96 @@
+"""Pauses after a container or a unit was started, where an open port may say too little."""
+
+import pytest
+
+from .test_pause_evidence import PAUSE, RESTART, TASKS, WAIT, is_left, only_finding, suggested
+
+UP = "- template: src=app.j2 dest=/srv/compose.yaml\n- command: docker compose up -d chdir=/srv\n"
+UNIT = "[Service]\nExecStart={{ docker_command }} start --attach shop\n"
+
+
+@pytest.mark.parametrize(
+    ("start", "target"),
+    [
+        ("shell: cd /srv && docker compose up -d", "compose:/srv"),
+        ("shell: cd /srv && docker compose -f a.yml up -d", "compose:/srv/a.yml"),
+        ("docker_compose_v2: {project_src: /srv, files: [a.yml]}", "compose:/srv/a.yml"),
+        ("shell: cd app && docker compose up -d chdir=/srv", None),
+        ("shell: (cd /srv; make); docker compose up -d", None),
+        ("docker_compose_v2: {project_src: /srv, files: [a.yml, b.yml]}", None),
+        ("docker_compose_v2: {project_src: /srv, files: '{{ files }}'}", None),
+    ],
+)
+def test_where_a_project_is(repo, start, target):
+    assert is_left(repo, f"- {start}\n{PAUSE}")
+    assert suggested(repo)[WAIT] == {"targets": [target]} if target else not only_finding(repo)["suggestion"]
+
+
+def test_a_service_without_a_health_check_adds_its_port(repo):
+    services = """
+        services:
+          web:
+            ports: ["{{ port }}:80", "443:443"]
+          db:
+            ports: ["127.0.0.2:5433:5432"]
+            healthcheck: {disable: true}
+          cache:
+            ports: ["6379:6379"]
+            healthcheck: {test: up}
+          tools:
+            ports: ["81:81"]
+            profiles: [debug]
+        """
+    repo.write("roles/a/templates/app.j2", services)
+    assert is_left(repo, UP + PAUSE)
+    assert suggested(repo)[WAIT]["targets"] == ["compose:/srv", "127.0.0.1:{{ port }}", "postgres://127.0.0.2:5433"]
+
+
+@pytest.mark.parametrize(("health", "is_fixed"), [("{test: up}", True), ("{test: [NONE]}", False)])
+def test_a_health_check_that_is_off_is_none(repo, health, is_fixed):
+    repo.write("roles/a/templates/app.j2", f"services:\n  web:\n    healthcheck: {health}\n")
+    assert is_left(repo, UP + PAUSE) != is_fixed
+
+
+@pytest.mark.parametrize(("ports", "is_fixed"), [("['80:80']", True), ("['443:443', '80:80']", False)])
+def test_one_of_several_ports_may_never_be_served(repo, ports, is_fixed):
+    assert is_left(repo, f"- docker_container: {{name: a, ports: {ports}}}\n{PAUSE}") != is_fixed
+
+
+@pytest.mark.parametrize("name", ["shop", "shop.service", "sh{{ rest }}"])
+def test_a_unit_file_shows_that_it_runs_a_container(repo, name):
+    repo.write("roles/b/templates/systemd/shop.service.j2", UNIT)
+    repo.write(TASKS, f"- service: name={name} state=started\n{PAUSE}")
+    assert only_finding(repo)["suggestion"] is None
+    assert is_left(repo, f"- service: name={name} state=started\n- wait_for: port=80 delay=5\n")
+
+
+@pytest.mark.parametrize("poll", [f"{PAUSE}- wait_for: port=5432\n", "- wait_for: port=5432 delay=5\n"])
+def test_a_port_that_opens_early_keeps_its_pause(repo, poll):
+    assert is_left(repo, f"- service: name=postgresql state=restarted\n{poll}")
+    assert "before it can answer" in only_finding(repo)["fix_held_back"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "units"), [("", ["db", "shop"]), ("  delegate_to: db1\n", ["shop"]), ("  when: has_db\n", ["shop"])]
+)
+def test_units_that_were_started_together(repo, setting, units):
+    assert is_left(repo, f"- service: name=db state=started\n{setting}{RESTART}{PAUSE}")
+    assert suggested(repo)[WAIT]["targets"] == [f"systemd:{unit}?listening=true" for unit in units]
+
+
+@pytest.mark.parametrize("look", ["service shop status", "journalctl -u shop"])
+def test_a_look_for_a_crash_is_not_hurried(repo, look):
+    repo.write(TASKS, f"{RESTART}{PAUSE}- command: {look}\n")
+    assert suggested(repo)[WAIT] == {"targets": ["systemd:shop"], "stable": 20}
+
+
+@pytest.mark.parametrize("test", ["docker exec db pg_isready", "docker exec db mysqladmin -h db ping"])
+def test_a_test_that_fails_until_the_server_is_up_becomes_a_poll(repo, test):
+    assert is_left(repo, f"- docker_container: name=db\n{PAUSE}- command: {test}\n")
+    assert suggested(repo)["until"] == ["outcome is not failed"]
+    repo.write(TASKS, f"- command: import-data\n{PAUSE}- command: {test}\n")
+    assert only_finding(repo)["suggestion"] is None
+
+
+def test_time_for_a_person_to_act_is_meant(repo):
+    repo.assert_marked("fixed-pause", TASKS, "- pause: {seconds: 600, prompt: 'Plug it in, then press Enter'}\n")

@@ -179,6 +179,8 @@ motd: |
         ({"server": {"tls": "no"}}, "tls: no", 'tls: "no"'),
         ("server: {tls: yes}", "tls: no", "tls: yes"),
         ({"server": {"peers": ["c"]}}, "- a   # first\n    - b", "- c"),
+        ({"server": {"peers": ["a", "b", {"c": 1, "d": 2}]}}, "- b\n", "- b\n    - c: 1\n      d: 2\n"),
+        ({"server": {"peers": ["b", "a"]}}, "- a   # first\n    - b", "- b\n    - a   # first"),
         ({"server": {"peers": None}}, "\n    - a   # first\n    - b", " null"),
         ({"server": {"limits": {"open": 5, "new": "a, b"}}}, "10, rate: ~", '5, rate: ~, new: "a, b"'),
         ({"server": {"log": {"level": 1}}}, "~}\n", "~}\n    log:\n        level: 1\n"),
@@ -198,6 +200,12 @@ def test_a_merge_touches_nothing_else(path, data, old, new, newline):
     assert readyhook.render_yaml(path, data, merge=True).changed == bool(old)
     assert path.read_bytes().decode() == COMMENTED.replace(old, new).replace("\n", newline)
     assert not readyhook.render_yaml(path, data, merge=True, compare="bytes")
+
+
+def test_the_comments_of_what_is_replaced_go_with_it(path):
+    path.write_text("a:  # about a\n  b: 1  # about b\nc: 2\n")
+    readyhook.render_yaml(path, {"a": [1]}, merge=True)
+    assert path.read_text() == "a:  # about a\n  - 1\nc: 2\n"
 
 
 def test_a_merge_finds_a_key_that_is_not_text_to_every_reader(path):

@@ -6,6 +6,7 @@ import contextlib
 import copy
 import io
 import re
+import textwrap
 from typing import Any, Iterator
 
 from ...errors import RenderError, UsageError
@@ -30,8 +31,8 @@ def merged(text: str, roots: list[Node], given: Node) -> str:
     if wanted == old:
         return text
     # A block scalar reads best, but would swallow a deeply indented comment after it.
-    for with_blocks in True, False:
-        editor = _Editor(text, root, with_blocks)
+    for with_blocks, keeps_items in (True, True), (False, True), (False, False):
+        editor = _Editor(text, root, with_blocks, keeps_items)
         if root:
             editor.set_keys(root, given, old, wanted)
         else:
@@ -46,8 +47,8 @@ def merged(text: str, roots: list[Node], given: Node) -> str:
 
 
 class _Editor:
-    def __init__(self, text: str, root: Node | None, with_blocks: bool) -> None:
-        self._text, self._with_blocks = text, with_blocks
+    def __init__(self, text: str, root: Node | None, with_blocks: bool, keeps_items: bool) -> None:
+        self._text, self._with_blocks, self._keeps_items = text, with_blocks, keeps_items
         self._edits: list[tuple[int, int, str]] = []
         line_end = re.search(r"\r\n?|\n", text)
         self._newline = line_end[0] if line_end else "\n"
@@ -89,6 +90,8 @@ class _Editor:
                 meaning.is_map(before) and meaning.is_map(value) and before.value and not _is_alias(node, places[name])
             ):
                 self.set_keys(before, value, old[name], wanted[name])
+            elif self._keeps_items and _is_a_block(node, places[name], "list") and value.kind == "list" and value.value:
+                self._set_items(node, places[name], value)
             else:
                 self._replace(node, places[name], _combined(before, value))
         if added:
@@ -99,7 +102,12 @@ class _Editor:
         end = self._end(node, place)
         self.touches_anchor |= re.search(r"(?<!\w)&\w", self._text[start:end]) is not None
         written = self._entries(node, [_named("k", new), new])[1:]
-        if node.style != "flow" and "\n" in written:
+        if _is_a_block(node, place, "list") or _is_a_block(node, place, "map"):
+            # The comment on the key's line stays, and those of the old entries go with them.
+            first, newline, others = written.partition("\n")
+            comment = re.search(r"[ \t]+#.*", self._text[start : self._line_end(start)])
+            written, end = f"{first}{comment[0] if comment else ''}{newline}{others}", self._line_end(end)
+        elif node.style != "flow" and "\n" in written:
             # A comment after the old value stays on the key's line, since a block scalar would swallow it.
             first, _, others = written.partition("\n")
             line_end = self._line_end(end)
@@ -108,6 +116,29 @@ class _Editor:
             gap = re.compile(r"[ \t]*:[ \t]+(?=[^\s#])").match(self._text, start, end)
             written = gap[0] + written[2:] if gap else written
         self._edits.append((start, end, written))
+
+    def _set_items(self, node: Node, place: int, new: Node) -> None:
+        """An item that stays keeps its lines, and the comments above them."""
+        old = node.value[place]
+        start = done = self._line_end(_marks(node, place - 1)[1].index)
+        sources: dict[str, list[str]] = {}
+        for number, item in enumerate(old.value):
+            end = self._line_end(self._end(old, number))
+            sources.setdefault(repr(meaning.of(item)), []).append(self._text[done:end].replace(self._newline, "\n"))
+            done = end
+        lines = []
+        for item in new.value:
+            kept = sources.get(repr(meaning.of(item)))
+            lines.append(kept.pop(0) if kept else self._item(old, item))
+        self.touches_anchor |= re.search(r"(?<!\w)&\w", self._text[start:done]) is not None
+        self._edits.append((start, done, "".join(lines)))
+
+    def _item(self, node: Node, item: Node) -> str:
+        """The lines of a new item in that list, in the quotes of the last one."""
+        holder = copy.copy(node)
+        holder.value, holder.tag = [_combined(node.value[-1] if item.kind == "scalar" else None, item)], None
+        written = textwrap.dedent(self._written(holder, 0, False))
+        return "\n" + textwrap.indent(written, " " * self._column(node))
 
     def _add(self, node: Node, children: list[Node]) -> None:
         written = self._entries(node, children)
@@ -179,6 +210,11 @@ class _Editor:
 
 def _is_alias(node: Node, place: int) -> bool:
     return place in (node.aliases or ())
+
+
+def _is_a_block(node: Node, place: int, kind: str) -> bool:
+    """Whether that child is a list or map with an entry to a line."""
+    return bool(node.value[place].kind == kind and node.value[place].style != "flow" and not _is_alias(node, place))
 
 
 def _marks(node: Node, place: int) -> tuple[Any, Any]:

@@ -30,7 +30,7 @@ class _Rehearsal(LocalFile):
 
 def run(module: AnsibleModule, request: Mapping[str, Any]) -> dict[str, Any]:
     tasks: list[FileTask] = []
-    earlier: dict[str, FileTask] = {}
+    earlier: dict[str, list[FileTask]] = {}
     for number, each in enumerate(request["files"]):
         try:
             tasks.append(FileTask(module, each))
@@ -48,18 +48,30 @@ def run(module: AnsibleModule, request: Mapping[str, Any]) -> dict[str, Any]:
     return _summary(results)
 
 
-def _refuse_rival(task: FileTask, earlier: dict[str, FileTask]) -> None:
-    """Two entries for one file would undo each other on every run, unless both are merged into it."""
+def _refuse_rival(task: FileTask, earlier: dict[str, list[FileTask]]) -> None:
+    """Two entries for one file would undo each other on every run, unless both merge and they agree."""
     folder, name = os.path.split(task.path)
     place = os.path.realpath(task.path) if task.follows else os.path.join(os.path.realpath(folder), name)
-    other = earlier.setdefault(place, task)
-    if other is not task and not (task.merges and other.merges):
-        raise UsageError(
-            f"{task.path} is in the list twice" + ("" if other.path == task.path else f", as {other.path}")
-        )
+    for taken, (other, *_) in earlier.items():
+        if task.follows and other.follows and (place.startswith(f"{taken}/") or taken.startswith(f"{place}/")):
+            raise UsageError(f"of {other.path} and {task.path}, one would have to be a directory")
+    rivals = earlier.setdefault(place, [])
+    rivals.append(task)
+    if len(rivals) == 1:
+        return
+    twice = f"{task.path} is in the list twice" + ("" if rivals[0].path == task.path else f", as {rivals[0].path}")
+    if not all(each.merges for each in rivals):
+        raise UsageError(twice)
+    data = None
+    for each in rivals:
+        data = each.content.against(data).data
+    if not all(each.content.against(data).same_meaning for each in rivals):
+        raise UsageError(f"{twice}, and one entry would undo what another merges")
 
 
 def _rehearse(task: FileTask) -> None:
+    if task.options.ledger:
+        task.options.ledger.register(task.options.restarts)  # which fails if its directory cannot be used
     options = task.options.replace(restarts=(), ledger=None, backup=False)
     change = engine.apply(_Rehearsal(task.path, follow=task.follows), task.content, options)
     if change.outcome in ("created", "updated") and not task.merges:

@@ -32,8 +32,10 @@ FAULTS = {
     "there is no user": {"content": "x", "owner": "no-such-user"},
     "rejected it": {"content": "x", "validate": "false %s"},
     "cannot merge into": {"kind": "json", "path": "{{ out }}/a.conf", "merge": True, "data": {}},
-    "it is a directory": {"path": "{{ out }}", "content": "x"},
+    "it is a directory": {"path": "{{ playbook_dir }}", "content": "x"},
     "in the list twice": {"path": "{{ out }}/new/../new/first", "content": "y"},
+    "one would have to be a directory": {"path": "{{ out }}/new/first/below", "content": "y"},
+    "cannot keep due restarts": {"content": "y", "restarts": "app", "state_dir": "{{ out }}/a.conf"},
     f"install it on {os.uname().nodename}": {"kind": "yaml", "merge": True, "data": {}},
 }
 
@@ -69,6 +71,8 @@ def run(tmp_path_factory, out, ssh_hosts):
             "vars": {"ansible_python_interpreter": ansible.LOCAL["ansible_python_interpreter"]},
         },
     ]
+    rivals = {"kind": "json", "merge": True, "path": f"{out}/new/a", "files": [{"data": {"a": n}} for n in (1, 2)]}
+    tasks.append({"name": "rivals", "readyhook.deploy.files": rivals, "ignore_errors": True})
     for reason, entry in FAULTS.items():
         files = [{"path": "{{ out }}/kept", "state": "absent"}, first, {"path": "{{ out }}/new/second", **entry}]
         tasks.append({"name": reason, "readyhook.deploy.files": {"files": files}, "ignore_errors": True})
@@ -114,6 +118,10 @@ def test_one_bad_entry_and_nothing_is_written(run, out, reason):
     assert run[reason]["msg"].startswith("files[2]: ")
     assert reason in run[reason]["msg"]
     assert ((out / "new").exists(), (out / "kept").exists()) == (False, True)
+
+
+def test_two_merges_that_would_undo_each_other_on_every_run_are_refused(run):
+    assert "would undo what another merges; nothing was written" in run["rivals"]["msg"]
 
 
 def test_the_modules_for_yaml_and_json(run, out):

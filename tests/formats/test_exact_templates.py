@@ -295,6 +295,13 @@ def test_a_value_stays_one_word_of_a_command_that_compose_splits(render, tmp_pat
     assert "services.s.entrypoint" in readyhook.render_compose(tmp_path / "a.yaml", text).warnings[0]
 
 
+def test_blanks_before_a_value_count(render, tmp_path):
+    text = render("K=   {{ v }}\n", v="#a")
+    assert written(readyhook.render_env, tmp_path / "a", text, readers="dotenv")[1]
+    readyhook.render_env(tmp_path / "a", text, readers="dotenv", exact=True)
+    assert readers.READ["dotenv"](tmp_path / "a") == {"K": "#a"}
+
+
 def test_a_filters_quotes_do_not_reach_a_reader_that_knows_none(render, tmp_path):
     text = render("K={{ v | tojson }}\n", v="a b")
     assert written(readyhook.render_env, tmp_path / "a", text, readers="docker")[1]

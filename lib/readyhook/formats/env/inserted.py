@@ -128,7 +128,9 @@ class _File:
             # In the template's quotes, those of the filter are part of the value. Else they are for the reader.
             meanings = meanings[:1] if source == template else meanings[::-1]
         written = skeleton.filled(source)
-        found, *others = self._readings(written, rest)
+        # After blanks, python-dotenv takes a `#` for the start of a comment.
+        name_part = skeleton.text[statement.start() : statement.start("value")]
+        found, *others = self._readings(name_part[len(name_part.rstrip()) :] + written, rest)
         arrives = found in meanings or inserts.differs_by_a_gap(found, meanings[0], pieces)
         if arrives and set(others) <= {found} and not written.endswith("\r"):
             return

@@ -189,6 +189,54 @@ def test_a_slow_service_is_not_started_over_unless_its_files_change(new):
     assert sorted(record) == ["changes", "format", "name", "restarted"]
 
 
+def test_crashes_before_a_reload_do_not_count_against_it(new):
+    new.write("one", "Restart=always", "RestartSec=0", "[Unit]", "StartLimitIntervalSec=0")
+    assert new.restart()[0] == 0
+    for count in range(1, 4):
+        new.system.systemctl("kill", "--signal=KILL", new.name)
+        new.logged(*["one"] * (count + 1))
+    new.change()
+    code, said = new.restart("--reload", "--timeout=1")
+    assert (code, "has not yet stayed up for 10 s" in said) == (124, True), said
+
+
+@pytest.mark.parametrize("wanted", [True, False])
+def test_a_unit_that_stands_for_its_parts_is_up_when_they_are(new, wanted):
+    part, idle = (Service(new.system, f"{new.name}-{word}") for word in ("part", "idle"))
+
+    def write(service, *words, **more):
+        belongs = "[Unit]", f"PartOf={new.name}.service", f"ReloadPropagatedFrom={new.name}.service"
+        new.render(service.file, service.text(*words, *belongs, **more))
+
+    wants = ["[Unit]", f"Wants={part.name}.service"] if wanted else []
+    new.write("whole", "Type=oneshot", "RemainAfterExit=yes", *wants, "[Unit]", f"After={idle.name}.service", then=":")
+    write(idle, "never")
+    write(part, "one")
+    new.system.systemctl("daemon-reload")
+    new.system.systemctl("start", new.name, part.name)
+    assert new.restart("--reload")[0] == 0
+    write(part, "two", then="sleep 0.3; exit 3")
+    for _ in range(2):
+        code, said = new.restart("--reload", stable=None)
+        assert (code, f"{part.name}.service has failed" in said, "code 3" in said) == (1, True, True), said
+    write(part, "three", "ExecReload=/bin/false")
+    if wanted:
+        assert new.restart()[0] == 0
+        part.logged("one", "reloaded", "two", "two", "three")
+        new.change()
+        assert "its ExecReload exited with code 1" in new.restart("--reload")[1]
+    else:
+        assert new.restart()[0] == 1
+        part.logged("one", "reloaded", "two")
+    idle.logged()
+
+
+def test_a_unit_in_ready_must_stay_up_beside_a_one_shot(new):
+    other = new.system.add("sleep 0.5; exit 3")
+    new.write("one", "Type=oneshot", then=f"systemctl start {other}")
+    assert "it exited with code 3" in new.restart(f"--ready=systemd:{other}", stable=None)[1]
+
+
 def test_a_one_shot_runs_again(new):
     for word in "one", "two":
         new.write(word, "Type=oneshot", then="true")

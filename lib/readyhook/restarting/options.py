@@ -6,6 +6,7 @@ import os
 from typing import Any, Sequence
 
 from .. import durations
+from ..attempts import crashes
 from ..errors import UsageError
 from ..options import Option, Table, switch, text
 from ..rendering.restarts import checked_folder
@@ -18,7 +19,7 @@ TIMEOUT_IN_A_HOOK = 20.0
 def _unit(value: object, name: str) -> str | None:
     from ..systemd import units
 
-    given = text(value, name) or ""
+    given = "" if isinstance(value, (list, tuple)) else text(value, name) or ""
     try:
         return units.full_name(given)
     except UsageError:
@@ -48,3 +49,8 @@ class Options(Table):
     @property
     def seconds(self) -> float:
         return self.timeout or (TIMEOUT_IN_A_HOOK if os.environ.get("JUJU_UNIT_NAME") else TIMEOUT)
+
+    @property
+    def settling(self) -> float:
+        """How long a service must stay up."""
+        return min(crashes.SETTLED_AFTER, self.seconds / 2) if self.stable is None else self.stable

@@ -1,23 +1,22 @@
-"""Restart or reload a systemd unit, so that it runs the files that are on disk."""
+"""Restart or reload a systemd unit, so that it runs the files that are on disk.
+
+A target or a one-shot may only stand for the services that are `PartOf=` it, as Debian's postgresql does. systemd
+passes the job on to those parts, but calls it done whatever becomes of them; so they are watched too.
+"""
 
 from __future__ import annotations
 
 from typing import Callable
 
-from ..attempts.outcome import FAILED, READY, WAITING, NotYet, Outcome
-from ..attempts.scope import Attempt, Cancelled, Scope
-from ..probes.function import BuiltIn
+from ..attempts.outcome import FAILED, NotYet, Outcome
+from ..attempts.scope import Cancelled, Scope
 from ..running import processes
-from ..systemd import readiness
 from ..systemd.definition import Definition
-from ..systemd.journal import Journal
 from ..systemd.manager import Manager
 from ..systemd.units import Unit
+from . import looks
 from .options import Options
 from .watching import Watch
-
-# One that waits for its database by crashing may need a second try.
-_MAX_CRASHES = 2
 
 
 class UnitRestart:
@@ -29,142 +28,110 @@ class UnitRestart:
     def run(self, replaced: str, note_replacing: Callable[[str], object]) -> None:
         """`replaced` is the run that an earlier try for the same changes set out to end. Raises NotUp."""
         try:
-            unit = self._carry_out(replaced, note_replacing)
+            watched, reloaded = self._carry_out(replaced, note_replacing)
         except (NotYet, processes.CannotRun) as error:
             hint = error.outcome.hint if isinstance(error, NotYet) else ""
-            cause = _Verdict(self._unit, Outcome(FAILED, str(error), hint))
+            cause = looks.Verdict(self._unit, Outcome(FAILED, str(error), hint))
             raise self._watch.failure(cause, timed_out=False) from None
         except Cancelled:
-            raise self._watch.failure(_Slow(self._unit, self._manager.scope.stage), timed_out=True) from None
-        lasting = unit.name.endswith(".service") and not unit.is_one_shot
-        self._watch.until_up(_Started(self._unit), lasting=lasting, log=_Log(self._unit))
+            raise self._watch.failure(looks.Slow(self._unit, self._manager.scope.stage), timed_out=True) from None
+        started = [looks.Started(each, reloaded=each.name in reloaded) for each in watched]
+        lasting = [each for each in watched if _lasts(each)]
+        self._watch.until_up(started, lasting=bool(lasting), log=looks.Log((lasting or watched)[0].name))
 
-    def _carry_out(self, replaced: str, note_replacing: Callable[[str], object]) -> Unit:
-        unit = before = self._manager.unit(self._unit)
-        if Definition(self._manager, unit).is_stale():
+    def _carry_out(self, replaced: str, note_replacing: Callable[[str], object]) -> tuple[list[Unit], list[str]]:
+        """Return the units to watch, and the names of those among them that were only reloaded."""
+        units = before = self._with_its_parts()
+        if any(Definition(self._manager, each).is_stale() for each in units):
             done = self._systemctl("daemon-reload")
             if done.returncode:
                 raise NotYet(f"systemctl daemon-reload failed: {done.last_line or done.ending}")
-            unit = self._manager.unit(self._unit)
-        elif self._has_begun(unit, replaced):
-            return unit
-        verb = "reload" if self._reload and self._reload_is_enough(unit, before) else "restart"
-        if verb == "restart":
-            note_replacing(_run_of(unit))
-            # Starts by hand count towards the start limit too, and those were of other files.
-            self._systemctl("reset-failed", "--", self._unit)
-        done = self._systemctl(verb, "--", self._unit)
-        if done.returncode:
-            raise self._watch.failure(_Refused(self._unit, verb, done), timed_out=False)
-        return unit
+            units = self._with_its_parts()
+        elif self._has_begun(units, replaced):
+            return _in_use(units), []
+        unit, *parts = _in_use(units)
+        if self._reload and self._reload_is_enough([unit, *parts], before):
+            self._do("reload")
+            return [unit, *parts], [unit.name, *unit.names("PropagatesReloadTo")]
+        note_replacing(_run_of(unit))
+        # Starts by hand count towards the start limit too, and those were of other files.
+        # A part that the restart will not start must stay failed, or the next try would take it for stopped.
+        starting = [part.name for part in parts if not part.is_down or part.name in _wanted(units)]
+        self._systemctl("reset-failed", "--", self._unit, *starting)
+        self._do("restart")
+        if len(units) == 1:
+            return units, []
+        return list({each.name: each for each in [unit, *parts, *_in_use(self._with_its_parts())]}.values()), []
 
-    def _has_begun(self, unit: Unit, replaced: str) -> bool:
+    def _with_its_parts(self) -> list[Unit]:
+        found, seen = [self._manager.unit(self._unit)], {self._unit}
+        for whole in found:
+            names = [] if _lasts(whole) else sorted(set(whole.names("ConsistsOf")) - seen)
+            seen.update(names)
+            found.extend(self._manager.units(names))
+        return found
+
+    def _has_begun(self, units: list[Unit], replaced: str) -> bool:
         """A service that takes longer than the timeout would never come up if each try began anew."""
+        unit = units[0]
         if not unit["InvocationID"] or replaced == _run_of(unit) or not replaced.startswith(f"{unit.name} "):
             return False
-        if Definition(self._manager, unit).newer_than_its_run():
+        in_use, wanted = _in_use(units), _wanted(units)
+        if any(each.is_down and _lasts(each) and (each in in_use or each.name in wanted) for each in units):
             return False
-        is_starting = unit.state == "activating" and not (unit.awaits_restart or unit.restarts)
-        return is_starting or (unit.state == "active" and self._watch.is_up(_Started(self._unit)))
+        if self._newer_than_their_runs(in_use):
+            return False
+        if any(each.state == "activating" and not (each.awaits_restart or each.restarts) for each in in_use):
+            return True
+        return unit.state == "active" and self._watch.is_up([looks.Started(each) for each in in_use])
 
-    def _reload_is_enough(self, unit: Unit, before: Unit) -> bool:
-        if unit.state not in ("active", "reloading"):
+    def _newer_than_their_runs(self, units: list[Unit]) -> str:
+        return next(filter(None, (Definition(self._manager, each).newer_than_its_run() for each in units)), "")
+
+    def _reload_is_enough(self, units: list[Unit], before: list[Unit]) -> bool:
+        if any(each.state not in ("active", "reloading") for each in units):
             return False
-        newer = Definition(self._manager, unit).newer_than_its_run()
+        files_before = {each.name: _files_of(each) for each in before}
+        newer = self._newer_than_their_runs(units)
         # A file that has gone has no time to compare.
-        if any(unit[key] != before[key] for key in ("FragmentPath", "DropInPaths")):
+        if any(_files_of(each) != files_before.get(each.name) for each in units):
             newer = newer or "its definition"
-        if unit["CanReload"] != "yes":
+        if units[0]["CanReload"] != "yes":
             reason = "it has no way to reload"
         elif newer:
             reason = f"{newer} has changed since it started, and a reload would not apply that"
         else:
             return True
-        self._warn(f"restarting {unit.name} instead of reloading it: {reason}")
+        self._warn(f"restarting {units[0].name} instead of reloading it: {reason}")
         return False
+
+    def _do(self, verb: str) -> None:
+        done = self._systemctl(verb, "--", self._unit)
+        if done.returncode:
+            raise self._watch.failure(looks.Refused(self._unit, verb, done), timed_out=False)
 
     def _systemctl(self, *words: str) -> processes.Finished:
         command = ["systemctl", "--system", "--no-ask-password", *words]
         return self._manager.run(command, stage=f"systemctl {words[0]} has not finished")
 
 
+def _in_use(units: list[Unit]) -> list[Unit]:
+    """The first, and the services among its parts that nobody has stopped."""
+    return [units[0], *(part for part in units[1:] if _lasts(part) and (part.state == "failed" or not part.is_down))]
+
+
+def _wanted(units: list[Unit]) -> set[str]:
+    return {name for each in units if not _lasts(each) for name in each.names("Wants", "Requires")}
+
+
+def _lasts(unit: Unit) -> bool:
+    """Whether it has a process that could die later."""
+    return unit.name.endswith(".service") and not unit.is_one_shot
+
+
+def _files_of(unit: Unit) -> tuple[str, str]:
+    return unit["FragmentPath"], unit["DropInPaths"]
+
+
 def _run_of(unit: Unit) -> str:
     return f"{unit.name} {unit['InvocationID']}"
-
-
-class _Look(BuiltIn):
-    def __init__(self, unit: str) -> None:
-        self.label, self._name = f"systemd:{unit}", unit
-
-
-class _Started(_Look):
-    """Unlike in a wait, nobody else is about to start it."""
-
-    def attempt(self, attempt: Attempt) -> Outcome:
-        manager = Manager(attempt)
-        unit = manager.unit(self._name)
-        outcome = readiness.judge(manager, unit).outcome
-        if outcome.state == WAITING and outcome.absent:
-            return outcome._replace(state=FAILED, details=outcome.details or _last_lines(manager, unit))
-        if outcome.state == WAITING and unit.crashes > _MAX_CRASHES:
-            ending, lines = readiness.last_crash(manager, unit)
-            return Outcome(FAILED, f"it keeps restarting: {ending}".rstrip(": "), details=lines)
-        return outcome._replace(retry_after=0.1)
-
-
-class _Refused(_Look):
-    """systemctl's own words are seldom more than where to look."""
-
-    def __init__(self, unit: str, verb: str, done: processes.Finished) -> None:
-        super().__init__(unit)
-        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        self._verb, self._said = verb, f"systemctl {verb} failed: {said or done.ending}"
-
-    def attempt(self, attempt: Attempt) -> Outcome:
-        attempt.stage = self._said
-        manager = Manager(attempt)
-        unit = manager.unit(self._name)
-        if self._verb == "reload" and unit["ReloadResult"] not in ("", "success"):
-            # Its last words reach the journal a moment after systemd has seen it end.
-            attempt.sleep(0.25)
-            return Outcome(FAILED, unit.reload_ending, details=readiness.last_lines(manager, unit))
-        outcome = readiness.judge(manager, unit).outcome
-        if outcome.state == READY:
-            return Outcome(FAILED, self._said)
-        return outcome._replace(state=FAILED, details=outcome.details or (self._said,))
-
-
-class _Slow(_Look):
-    def __init__(self, unit: str, stage: str) -> None:
-        super().__init__(unit)
-        self._stage = stage
-
-    def attempt(self, attempt: Attempt) -> Outcome:
-        attempt.stage = self._stage
-        manager = Manager(attempt)
-        outcome = readiness.judge(manager, manager.unit(self._name)).outcome
-        return Outcome(WAITING, self._stage) if outcome.state == READY else outcome
-
-
-class _Log(_Look):
-    def attempt(self, attempt: Attempt) -> Outcome:
-        manager = Manager(attempt)
-        return Outcome(WAITING, "", details=readiness.last_lines(manager, manager.unit(self._name)))
-
-
-class _Verdict(_Look):
-    def __init__(self, unit: str, outcome: Outcome) -> None:
-        super().__init__(unit)
-        self._outcome = outcome
-
-    def attempt(self, attempt: Attempt) -> Outcome:
-        return self._outcome
-
-
-def _last_lines(manager: Manager, unit: Unit) -> tuple[str, ...]:
-    """systemd forgets a run that has ended well, but its journal does not."""
-    try:
-        start = Journal(manager, unit).last_start()
-    except (NotYet, processes.CannotRun):
-        return ()
-    return readiness.last_lines(manager, unit, start.run) if start and start.result == "done" else ()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import time
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
-from ..attempts import crashes
 from ..attempts.options import WaitOptions
 from ..attempts.report import NotReady, Report, TargetReport
 from ..errors import UsageError
@@ -44,18 +43,17 @@ class Watch:
         self.deadline = self._began + options.seconds
         self.snapshot: Callable[[], list[TargetReport]] = list
 
-    def until_up(self, unit: BuiltIn | None = None, *, lasting: bool = True, log: BuiltIn | None = None) -> None:
-        """A unit that is not `lasting` has no process that could die later. Raises NotUp.
+    def until_up(self, units: Sequence[BuiltIn] = (), *, lasting: bool = True, log: BuiltIn | None = None) -> None:
+        """Units that are not `lasting` have no process that could die later. Raises NotUp.
 
-        If the unit is up and a target is not, the cause is most likely in the details of `log`.
+        If they are up and a target is not, the cause is most likely in the details of `log`.
         """
         options, now = self._options, time.monotonic()
-        settled = min(crashes.SETTLED_AFTER, options.seconds / 2) if options.stable is None else options.stable
-        of_a_unit = max(settled if lasting else 0, _A_MOMENT)
-        listed = [unit, *options.ready] if unit else options.ready
-        targets = [api.target(each, stable=of_a_unit) if _is_unit(each, unit) else each for each in listed]
+        of_a_unit = max(options.settling, _A_MOMENT)
+        targets = [api.target(each, stable=of_a_unit if lasting else _A_MOMENT) for each in units]
+        targets += [api.target(each, stable=of_a_unit) if _is_unit(each) else each for each in options.ready]
         # The old process may answer at first, so beside a unit the targets are asked until that has settled.
-        shared = {"stable": options.stable or (_A_MOMENT if unit else 0)}
+        shared = {"stable": options.stable or (_A_MOMENT if units else 0)}
         # Not what is left of the timeout, which a wait would refuse if it were less than a target's `stable`.
         loop = api.prepare(targets, shared, WaitOptions(timeout=options.seconds))
         self.snapshot = loop.snapshot
@@ -63,14 +61,14 @@ class Watch:
         if report:
             return
         timed_out = time.monotonic() >= self.deadline
-        if log and report.targets[0].ready:
+        if log and all(each.ready for each in report.targets[: len(units)]):
             lines = api.check(log, timeout=_LOOK_FOR_THE_CAUSE).targets[0].details
             next(each for each in report.targets if not each.ready).details.extend(lines)
         raise self._not_up(report, now, timed_out=timed_out)
 
-    def is_up(self, unit: BuiltIn) -> bool:
+    def is_up(self, units: Sequence[BuiltIn]) -> bool:
         """By a single look."""
-        targets = [unit, *self._options.ready]
+        targets = [*units, *self._options.ready]
         seconds = min(api.CHECK_TIMEOUT, self._options.seconds / 4)
         try:
             return api.check(targets, timeout=seconds).ready
@@ -90,5 +88,5 @@ class Watch:
         return NotUp(Report(targets, ready=False, timed_out=timed_out, elapsed=elapsed), self._name)
 
 
-def _is_unit(target: object, unit: BuiltIn | None) -> bool:
-    return target is unit or (isinstance(target, str) and target.strip().lower().startswith("systemd:"))
+def _is_unit(target: object) -> bool:
+    return isinstance(target, str) and target.strip().lower().startswith("systemd:")

@@ -1,9 +1,11 @@
 """Files and services in a container, on a real Pebble as root and as nobody."""
 
+import dataclasses
 import itertools
 import os
 import pwd
 import stat
+from unittest import mock
 
 import ops
 import pytest
@@ -89,7 +91,8 @@ def link_to(target):
 def test_a_file_ends_up_as_a_local_one_does(root, folder, prepare, content, options):
     def result(place, wrap):
         place.mkdir()
-        path = place / "a [1]*.conf"
+        # From 1.32 Pebble writes no file with a star in its name.
+        path = place / ("é [1]*.conf" if content is None else "é [1]?.conf")
         if prepare:
             prepare(path)
         write = readyhook.remove if content is None else lambda to, **more: readyhook.render_file(to, content, **more)
@@ -166,6 +169,32 @@ def test_a_service_that_dies_keeps_its_restart_due_and_is_never_ready(rootless, 
     container.stop(name)
 
 
+def test_a_service_that_dies_of_a_signal_keeps_its_restart_due(rootless, tmp_path):
+    container = rootless.container
+    script = 'trap "sleep 0.3; echo line 7 is wrong; exit 1" HUP; while :; do sleep 0.05; done'
+    name = add(rootless, script, **{"on-failure": "ignore"})
+    target = readyhook.target(pebble(container, name), name="app")
+    container.start(name)
+    readyhook.wait(target, timeout=30)
+    readyhook.render_file(tmp_path / "a", "a", restarts="app")
+    assert readyhook.restart("app", lambda: None, ready=target, timeout=2)
+    readyhook.render_file(tmp_path / "a", "b", restarts="app")
+    with pytest.raises(readyhook.NotReady, match="log: line 7 is wrong"):
+        readyhook.restart("app", lambda: container.send_signal("SIGHUP", name), ready=target)
+    assert readyhook.restart_due("app")
+
+
+def test_yaml_and_json_are_compared_and_merged(rootless):
+    for render, text in (readyhook.render_yaml, "a: {b: 1}  # kept\n"), (readyhook.render_json, '{"a": {"b": 1}}'):
+        path = rootless.folder / render.__name__
+        path.write_text(text)
+        file = in_container(rootless.container, path)
+        assert not render(file, {"a": {"b": 1}})
+        assert render(file, {"a": {"c": 2}}, merge=True, validate="grep -q c %s").outcome == "updated"
+        assert not render(path, {"a": {"b": 1, "c": 2}})
+        assert ("# kept" in path.read_text()) == ("# kept" in text)
+
+
 def test_a_service_that_fails_at_once_is_blocked(root):
     name = add(root, "echo password=hunter22; exit 3", **{"on-failure": "ignore"})
     with pytest.raises(ops.pebble.ChangeError) as raised:
@@ -206,7 +235,8 @@ def test_the_web_app_is_not_active_while_its_service_keeps_crashing(root, folder
     charm = examples.load("web-app")
     monkeypatch.setattr(charm, "ENV_FILE", str(folder / "app.env"))
     monkeypatch.setattr(ops.Unit, "get_container", lambda _unit, _name: root.container)
-    (folder / "serve").write_text(f"while test ! -e {folder}/broken; do sleep 0.1; done; sleep 1.5; exit 1")
+    serve = f"cd {folder}; echo $1 >word; while test ! -e broken; do sleep 0.1; done; sleep 1.5; exit 1"
+    (folder / "serve").write_text(serve)
     context = testing.Context(charm.WebAppCharm)
     with services.postgres() as database:
         database.promote()
@@ -218,6 +248,11 @@ def test_the_web_app_is_not_active_while_its_service_keeps_crashing(root, folder
         )
         state = context.run(context.on.config_changed(), state)
         assert state.unit_status == ops.ActiveStatus()
+        state = dataclasses.replace(state, config={"command": f"sh {folder}/serve again"})
+        with mock.patch.object(ops.Container, "replan", side_effect=MemoryError), pytest.raises(Exception, match="Mem"):
+            context.run(context.on.config_changed(), state)
+        state = context.run(context.on.config_changed(), state)
+        assert (state.unit_status, (folder / "word").read_text()) == (ops.ActiveStatus(), "again\n")
         (folder / "broken").touch()
         for moment in "backoff", ops.pebble.ServiceStatus.ACTIVE:
             eventually(lambda moment=moment: root.container.get_service("app").current == moment)

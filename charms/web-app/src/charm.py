@@ -92,9 +92,10 @@ class WebAppCharm(ops.CharmBase):
         before = self._container.get_plan()
         self._container.add_layer(SERVICE, self._layer(), combine=True)
         restarted = readyhook.restart(SERVICE, lambda: self._container.restart(SERVICE), ready=application, timeout=10)
-        # A replan would also start a service that is between two crashes, and so hide its loop.
-        is_stopped = self._container.get_service(SERVICE).current == ops.pebble.ServiceStatus.INACTIVE
-        if not restarted and (is_stopped or self._container.get_plan() != before):
+        # Even if the plan is as it was, since an earlier hook may have died before its replan. But a replan would also
+        # start a service that is between two crashes, and so hide its loop.
+        is_crashing = self._container.get_service(SERVICE).current == "backoff"
+        if not restarted and (not is_crashing or self._container.get_plan() != before):
             self._container.replan()
         return readyhook.charm.status(readyhook.charm.check(application))
 

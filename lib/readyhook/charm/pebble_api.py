@@ -7,7 +7,8 @@ import re
 import socket
 import time
 import urllib.parse
-from typing import Sequence
+import urllib.request
+from typing import Mapping, Sequence
 
 import ops
 
@@ -55,11 +56,31 @@ def cause(error: BaseException) -> str:
 
 def get(container: ops.Container, path: str, **query: object) -> bytes:
     """Of a real Pebble. Raises one of ERRORS."""
+    return _get(container, path, query, "application/json", _MAX_REPLY)
+
+
+def pull(container: ops.Container, path: str, limit: int) -> bytes:
+    """At most `limit` bytes of a file. Raises one of ERRORS."""
+    try:
+        with container.pull(path, encoding=None) as file:
+            return file.read(limit)
+    except ops.pebble.ProtocolError:
+        # ops garbles such a name in Pebble's reply, and then takes the file for another.
+        if path.isascii():
+            raise
+    reply = _get(container, "/v1/files", {"action": "read", "path": path}, "multipart/form-data", limit + _MAX_REPLY)
+    headers, _, rest = reply.partition(b"\r\n\r\n")
+    if b'name="files"' not in headers:
+        raise ops.pebble.ProtocolError("Pebble has not sent the file")
+    return rest.partition(b"\r\n" + headers.partition(b"\r\n")[0])[0][:limit]
+
+
+def _get(container: ops.Container, path: str, query: Mapping[str, object], accept: str, limit: int) -> bytes:
     client = container.pebble
     url = f"{client.base_url}{path}?{urllib.parse.urlencode(query)}"
     try:
-        with client.opener.open(url, timeout=client.timeout) as reply:
-            return bytes(reply.read(_MAX_REPLY))
+        with client.opener.open(urllib.request.Request(url, headers={"Accept": accept}), timeout=client.timeout) as got:
+            return bytes(got.read(limit))
     except OSError as error:
         raise ops.pebble.ConnectionError(str(error)) from None
 

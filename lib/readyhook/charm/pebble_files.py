@@ -38,8 +38,7 @@ class Files:
         )
 
     def pull(self, path: str) -> bytes:
-        with self.container.pull(path, encoding=None) as file:
-            return file.read(MAX_BYTES + 1)
+        return pebble_api.pull(self.container, path, MAX_BYTES + 1)
 
     def find(self, path: str) -> ops.pebble.FileInfo | None:
         """It follows a link."""

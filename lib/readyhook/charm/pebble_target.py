@@ -18,6 +18,7 @@ from ..docker.containers import seconds as rfc_3339
 from ..errors import UsageError, did_you_mean
 from ..probes.function import BuiltIn
 from ..redaction import mask, secrets_in, variable_secrets
+from ..restarting import grace
 from . import pebble_api
 
 _LAST_LINES = 10
@@ -80,6 +81,8 @@ class _Look:
             return Outcome(WAITING, "it is not running", details=self._last_lines(), absent=self._state == "inactive")
         if self._age < crashes.PROVEN_AFTER and not self._was_started_on_request():
             return Outcome(WAITING, crashes.UNPROVEN, details=self._last_lines())
+        if self._is_real and not grace.is_over(self._since):
+            return Outcome(WAITING, "it was not restarted, and may yet die of its new files")
         left = crashes.SETTLED_AFTER - self._age
         if left > 0:
             # A single look that gave up now would leave a healthy unit Waiting until its next hook.

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import time
 from typing import TYPE_CHECKING, Callable
 
 from ..errors import UsageError
 from ..rendering import restarts
+from . import grace
 from .options import Options
 
 if TYPE_CHECKING:
@@ -51,8 +53,11 @@ class Restart:
     def by(self, action: Callable[[], bool]) -> bool:
         """The action says whether it has succeeded. Return whether it was called. Raises NotUp and WriteError."""
         with self.ledger.turn(self.name) as record:
+            began = time.time()
             if record.due and action():
-                self._finish(record.changes)
+                # A `stable` that was given holds every target for that long anyway.
+                with grace.after_an_action(began, self._options.settling if self._options.stable is None else 0):
+                    self._finish(record.changes)
         return record.due
 
     def done_by_others(self, up_to: int | None) -> bool:

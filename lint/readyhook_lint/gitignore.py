@@ -26,6 +26,7 @@ class Patterns:
         self._prefix = os.path.join(folder, "")
         globs = [(re.sub(r"^!|(?:(?<![\\ ])|(?<=\\ )) +$", "", line), line) for line in lines]
         self._patterns = [(_literal(glob), glob, line) for glob, line in reversed(globs)]
+        self._by_name: dict[str, list[tuple[str, str]]] = {}  # most names recur, and few patterns may match each
 
     @property
     def malformed(self) -> list[str]:
@@ -35,12 +36,10 @@ class Patterns:
         """What the last pattern that matches this very path says; None if none does."""
         relative = path[len(self._prefix) :] + (_FOLDER if is_folder else _FILE)
         name = relative.rpartition("/")[2]
-        for literal, glob, line in self._patterns:
-            if (
-                literal in name
-                and (pattern := _compiled(glob))
-                and pattern.match(relative if "/" in glob[:-1] else name)
-            ):
+        if name not in self._by_name:
+            self._by_name[name] = [(glob, line) for literal, glob, line in self._patterns if literal in name]
+        for glob, line in self._by_name[name]:
+            if (pattern := _compiled(glob)) and pattern.match(relative if "/" in glob[:-1] else name):
                 return not line.startswith("!")
         return None
 

@@ -28,7 +28,9 @@ class Sign(NamedTuple):
 
 def signs(source: Source) -> Iterator[Sign]:
     """Each use of the old module, and each pin of a 1.x release. Raises Malformed."""
-    if source.mentions("docker_compose", "docker_service", "docker-compose"):
+    if source.has_word("docker_compose", "docker_service") or (
+        source.mentions("docker-compose") and source.has_word("pip")
+    ):
         for task in source.tasks:
             if MODULE.fullmatch(task.module):
                 yield Sign(task.offset, f"the {task.short_module} module", span=task.span)

@@ -71,6 +71,11 @@ class Source:
         """Rules spare most files the parser by asking first for words without which it could find nothing."""
         return any(map(self.text.__contains__, words))
 
+    def has_word(self, *words: str) -> bool:
+        """Like `mentions`, for a word that is not merely the start of a longer name."""
+        followers = (piece[:1] for word in words for piece in self.text.split(word)[1:])
+        return any(not each.isalnum() and each != "_" for each in followers)
+
     def after_key(self, name: str) -> Iterator[str]:
         """The text after each place where a word may be a key: it ends no longer name, and has its `:` or `?`."""
         pieces = self.text.split(name)

@@ -112,7 +112,9 @@ def _readers(source: Source) -> Iterator[_Reader]:
         for sign in old_compose.signs(source):
             if sign.release and sign.release < _FIRST_WITHOUT_VERSION:
                 yield _Reader(sign.offset, f"pins {sign.what}, and releases before 1.27 need `version`")
-        if source.mentions("docker_compose", "docker_service", "docker_stack", "docker-compose"):
+        if source.has_word("docker_compose", "docker_service", "docker_stack") or (
+            source.mentions("docker-compose") and source.has_word(*_PACKAGE_MODULES)
+        ):
             yield from filter(None, (_in_task(task, source) for task in source.tasks))
     except Malformed:
         if old_module := re.search(r"docker_(?:compose|service|stack):", source.text):

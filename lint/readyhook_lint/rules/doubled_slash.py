@@ -36,8 +36,9 @@ def check(source: Source) -> Iterator[Fault]:
 
 
 def _may_end_in_a_slash(text: str) -> bool:
-    """Whether, in what follows a `://` on its line, a slash stands before something that can end a value."""
-    rests = "\n".join(piece.partition("\n")[0] for piece in text.split("://")[1:]) + "\n"
+    """Whether, after a `://` on a line that is no comment, a slash stands before something that can end a value."""
+    lines = (line for line in text.split("\n") if "://" in line and not line.lstrip().startswith("#"))
+    rests = "\n".join(line.partition("://")[2] for line in lines) + "\n"
     return any(f"/{end}" in rests for end in "\n\t \"',;]}")
 
 
@@ -60,7 +61,7 @@ def _definitions(text: str) -> Iterator[re.Match[str]]:
 
 def _in_yaml(source: Source) -> Iterator[tuple[str, str, int]]:
     """Ansible's variables. An argument of a module, such as `url:`, is none, and nor is a key inside a map."""
-    tasks = source.tasks if source.mentions("vars", "set_fact") else []
+    tasks = source.tasks if source.mentions("set_fact") or any(True for _ in source.after_key("vars")) else []
     maps = {holder.get("vars") for task in tasks for holder in task.holders}
     maps.update(source.documents if source.holds_variables else ())
     variables = [(name, value.text, value) for each in maps for name, (_, value) in each.pairs.items()]

@@ -87,12 +87,14 @@ def test_standard_input_under_the_c_locale(tmp_path):
 def test_compose_data_is_literal_and_loses_no_digits(run, tmp_path):
     Path("data.yaml").write_text(
         "version: 3\nservices:\n  web:\n    image: i\n    ports: [22:22]\n    dns: !reset []\n"
-        "    environment: {V: 1.10, Z: 010, D: $X}\n"
+        "    environment: {V: 1.10, Z: 010, D: $X, size: 010}\n"
+        "    cpu_shares: 0x10\n    ulimits: {nofile: 1_000}\n    deploy: {update_config: {max_failure_ratio: 0.50}}\n"
         "    configs: [{source: c, mode: 0440}]\nconfigs: {c: {content: c}}\n"
     )
     assert run("render compose compose.yaml --data data.yaml")[0] == 0
     web = readers.undoubled(readers.compose_config(tmp_path / "compose.yaml"))["services"]["web"]
-    assert web["environment"] == {"V": "1.10", "Z": "010", "D": "$X"}
+    assert web["environment"] == {"V": "1.10", "Z": "010", "D": "$X", "size": "010"}
+    assert (web["cpu_shares"], web["ulimits"]["nofile"]) == (16, 1000)
     assert (web["ports"][0]["target"], web["configs"][0]["mode"]) == (22, "0440")
 
 

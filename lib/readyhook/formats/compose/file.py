@@ -18,7 +18,7 @@ from ..values import Tagged, Where
 from ..yaml import scalars as yaml_scalars
 from ..yaml import text as yaml_text
 from ..yaml import writer as yaml_writer
-from .layout import SECTIONS, literal, variable_places
+from .layout import SECTIONS, literal, takes_a_number, variable_places
 from .version import without_version
 
 _TOP_LEVEL = (*SECTIONS, "name", "include", "version")
@@ -92,6 +92,8 @@ class ComposeFile(Content):
     @staticmethod
     def load_data(text: str, name: str) -> Any:
         data = yaml_text.load_document(text, name, yaml_text.Dialect(yaml_scalars.as_lossless, tags=_COMPOSE.tags))
+        as_read = yaml_text.load_document(text, name, yaml_text.Dialect(yaml_scalars.as_go, tags=_COMPOSE.tags))
+        _restore_numbers(data, as_read, ())
         for holder in _mode_holders(data):
             # As text, some releases of Compose would read 0440 as decimal, and all refuse it for a tmpfs.
             if isinstance(holder.get("mode"), str) and re.fullmatch("0o?[0-7]{1,5}", holder["mode"]):
@@ -184,6 +186,17 @@ def _variable_holders(document: Any) -> Iterator[tuple[Where, dict[str, Any]]]:
                 holder = member.get(inner[0]) if inner else member
                 if isinstance(holder, dict) and key in holder:
                     yield (section, name, *inner, key), holder
+
+
+def _restore_numbers(value: Any, as_read: Any, where: Where) -> None:
+    """Where it wants a number, Compose refuses `0.10` or `1_000` as text."""
+    if isinstance(value, Tagged):
+        _restore_numbers(value.value, as_read.value, where)
+    elif isinstance(value, (dict, list)):
+        for step, entry in list(value.items() if isinstance(value, dict) else enumerate(value)):
+            if isinstance(entry, str) and takes_a_number((*where, step)):
+                value[step] = as_read[step]
+            _restore_numbers(entry, as_read[step], (*where, step))
 
 
 def _mode_holders(value: Any, key: str = "") -> Iterator[dict[str, Any]]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..values import Where
 
 SECTIONS = ("services", "networks", "volumes", "configs", "secrets", "models")
@@ -20,6 +22,10 @@ _ONLY_TEXT = (
     *("command", "container_name", "content", "context", "dockerfile", "domainname", "driver", "entrypoint", "file"),
     *("hostname", "image", "name", "network_mode", "platform", "restart", "source", "test", "user", "working_dir"),
 )
+_NUMBERS = re.compile(
+    r"cpus|cpu_\w+|mem_\w+|memswap_limit|oom_score_adj|pids(?:_limit)?|(?:shm_)?size|scale|replicas|retries|weight|rate"
+    r"|soft|hard|(?:gw_)?priority|parallelism|max_\w+|count"
+).fullmatch
 
 
 def variable_places(section: str) -> list[tuple[str, ...]]:
@@ -41,6 +47,10 @@ def takes_no_text(where: Where) -> bool:
 
 def takes_text_or_a_list(where: Where) -> bool:
     return is_an_option(where) and where[-1] in _TEXT_OR_LIST
+
+
+def takes_a_number(where: Where) -> bool:
+    return is_an_option(where) and where[0] == "services" and bool(_NUMBERS(str(where[-1])) or where[-2] == "ulimits")
 
 
 def is_split_into_words(where: Where) -> bool:

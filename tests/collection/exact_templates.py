@@ -23,6 +23,7 @@ NOTHING={{ nothing }}
 LIST={{ range(2) }} {{ (1, 2) }}
 {{ "{}={}".format("FORMATTED", password) }}
 {{ reference | safe }}
+FILTERED={{ missing.a.b | default("x") | upper }}{{ "%(fine)s" % partly }}{{ settings | map("lower") | list | length }}
 """,
     "no-tags.j2": "A=${B}\n",
     "line.j2": "{{ key }}={{ value }}",
@@ -71,6 +72,7 @@ def play(folder, **settings):
         "quoted": "{{ dollar | quote }}",
         "dollar": "pa$word",
         "version": "1.10",
+        "partly": {"fine": "y"},
         "reference": "MEANT=${X}",
         "nothing": None,
         "counter": str(folder / "counter"),

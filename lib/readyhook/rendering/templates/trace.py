@@ -120,8 +120,9 @@ class Trace:
         if names is None:  # the one operand of `%`
             given = list(given[-1]) if isinstance(given[-1], tuple) else given[-1:]
         split = len(given) - len(names or ())
-        named = given[0] if names is None and given and isinstance(given[0], Mapping) else {}
-        fields = {**named, **dict(zip(names or (), given[split:])), **{str(n): v for n, v in enumerate(given[:split])}}
+        fields: Mapping[str, Any] = dict(zip([*map(str, range(split)), *(names or ())], given))
+        if "%(" in form and len(given) == 1 and isinstance(given[0], Mapping):
+            fields = given[0]  # not copied, since Ansible would evaluate every entry
         operands: list[list[Piece]] = []
         done = count = 0
         for field in _FIELDS[style].finditer(form):

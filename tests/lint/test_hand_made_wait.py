@@ -8,6 +8,7 @@ import yaml
 
 from tests.support import systemd
 from tests.support.ansible import LOCAL, run_playbook
+from tests.support.kubernetes import control_plane
 from tests.support.processes import accepts, eventually, free_port, running
 
 RULE = ("--select", "hand-made-wait")
@@ -148,3 +149,26 @@ def test_a_rewritten_poll_of_a_unit_ends_as_the_original_does(repo, tmp_path):
             run = run_playbook(repo.root, "site.yml", hosts={"target": host}).succeeded()
         assert {name: run[name]["status"] == "ok" for name in UNITS} == {name: UNITS[name][-1] for name in UNITS}
         repo.run("--unsafe-fixes", *RULE)
+
+
+@pytest.mark.slow
+def test_a_rewritten_kubectl_wait_ends_as_the_original_does(repo, tmp_path):
+    with control_plane(tmp_path / "cluster") as cluster:
+        namespace = cluster.new_namespace()
+        for name in "up", "stuck":
+            cluster.kubectl("create", "deployment", name, "--image=a", "-n", namespace)
+        eventually(lambda: len(cluster.pods(namespace)) == 2)
+        cluster.report(next(pod for pod in cluster.pods(namespace) if pod["metadata"]["labels"]["app"] == "up"))
+        kubectl = shlex.join(cluster.kubectl_command("-n", namespace))
+        polls = {
+            f"{poll} {name}": f"{kubectl} {poll}{name} --timeout={seconds}s"
+            for poll in ("rollout status deploy/", "wait --for=condition=ready pod -l app=")
+            for name, seconds in (("up", 60), ("stuck", 1))
+        }
+        tasks = [{"name": name, "command": command, "ignore_errors": True} for name, command in polls.items()]
+        play = repo.write("site.yml", yaml.safe_dump([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+        for module in "command", "readyhook.deploy.wait":
+            assert play.read_text().count(f" {module}:") == len(polls)
+            run = run_playbook(repo.root, "site.yml").succeeded()
+            assert [name for name in polls if run[name]["status"] == "ok"] == [n for n in polls if n.endswith("up")]
+            repo.run("--unsafe-fixes", *RULE)

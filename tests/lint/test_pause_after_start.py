@@ -14,6 +14,10 @@ UNIT = "[Service]\nExecStart={{ docker_command }} start --attach shop\n"
         ("shell: cd /srv && docker compose up -d", "compose:/srv"),
         ("shell: cd /srv && docker compose -f a.yml up -d", "compose:/srv/a.yml"),
         ("docker_compose_v2: {project_src: /srv, files: [a.yml]}", "compose:/srv/a.yml"),
+        ("command: docker compose restart chdir=/srv", "compose:/srv"),
+        ("command: docker compose restart web chdir=/srv", None),
+        ("command: docker compose exec web ctl restart chdir=/srv", None),
+        ("command: docker compose run -d web start chdir=/srv", None),
         ("shell: cd app && docker compose up -d chdir=/srv", None),
         ("shell: (cd /srv; make); docker compose up -d", None),
         ("docker_compose_v2: {project_src: /srv, files: [a.yml, b.yml]}", None),
@@ -54,6 +58,12 @@ def test_a_health_check_that_is_off_is_none(repo, health, is_fixed):
 @pytest.mark.parametrize(("ports", "is_fixed"), [("['80:80']", True), ("['443:443', '80:80']", False)])
 def test_one_of_several_ports_may_never_be_served(repo, ports, is_fixed):
     assert is_left(repo, f"- docker_container: {{name: a, ports: {ports}}}\n{PAUSE}") != is_fixed
+
+
+@pytest.mark.parametrize(("defaults", "is_fixed"), [("port: 81", True), ("port: 10.0.0.1:81", False), ("a: b", False)])
+def test_a_variable_may_hold_more_than_a_port(repo, defaults, is_fixed):
+    repo.write("roles/a/defaults/main.yml", defaults)
+    assert is_left(repo, f"- docker_container: {{name: a, ports: ['{{{{ port }}}}:80']}}\n{PAUSE}") != is_fixed
 
 
 @pytest.mark.parametrize("name", ["shop", "shop.service", "sh{{ rest }}"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 
 from .. import patterns, roles
 from ..source import Source
@@ -33,7 +34,7 @@ def target(step: Step, earlier: list[Step]) -> Target | None:
             return None
         ports = (task.argument("ports") or task.argument("published_ports")).texts
         engine = task.short_module.partition("_")[0]
-        return _container(engine, given["name"], ports, bool(task.argument("healthcheck")))
+        return _container(step, engine, given["name"], ports, bool(task.argument("healthcheck")))
     if task.short_module in ("docker_compose", "docker_compose_v2") and is_start(step):
         files = task.argument("files").texts
         if given.keys() & {"project_name", "services", "profiles", "docker_host", "wait"} or len(files) > 1:
@@ -59,7 +60,8 @@ def _by_command(step: Step, command: Command, earlier: list[Step]) -> Target | N
     words = [command.program, *command.words[1:]]
     if words[0] == "docker-compose" or words[:2] == ["docker", "compose"]:
         files, folder = list(command.options("-f", "--file")), _folder(step, command)
-        is_plain = all(word.startswith("-") for word in words[words.index("up") + 1 :]) if "up" in words else False
+        verb = next((index for index, word in enumerate(words) if word in ("up", "start", "restart")), 0)
+        is_plain = verb and {"exec", "run"}.isdisjoint(words) and all(word[:1] == "-" for word in words[verb + 1 :])
         is_plain = is_plain and "--wait" not in words and not command.option(*_OTHER_PROJECT)
         if is_plain and len(files) == 1 and not targets.is_no_file(files[0]):
             path = files[0] if files[0].startswith(("{{", "~")) else posixpath.join(folder, files[0])
@@ -68,7 +70,7 @@ def _by_command(step: Step, command: Command, earlier: list[Step]) -> Target | N
             return _compose(folder, step, earlier)
     elif words[:2] in (["docker", "run"], ["podman", "run"]) and _is_detached(command):
         name, ports = command.option("--name"), list(command.options("-p", "--publish"))
-        return _container(words[0], name, ports, bool(command.option("--health-cmd")))
+        return _container(step, words[0], name, ports, bool(command.option("--health-cmd")))
     return None
 
 
@@ -120,12 +122,18 @@ def _addresses(ports: list[str]) -> list[str]:
     ]
 
 
-def _container(engine: str, name: str | None, ports: list[str], has_health_check: bool) -> Target | None:
+def _container(step: Step, engine: str, name: str | None, ports: list[str], has_health_check: bool) -> Target | None:
     """A container without a health check counts as ready once it runs, so its first published port is added."""
     addresses = _addresses(ports)
     if not addresses and not has_health_check:
         return Target("that container", [], {}, f"the container {_NO_HEALTH_CHECK}")
     if engine == "docker" and name:
         doubt = "it has several ports, and nothing shows which of them is served" if len(ports) > 1 else None
+        if len(ports) == 1 and jinja.is_templated(ports[0]) and not _has_plain_defaults(ports[0], step):
+            doubt = "a variable gives its port, and may hold an address or a protocol too"
         return Target("that container", [f"docker:{name}", *addresses[:1]], {}, doubt if addresses else None)
     return Target("its port", addresses[:1], {}, "the port may open before its server is ready") if addresses else None
+
+
+def _has_plain_defaults(port: str, step: Step) -> bool:
+    return all(roles.with_defaults(use, step.task, step.source).isdigit() for use in re.findall(jinja.EXPRESSION, port))

@@ -3,37 +3,66 @@
 pytest loads it wherever Readyhook is installed. For a copy in a charm's lib/, put this in the top conftest.py:
 
     pytest_plugins = ["readyhook.testing"]
+
+Since it runs in unrelated projects too, it only sets a variable around each test. It makes no directory, adds no
+fixture to a test, and calls nothing there that a test may have mocked.
 """
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import os
-import uuid
+import shutil
+import tempfile
+from os import environ
 from pathlib import Path
-from typing import Iterator
+from typing import Any, Generator, Iterator
 
 import pytest
 
 _VARIABLE = "READYHOOK_STATE_DIR"
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _readyhook_states(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
-    """Fixtures that outlast a test have a directory too."""
-    yield from _using(tmp_path_factory.mktemp("readyhook") / "shared")
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(_StateDirs())
 
 
-@pytest.fixture(autouse=True)
-def readyhook_state_dir(_readyhook_states: Path) -> Iterator[Path]:
-    """This test's own state directory. The first render that has `restarts` makes it."""
-    yield from _using(_readyhook_states.with_name(uuid.uuid4().hex))
+class _StateDirs:
+    def __init__(self) -> None:
+        self._root = f"{tempfile.gettempdir()}/readyhook-tests-{os.urandom(12).hex()}"
+        self._numbers = itertools.count()
+        self._own = ""
+
+    @pytest.fixture
+    def readyhook_state_dir(self) -> Path:
+        """This test's own state directory. The first render that has `restarts` makes it."""
+        os.makedirs(self._root, mode=0o700, exist_ok=True)
+        return Path(self._own)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self) -> Generator[None, Any, None]:
+        self._own = f"{self._root}/{next(self._numbers)}"
+        with _using(self._own):
+            yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, Any, None]:
+        """Fixtures that outlast a test have a directory of their own."""
+        with contextlib.nullcontext() if fixturedef.scope == "function" else _using(f"{self._root}/shared"):
+            yield
+
+    def pytest_unconfigure(self) -> None:
+        shutil.rmtree(self._root, ignore_errors=True)
 
 
-def _using(folder: Path) -> Iterator[Path]:
-    """Not pytest.MonkeyPatch, for lack of which every test would fail under a distribution's older pytest."""
-    before = os.environ.get(_VARIABLE)
-    os.environ[_VARIABLE] = str(folder)
-    yield folder
-    os.environ.pop(_VARIABLE, None)
-    if before is not None:
-        os.environ[_VARIABLE] = before
+@contextlib.contextmanager
+def _using(folder: str) -> Iterator[None]:
+    before = environ.get(_VARIABLE)
+    environ[_VARIABLE] = folder
+    try:
+        yield
+    finally:
+        environ.pop(_VARIABLE, None)
+        if before is not None:
+            environ[_VARIABLE] = before

@@ -325,7 +325,21 @@ def test_the_plugin_keeps_restarts_out_of_the_machine_and_apart(tmp_path):
         "    assert readyhook.render_file('a', text, restarts='app').restart_due\n"
         "    assert readyhook_state_dir.exists()\n"
     )
-    command = [sys.executable, "-m", "pytest", "-q", "-pno:hypothesispytest", f"--basetemp={tmp_path}/run"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "2 passed" in done.stdout, done.stdout
+    (tmp_path / "test_unrelated.py").write_text(
+        "import os, pytest\n"
+        "from unittest import mock\n"
+        "@pytest.fixture(scope='module', autouse=True)\n"
+        "def mocked():\n"
+        "    with mock.patch('uuid.uuid4', None), mock.patch('os.urandom', None), mock.patch('os.environ', {}):\n"
+        "        yield\n"
+        "@pytest.mark.parametrize('again', 'ab')\n"
+        "def test_it(again, request):\n"
+        "    assert 'readyhook' not in str([request.fixturenames, list(os.environ)]).lower()\n"
+    )
+    (tmp_path / "tmp").mkdir()
+    command = [sys.executable, "-m", "pytest", "-q", "-pno:hypothesispytest", "-pno:tmpdir"]
+    env = {**os.environ, "TMPDIR": str(tmp_path / "tmp")}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert "4 passed" in done.stdout, done.stdout
+    assert not os.listdir(tmp_path / "tmp")
     assert not os.path.exists(os.environ["READYHOOK_STATE_DIR"])

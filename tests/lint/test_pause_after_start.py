@@ -77,7 +77,30 @@ def test_a_unit_file_shows_that_it_runs_a_container(repo, name):
 @pytest.mark.parametrize("poll", [f"{PAUSE}- wait_for: port=5432\n", "- wait_for: port=5432 delay=5\n"])
 def test_a_port_that_opens_early_keeps_its_pause(repo, poll):
     assert is_left(repo, f"- service: name=postgresql state=restarted\n{poll}")
+    assert suggested(repo)[WAIT]["targets"] == ["postgres://127.0.0.1:5432"]
+    assert is_left(repo, f"- docker_container: name=a\n{poll.replace('5432', '80')}")
+    assert suggested(repo)[WAIT]["targets"] == ["127.0.0.1:80"]
+    assert is_left(repo, f"- service: name=jenkins state=restarted\n{poll.replace('5432', '80')}")
     assert "before it can answer" in only_finding(repo)["fix_held_back"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- command: install-the-host\n- wait_for: port=22 delay=300 timeout=900\n",
+        "- command: install-the-host\n- wait_for: port=22 delay={{ boot_time }}\n",
+        f"{PAUSE}  name: Let it stabilize\n- wait_for: port=80\n",
+        f"{RESTART}  when: is_restore\n{PAUSE}  when: is_remote\n",
+    ],
+)
+def test_a_pause_that_is_for_something_else(repo, text):
+    assert is_left(repo, text)
+    assert only_finding(repo)["suggestion"] is None
+
+
+def test_a_task_that_is_tried_again_says_more_than_a_unit(repo):
+    assert is_left(repo, f"{RESTART}{PAUSE}- command: shop add-user\n  until: r.rc == 0\n")
+    assert suggested(repo)["retries"] == 7
 
 
 @pytest.mark.parametrize(

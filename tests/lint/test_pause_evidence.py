@@ -294,7 +294,6 @@ def test_a_pause_before_a_poll_goes_and_the_poll_gets_its_time(repo, poll, lengt
     ("before", "poll"),
     [
         ("- k8s: {src: /a.yaml}\n", "- k8s_info: kind=Queue\n  until: a\n"),
-        ("- docker_container: name=a\n", "- wait_for: port=80\n"),
         (RESTART, "- wait_for: host=balancer port=80\n"),
         (RESTART, "- wait_for: port=80\n  delegate_to: localhost\n"),
         (RESTART, "- wait_for: port=80\n  when: checks\n"),

@@ -55,6 +55,7 @@ def test_unquoted_secret(repo):
               F: {{ sso_client_secret }}
               G: {{ made_password }}
               H: {{ aws_secret_key }}
+              I: {{ token_refresh_secret }}
         """
     repo.write("defaults/main.yml", "made_password: \"{{ lookup('password', '/dev/null') }}\"\n")
     repo.assert_marked("unquoted-secret", "templates/compose.yaml.j2", compose)

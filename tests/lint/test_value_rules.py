@@ -158,6 +158,11 @@ def test_cni_config(repo, name, text, lines):
     assert found == lines or ("},\n]" in text and found == [3])
 
 
+def test_the_settings_of_a_cni_daemon_are_no_config(repo):
+    repo.write("a.yaml", """kind: ConfigMap\ndata:\n  daemon.json: '{"cniVersion": "0.3.1", "logLevel": "debug"}'\n""")
+    assert repo.findings() == []
+
+
 def test_a_comment_that_becomes_a_value(repo):
     repo.write("compose.yaml", SERVICES)
     repo.write("app.service", "[Service]\nEnvironmentFile=-/etc/app.env\n")

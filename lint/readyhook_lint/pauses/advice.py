@@ -32,10 +32,12 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
     if is_a_guess and not too_soon and (check := before_check.as_a_poll(pause, around)):
         said = saying("HERE tests the outcome once, so repeat it until it passes instead", check[0])
         return by_hand(said, check[1], "the test may pass before all that the pause is for has happened")
-    if found and found.target.texts:
+    takes_the_time = after and not too_soon and not around.may_be_for_a_file
+    takes_the_time = after and takes_the_time and before_poll.can_take_the_time(after, before)
+    if found and found.target.texts and not (is_a_guess and takes_the_time):
         said = saying(f"going by HERE, wait for {found.target.what} instead", found.step)
         return replacement.propose(said, pause, found, source)
-    if after and not too_soon and not around.may_be_for_a_file and before_poll.can_take_the_time(after, before):
+    if after and takes_the_time:
         way = "HERE already polls" if polls.is_wait(after.task) else "HERE is tried again if it fails"
         way = "it polls anyway, so the delay can go" if pause.is_delay else f"{way}, so give it the time"
         said = saying(f"{way}, unless the pause keeps it from seeing an older instance or a stale status", after)

@@ -20,7 +20,7 @@ _COMPOSE_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-c
 _OTHER_PROJECT = ("-p", "--project-name", "--project-directory", "--env-file", "--profile")
 _PUBLISHED = patterns.lazy(r"(?:([\d.]+):)?(\d+|\{\{[^{}]*\}\}):(\d+|\{\{[^{}]*\}\})(?:/tcp)?")
 # These servers open their port before they can answer.
-_SCHEMES = {"5432": "postgres://", "6379": "redis://"}
+SCHEMES = {"5432": "postgres", "6379": "redis"}
 
 
 def target(step: Step, earlier: list[Step]) -> Target | None:
@@ -114,12 +114,9 @@ def _ports(service: Node, file: Source) -> list[str]:
 
 
 def _addresses(ports: list[str]) -> list[str]:
-    published = filter(None, map(_PUBLISHED.fullmatch, ports))
-    return [
-        f"{_SCHEMES.get(port[3], '')}{(port[1] or '0.0.0.0').replace('0.0.0.0', '127.0.0.1')}:{port[2]}"
-        for port in published
-        if port[2] != "0"
-    ]
+    published = (port for port in map(_PUBLISHED.fullmatch, ports) if port and port[2] != "0")
+    hosts = (((port[1] or "0.0.0.0").replace("0.0.0.0", "127.0.0.1"), port) for port in published)
+    return [targets.server(host, port[2], SCHEMES.get(port[3], "")).texts[0] for host, port in hosts]
 
 
 def _container(step: Step, engine: str, name: str | None, ports: list[str], has_health_check: bool) -> Target | None:

@@ -70,6 +70,8 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
                 yield after, target._replace(doubt="an operator may not have begun the rollout yet")
         elif command and not may_see_the_old_one and (target := objects.awaited_by(after, command)):
             yield after, target._replace(doubt="the objects may still be ready from before")
+        elif before and after.task.module == "wait_for" and started.waits_for_the_old_one(before):
+            yield after, _behind_the_port(after.task, before)
         return
     needed = _needed(pause, after, around) if after and not may_see_the_old_one else None
     if after and needed and not _has_answered(needed, around):
@@ -89,12 +91,33 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         if target is objects.SETTINGS or (not target and started.leaves_all_as_it_is(step)):
             continue
         comes_back = target and target.options.get("gone") and after and targets.needed_by(after.task, after.command)
+        if _is_unrelated(step, pause):
+            break
         is_a_server = started.unit(step) or containers.is_start(step)
         if not comes_back and not (is_a_server and _NOT_FOR_A_PORT.search(pause.task.node.get("name").text)):
             yield step, target and _with_companions(target, step, around)
         break
     if before and after and objects.is_change(before) and not may_see_the_old_one:
         yield after, objects.read_by(after, around.earlier)
+
+
+def _behind_the_port(poll: Task, before: Step) -> Target | None:
+    """To wait_for, the port of a container or of a database that is still starting is open. A wait looks further."""
+    given, unit = poll.arguments, started.unit(before)
+    if "port" not in given or given.get("state", "started") != "started" or "search_regex" in given:
+        return None
+    scheme = containers.SCHEMES.get(roles.with_defaults(given["port"], poll, before.source), "")
+    if not scheme and unit and not started.runs_containers(unit, before):
+        return None
+    target = targets.server(given.get("host", "127.0.0.1"), given["port"], scheme)
+    return target._replace(doubt="its port is open before it can answer, and the pause may be for more than an answer")
+
+
+def _is_unrelated(step: Step, pause: Pause) -> bool:
+    """Whether both run under conditions, and those have nothing in common."""
+    ours, theirs = (jinja.names_used(" ".join(each)) for each in (pause.task.conditions, step.conditions))
+    is_about_its_result = ours & set(step.task.defined_names) or "changed" in " ".join(pause.task.conditions)
+    return bool(ours and theirs) and ours.isdisjoint(theirs) and not is_about_its_result
 
 
 def _with_companions(target: Target, step: Step, around: Around) -> Target:

@@ -22,6 +22,8 @@ _GOING_DOWN = patterns.lazy(
     r"|(?:start|begin)s? (?:to )?(?:re(?:start|boot)|roll|updat|upgrad)"
     r"|(?:rollout|update|upgrade|reboot) to (?:begin|start)"
 )
+_LONG_DELAY = 60
+_A_MARGIN = patterns.lazy(r"(?i)\bgrace|stabili[sz]|settle")
 _THERE_BEFORE = patterns.lazy(r"(?i)upgrad|updat|re-?check|again|restart|reboot")
 _DISRUPTS = patterns.lazy(
     r"(?i)\b(?:p?kill(?:all)?|stop(?:ped)?|absent|delete|drain|patch)\b|restart|reboot|reset|shutdown|power(?! on)"
@@ -83,6 +85,11 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
     is_new = before and started.waits_for_the_old_one(before) and not (after and after.uses_kubernetes)
     if is_new or (before and polls.is_met_by_nothing(before.task)):
         return False
+    if after and after.task.module == "wait_for" and "port" in after.task.arguments:
+        # Nobody sleeps for minutes in front of a poll that would have done the waiting.
+        is_long = pause.is_delay and (pause.seconds is None or pause.seconds >= _LONG_DELAY)
+        if is_long or _A_MARGIN.search(pause.task.node.get("name").text):
+            return True
     names = [step.task.node.get("name").text for step in (pause, before, after) if step]
     return bool(before and disrupts(before)) or bool(_THERE_BEFORE.search(" ".join(names)))
 

@@ -60,7 +60,7 @@ def needed_by(task: Task, command: Command | None) -> Target | None:
     port = given.get("login_port") or (given.get("port") if module.startswith("postgresql_") else None)
     scheme = "mysql" if module.startswith("mysql_") else "postgres" if module.startswith("postgresql_") else ""
     if (port or (scheme and given.get("login_host"))) and "login_unix_socket" not in given:
-        return _port(given.get("login_host", "localhost"), port, scheme)
+        return server(given.get("login_host", "localhost"), port, scheme)
     return None
 
 
@@ -117,12 +117,12 @@ def _needed_by_command(task: Task, command: Command) -> Target | None:
         scheme, host_flags, port_flags = _CLIENTS[command.program]
         host, port = command.option(*host_flags), command.option(*port_flags)
         return (
-            _port(host or "localhost", port, scheme)
+            server(host or "localhost", port, scheme)
             if (port or (host and scheme)) and "/" not in (host or "")
             else None
         )
     if command.program in ("nc", "ncat") and any(re.fullmatch(r"-v?zv?", word) for word in command.words):
-        return _port(*command.words[-2:]) if len(command.words) > 3 and command.words[-1].isdigit() else None
+        return server(*command.words[-2:]) if len(command.words) > 3 and command.words[-1].isdigit() else None
     return None
 
 
@@ -142,7 +142,7 @@ def _needed_by_uri(task: Task) -> Target | None:
     return Target("that URL", [given["url"]], {**secure, **expected})
 
 
-def _port(host: str, port: str | None, scheme: str = "") -> Target:
+def server(host: str, port: str | None, scheme: str = "") -> Target:
     host = f"[{host}]" if re.fullmatch(r"[\da-f]*:[\da-f:]+", host) else host
     return Target("that server", [f"{scheme}{'://' * bool(scheme)}{host}{f':{port}' if port else ''}"], {})
 
@@ -153,7 +153,7 @@ def _port_of(url: re.Match[str]) -> Target | None:
     if not url[3] and _PUBLIC_NAME.fullmatch(url[2]):
         return None  # somebody else's service or a shared proxy, whose port was open all along
     doubt = None if url[3] else "the port may be that of a proxy, which was open all along"
-    return _port(url[2], url[3] or ("443" if url[1] == "https" else "80"))._replace(doubt=doubt)
+    return server(url[2], url[3] or ("443" if url[1] == "https" else "80"))._replace(doubt=doubt)
 
 
 def _kubectl_options(task: Task, command: Command, flags: dict[str, str]) -> dict[str, Any]:

@@ -55,7 +55,9 @@ def _faults(code: Snippet, file_name: str | None, is_config: bool) -> Iterator[F
             cause = str(error).replace(f" at line {error.line}", "")
             yield Fault(code.locate(offset - 1, "\n") + 1 if offset else code.start, f"a runtime rejects this: {cause}")
         return
-    if not is_config and not (isinstance(config, dict) and "cniVersion" in config):
+    keys = config.keys() if isinstance(config, dict) else set()
+    # The settings of a daemon such as Multus name a version too.
+    if not is_config and not ("cniVersion" in keys and keys & {"name", "type", "plugins", "ipam"}):
         return
     has_branches = re.search(r"(?m)\{%|^\s*\{\{", code.text) or (code.outer and "{%" in code.outer.text)
     for problem in cni.problems(config, file_name):

@@ -21,7 +21,8 @@ _AS_IT_IS = patterns.lazy(
 # The core also masks settings such as `auth_url`, and tokens, which a machine makes without a `$`.
 _IS_THE_SECRET = patterns.lazy(r"(?i)(?:pass|passw(?:or)?d|passphrase|pwd?|secret|secret_?key)\W*$")
 _IS_ISSUED = patterns.lazy(
-    r"(?i)(?:jwt|session|cookie|client|oidc|oauth|webhook|keycloak|api|access|aws|s3|bucket|storage)_?secret"
+    r"(?i)(?:jwt|session|cookie|client|oidc|oauth|webhook|keycloak|api|access|aws|s3|bucket|storage|stripe|refresh|token)"
+    r"_?secret"
 )
 # In the variable's definition.
 _MADE_OR_ESCAPED = (

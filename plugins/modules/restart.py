@@ -22,6 +22,7 @@ options:
     description:
       - A systemd unit to restart if the restart is due. The manager is reloaded first if the unit's files have changed.
       - The restart is cleared once the unit has stayed up. Otherwise the task fails with the cause, and it stays due.
+      - For a target or a one-shot, the services that are C(PartOf) it must stay up too.
     type: str
   reload:
     description:

@@ -225,6 +225,8 @@ def test_a_unit_that_stands_for_its_parts_is_up_when_they_are(new, wanted):
         part.logged("one", "reloaded", "two", "two", "three")
         new.change()
         assert "its ExecReload exited with code 1" in new.restart("--reload")[1]
+        write(part, "four", then="exit 0")
+        assert ["it is not running" in new.restart(stable=None)[1] for _ in range(2)] == [True, True]
     else:
         assert new.restart()[0] == 1
         part.logged("one", "reloaded", "two")

@@ -48,7 +48,7 @@ class UnitRestart:
                 raise NotYet(f"systemctl daemon-reload failed: {done.last_line or done.ending}")
             units = self._with_its_parts()
         elif self._has_begun(units, replaced):
-            return _in_use(units), []
+            return _meant_to_run(units), []
         unit, *parts = _in_use(units)
         if self._reload and self._reload_is_enough([unit, *parts], before):
             self._do("reload")
@@ -59,9 +59,8 @@ class UnitRestart:
         starting = [part.name for part in parts if not part.is_down or part.name in _wanted(units)]
         self._systemctl("reset-failed", "--", self._unit, *starting)
         self._do("restart")
-        if len(units) == 1:
-            return units, []
-        return list({each.name: each for each in [unit, *parts, *_in_use(self._with_its_parts())]}.values()), []
+        started = _meant_to_run(self._with_its_parts()) if len(units) > 1 else []
+        return list({each.name: each for each in [unit, *parts, *started]}.values()), []
 
     def _with_its_parts(self) -> list[Unit]:
         found, seen = [self._manager.unit(self._unit)], {self._unit}
@@ -76,14 +75,12 @@ class UnitRestart:
         unit = units[0]
         if not unit["InvocationID"] or replaced == _run_of(unit) or not replaced.startswith(f"{unit.name} "):
             return False
-        in_use, wanted = _in_use(units), _wanted(units)
-        if any(each.is_down and _lasts(each) and (each in in_use or each.name in wanted) for each in units):
+        meant = _meant_to_run(units)
+        if any(each.is_down and _lasts(each) for each in meant) or self._newer_than_their_runs(meant):
             return False
-        if self._newer_than_their_runs(in_use):
-            return False
-        if any(each.state == "activating" and not (each.awaits_restart or each.restarts) for each in in_use):
+        if any(each.state == "activating" and not (each.awaits_restart or each.restarts) for each in meant):
             return True
-        return unit.state == "active" and self._watch.is_up([looks.Started(each) for each in in_use])
+        return unit.state == "active" and self._watch.is_up([looks.Started(each) for each in meant])
 
     def _newer_than_their_runs(self, units: list[Unit]) -> str:
         return next(filter(None, (Definition(self._manager, each).newer_than_its_run() for each in units)), "")
@@ -118,6 +115,13 @@ class UnitRestart:
 def _in_use(units: list[Unit]) -> list[Unit]:
     """The first, and the services among its parts that nobody has stopped."""
     return [units[0], *(part for part in units[1:] if _lasts(part) and (part.state == "failed" or not part.is_down))]
+
+
+def _meant_to_run(units: list[Unit]) -> list[Unit]:
+    """After a restart: those in use, and the services that it started and that have already exited."""
+    in_use, wanted = _in_use(units), _wanted([each for each in units if not each.is_down])
+    started = [each for each in units if each.name in wanted and _lasts(each) and each["ConditionResult"] == "yes"]
+    return [*in_use, *(each for each in started if each not in in_use)]
 
 
 def _wanted(units: list[Unit]) -> set[str]:

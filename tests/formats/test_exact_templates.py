@@ -194,7 +194,7 @@ RIGHT_IN_COMPOSE = [
     "    environment:\n      K: {{ dollar | replace('$', '$$') | tojson }}\n      {{ word }}: ${A:-{{ number }}}",
     "    environment:\n      K: |\n        {{ pem | indent(8) }}\n      L: |\n{{ pem | indent(8, true) }}",
     "{{ block | indent(4, true) | safe }}\n    user: {{ word }}",
-    "    {{ block | safe | indent(4) }}",
+    "    {{ block | indent(4) | safe }}",
     "    logging: {{ '{driver: local}' | trim }}\n    x-data:\n      {{ data | tojson }}\n{{ empty }}",
     "    x-a: &{{ word }} {{ number }}\n    x-b: *{{ word }}  # {{ v }}",
     "{% macro m(x) %}\nuser: {{ x | compose_quote }}\nhostname: {{ word }}\n{% endmacro %}{{ m(v) | indent(4) }}",

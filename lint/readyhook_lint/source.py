@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, NamedTuple,
 
 from readyhook.errors import Malformed, PastLimit, UsageError
 
-from . import files, kinds
+from . import files, kinds, patterns
 from .project import Project
 from .syntax import compose, jinja, shell, tasks, yaml_nodes
 from .syntax.snippets import Snippet
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MAX_PARSED = 2 * 1024 * 1024
 
+_INI = patterns.lazy(r"(?:[ \t]*(?:[#;].*)?\n)*\[[\w:.-]+\][ \t]*\n")
 _T = TypeVar("_T")
 
 
@@ -187,6 +188,8 @@ class Source:
             raise
         except Malformed as error:
             failure = error
+        if "inventor" in "/".join([*self.folders, self.name]) and _INI.match(self.text):
+            return []  # Ansible tries each format on an inventory, whatever its name
         # Ansible reads its own files before it renders anything in them, so there a tag is no excuse.
         if not self.is_template and kinds.looks_like_tasks(self.text) and not re.search(r"(?m)^\{[{%]", self.text):
             if kinds.by_name(self.name) or self.mentions("- name:"):

@@ -19,7 +19,9 @@ _STACK = patterns.lazy(
     r"""(?:docker\b[^\n#|;&]{0,80}?|\}\})[ \t"',]stack[ \t"',]+(?:deploy|up)\b((?:\\\n|[^\n`]){0,500})"""
 )
 _STACK_FILE = patterns.lazy(rf"""(?<![\w-])(?:-c|--compose-file)[= "',]+((?:{jinja.EXPRESSION}|[^\s"'])+)""")
-_RUNS_COMPOSE = patterns.lazy(r"docker[ -]compose +[-a-z{]|docker_(?:compose\w*|service):|deploy\.compose\b")
+_RUNS_COMPOSE = patterns.lazy(r"docker[ -]compose +[-a-z{]|docker_(?:compose(?:_v2)?|service):|deploy\.compose\b")
+_REMARK = patterns.lazy(r"(?m)^(?:#.*\n)?version:.*")
+_IS_WANTED = patterns.lazy(r"(?i)#.*\b(?:legacy|old|older|compatib\w+|need\w*|require[ds]|keep|swarm)\b")
 _INSTALL = patterns.lazy(
     r"\b(?:apt|apt-get|yum|dnf)\b[^\n#;&|]{0,80}\binstall\b(?:\\\n|[^\n#;&|]){0,500}?\sdocker-compose(?![\w=-])"
 )
@@ -34,6 +36,8 @@ class _Reader(NamedTuple):
 
 
 def reason_to_keep(project: Project, path: str) -> str | None:
+    if (remark := _REMARK.search(files.evidence(path))) and _IS_WANTED.search(remark[0]):
+        return f"a comment in {project.relative(path)} seems to say that an old tool needs `version`"
     for source, reader in project.once(_all_readers, project):
         if reader.places is None or any(_may_be(place, path, source) for place in reader.places):
             return f"{project.relative(source.path)}:{source.position(reader.offset)[0]} {reader.why}"
@@ -62,8 +66,17 @@ def _deploys_only_stacks(project: Project, role: str) -> bool:
     texts = [
         text for path in project.files_under(role) if "ompose" in (text := files.evidence(path)) or "stack" in text
     ]
+    texts += [text for path in project.files_under(f"{role}/tasks") for text in _included_from_afar(project, path)]
     has_stacks = any("docker_stack:" in text or any(_stack_commands(text)) for text in texts)
     return has_stacks and not any(map(_RUNS_COMPOSE.search, texts))
+
+
+def _included_from_afar(project: Project, path: str) -> Iterator[str]:
+    """The text of the task files of other roles that a task file includes, since roles may share a way to deploy."""
+    source = project.once(neighbour, path, project)
+    for task in roles.tasks_of(source) if source.mentions("../", "tasks_from") else ():
+        if other := roles.included(task, source):
+            yield other.text
 
 
 def _texts_in(project: Project, folder: str) -> list[str]:

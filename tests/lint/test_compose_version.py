@@ -159,3 +159,18 @@ def test_neither_is_fixed_if_one_must_keep_its_key(repo):
     repo.write("compose.override.yaml", f"# readyhook: ignore[compose-version]\n{COMPOSE}")
     assert repo.fixed("compose.yaml", COMPOSE) == COMPOSE
     assert "compose.override.yaml must be fixed with it" in repo.findings()[0]["fix_held_back"]
+
+
+@pytest.mark.parametrize("key", ["# For older hosts.\nversion: '3'\n", "version: '3'  # needed by 1.25\n"])
+def test_a_comment_may_ask_for_the_key(repo, key):
+    assert repo.fixed("compose.yaml", key + SERVICES) == key + SERVICES
+    assert "version:" not in repo.fixed("compose.yaml", key + SERVICES, "--unsafe-fixes")
+
+
+@pytest.mark.parametrize(
+    "task", ["include_tasks: ../../swarm/tasks/deploy.yml", "include_role: {name: swarm, tasks_from: deploy}"]
+)
+def test_a_role_that_has_another_deploy_its_stack(repo, task):
+    repo.write("roles/swarm/tasks/deploy.yml", "- docker_stack: {name: a}\n")
+    repo.write("roles/a/tasks/main.yml", f"- {task}\n  vars: {{docker_compose_folder: /srv}}\n")
+    repo.assert_marked(RULE, "roles/a/templates/docker-compose.yml.j2", COMPOSE)

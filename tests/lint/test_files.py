@@ -267,3 +267,9 @@ def test_a_link_to_a_generated_file_is_not_unreadable(repo):
     assert repo.places() == [("a.yml", "unreadable-file")]
     repo.write(".gitignore", "build/\n")
     assert repo.findings() == repo.findings("a.yml") == []
+
+
+def test_an_inventory_may_be_ini_under_any_name(repo):
+    for name in "inventories/demo.yml", "demo.yml":
+        repo.write(name, "# The demo\n[web]\nweb1\n")
+    assert repo.places() == [("demo.yml", "unreadable-file")]

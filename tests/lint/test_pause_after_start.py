@@ -98,6 +98,13 @@ def test_a_pause_that_is_for_something_else(repo, text):
     assert only_finding(repo)["suggestion"] is None
 
 
+def test_a_unit_that_opens_its_port_early(repo):
+    repo.write(TASKS, f"- service: name=jenkins state=started\n{PAUSE}")
+    assert only_finding(repo)["suggestion"] is None
+    repo.write(TASKS, f"- service: name={{{{ postgresql_service }}}} state=started\n{PAUSE}")
+    assert suggested(repo)[WAIT] == {"targets": ["postgres://localhost"]}
+
+
 def test_a_task_that_is_tried_again_says_more_than_a_unit(repo):
     assert is_left(repo, f"{RESTART}{PAUSE}- command: shop add-user\n  until: r.rc == 0\n")
     assert suggested(repo)["retries"] == 7

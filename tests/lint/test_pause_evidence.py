@@ -357,6 +357,7 @@ def test_a_pause_that_is_meant_is_left_alone(repo):
         - {debug: msg="The disk is nearly full", when: full}
         - {pause: seconds=9, when: full}
         - {pause: seconds=9, when: pause_here | default(false)}
+        - {name: Simulate a slow mirror, pause: seconds=9}
         - {name: Throttle the requests, pause: seconds=9}
         - command: kubectl apply -f -
         - pause: {seconds: 9, prompt: "Warning, this takes a while"}  # found

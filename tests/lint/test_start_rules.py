@@ -36,6 +36,12 @@ def test_a_dependency_that_is_left_alone(repo, text):
     repo.assert_marked("unready-dependency", "compose.yaml", text)
 
 
+def test_a_health_check_that_logs_in_is_not_made_a_condition(repo):
+    text = f"{SERVICES.replace('CMD, up', 'CMD, curl, -u, admin, localhost')} [db]\n"
+    assert repo.fixed("compose.yaml", text, "--unsafe-fixes") == text
+    assert "logs in" in repo.findings()[0]["fix_held_back"]
+
+
 def test_a_list_that_is_shared_is_not_fixed(repo):
     text = f"{SERVICES} &needs [db]\n  job:\n    depends_on: *needs\n"
     assert repo.fixed("compose.yaml", text, "--unsafe-fixes") == text

@@ -12,7 +12,7 @@ from .steps import Around, Step
 
 _TO_ABORT = patterns.lazy(
     r"(?i)ctrl.{0,3}c\b|\bto (?:abort|cancel|interrupt|read|review)\b|last chance|overwhelm|throttl|rate.?limit"
-    r"|(?:abort|cancel) now|\bsoak|\bwarm.?up|cool.?(?:down|off)"
+    r"|(?:abort|cancel) now|\bsoak|^simulate |\bwarm.?up|cool.?(?:down|off)"
     r"|\bpress (?:enter|return|any)|manual (?:step|action)|between (?:each |the )?(?:host|node|batch|server)"
 )
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")

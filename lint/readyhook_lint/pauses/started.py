@@ -90,8 +90,15 @@ def _unit_target(name: str, step: Step) -> Target | None:
         return None
     if not waits_for_the_old_one(step):
         return None
+    short = (
+        "postgresql"
+        if jinja.is_templated(short) and re.search(r"(?:postgres(?:ql)?|\bpg)_(?:service|unit)", short)
+        else short
+    )
     if short in _BY_PROTOCOL:
         return Target("that server", [_BY_PROTOCOL[short]], {}, "the server may listen elsewhere")
+    if opens_its_port_early(name, step):
+        return None
     is_users = step.task.arguments.get("scope") == "user" or "--user" in step.text.split()
     doubt = "nothing shows that the unit serves a TCP port, or that it is ready once it does"
     return Target(f"the unit {name} to listen", [f"systemd:{name}?listening=true{'&user=true' * is_users}"], {}, doubt)

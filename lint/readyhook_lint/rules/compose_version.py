@@ -98,7 +98,8 @@ RULE = Rule(
     "`--fix` takes the key out, from a base file and its overrides together, even if only one of them was named. "
     "It needs `--unsafe-fixes` for a file that an old tool may read, since those can reject a file without the key: "
     "docker-compose pinned before 1.27 or installed from a distribution, the `docker_compose` or `docker_service` "
-    "module, and `docker stack deploy`, also in the README. A file that only Swarm reads is not reported.",
+    "module, and `docker stack deploy`, also in the README, or a comment on the key that speaks of one. A file that "
+    "only Swarm reads is not reported, if its folder or its role shows that.",
     example="templates/app.yaml.j2",
     before='version: "2.4"\nservices:\n  web:\n    image: "{{ image }}"\n',
     after='services:\n  web:\n    image: "{{ image }}"\n',

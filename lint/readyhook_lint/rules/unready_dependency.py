@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from .. import version_readers
+from .. import patterns, version_readers
 from ..findings import Fault, Fix, Rule
 from ..source import Edit, Source
 from ..syntax import compose, jinja
 from ..syntax.yaml_nodes import Node
 
+_LOGS_IN = patterns.lazy(r"\bcurl .*(?<!\S)(?:-u|--user)\b")
 _RISK = (
     "the service will start later, and not at all if the health check fails; Swarm and Compose before 1.27 refuse it"
 )
@@ -34,6 +35,8 @@ def check(source: Source) -> Iterator[Fault]:
                 fault = Fault(key.start, f"{message}; add `condition: service_healthy`", (key.start, names[-1].end))
                 edits = _as_a_map(key, value, awaited, source.text)
                 held_back = "the list is written with braces, anchors or template tags; change it by hand"
+                if any(_LOGS_IN.search(_test(services.get(name))) for name in unready):
+                    edits, held_back = (), "the health check logs in, and the account may be made only after the start"
                 yield fault._replace(fix=Fix(edits, _RISK)) if edits else fault._replace(held_back=held_back)
 
 
@@ -44,9 +47,13 @@ def _are_peers(one: Node, other: Node) -> bool:
     )
 
 
+def _test(service: Node) -> str:
+    return " ".join(service.get("healthcheck").get("test").texts)
+
+
 def _asks(service: Node, host: str) -> bool:
     """Whether its health check needs that host, which could then never start."""
-    test = " ".join(service.get("healthcheck").get("test").texts)
+    test = _test(service)
     return host in test and bool(
         re.search(rf"(?://|-h |--host[= ]){re.escape(host)}(?![\w.-])|\s{re.escape(host)}:\d", test)
     )

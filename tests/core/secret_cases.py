@@ -44,6 +44,14 @@ _CASES = """
 [body="{]\\"password\\":\\"%s\\"}"
 [Authorization]: Basic %s
 [GENERATED ROOT] PASSWORD: %s
+[line 4: 'requirepass] %s extra'
+[line 9: masterauth] "my %s"
+[sentinel auth-pass main] %s
+[stats auth admin]:%s
+[CREATE USER app IDENTIFIED BY] '%s'
+[ALTER ROLE app PASSWORD] '%s'
+[https://hooks.slack.com/services/]T0/B0/%s
+[https://discord.com/api/webhooks/]1/%s
 [admin:]$2a$10$%s%s
 """
 

@@ -40,7 +40,14 @@ _WHOLE = {
     "$": rf"""({HASH}[^\s'"]{{8,}})""",
     # The address of Go's database drivers.
     "@": r"(?<![\w/:])\w+:(?!//)([^\s@]{1,100})@(?:(?:tcp|unix)\(|[\w.-]{1,255}:[0-9]{1,5}\b)",
+    # A web hook, whose path is its key.
+    "/": r"(?:hooks\.slack\.com/\w{1,20}|/api/webhooks|\.webhook\.office\.com)/([\w/@%.-]+)",
 }
+# A server may quote the line of its config, or the statement, that it rejects. There only a space follows the name.
+_DIRECTIVE = (
+    r"(?<![\w-])(?:requirepass|masterauth|auth_pass|rootpw|bindpw|(?:auth-pass|stats auth) [^\s:]{1,100}[ :]"
+    r"""|(?:IDENTIFIED BY|PASSWORD)(?= ['"]))"""
+)
 
 
 def spans(text: str) -> Iterator[Span]:
@@ -51,6 +58,8 @@ def spans(text: str) -> Iterator[Span]:
     if "-" in text:
         yield from _after_flags(text)
         yield from _after_login_flags(text)
+    if any(word in text for word in ("pass", "auth", "pw ", "IDENTIFIED", "PASSWORD")):
+        yield from _after_directives(text)
     for sign, pattern in _WHOLE.items():
         yield from (found.span(1) for found in (re.finditer(pattern, text) if sign in text else ()))
 
@@ -123,6 +132,11 @@ def _after_flags(text: str) -> Iterator[Span]:
         if value:
             done = value.end()
             yield value.span(value.lastindex or 0)
+
+
+def _after_directives(text: str) -> Iterator[Span]:
+    for found in re.finditer(rf"{_DIRECTIVE}(?:(?<=[ :])| {{1,20}})(?:{_VALUE})", text):
+        yield found.span(found.lastindex or 0)
 
 
 def _after_login_flags(text: str) -> Iterator[Span]:

@@ -24,6 +24,7 @@ _IS_ISSUED = patterns.lazy(
     r"(?i)(?:jwt|session|cookie|client|oidc|oauth|webhook|keycloak|api|access|aws|s3|bucket|storage|stripe|refresh|token)"
     r"_?secret"
 )
+_EXACT = patterns.lazy(r"\bexact(?:: *|=)(?:[Tt]rue|yes)\b")
 # In the variable's definition.
 _MADE_OR_ESCAPED = (
     r"""["']?: .*(?:lookup\(.*(?:password|random)|\| *(?:regex_)?replace|\| *(?:hash|to_uuid|b64encode))"""
@@ -44,6 +45,8 @@ def check(source: Source) -> Iterator[Fault]:
     for span in spans:
         for use in _AS_IT_IS.finditer(source.text, *span):
             if redaction.looks_secret(use[1]) and _IS_THE_SECRET.search(use[1]) and not _is_safe(use[1], source):
+                if _is_rendered_exactly(source):
+                    return
                 yield Fault(use.start(), f"Compose will take a `$` in `{use[1]}` for a variable, {advice}")
 
 
@@ -52,6 +55,12 @@ def _is_safe(variable: str, source: Source) -> bool:
     name = re.findall(r"\w+", variable)[-1]
     texts = (text for _, text in source.project.texts_with(name, source.path))
     return bool(_IS_ISSUED.search(name)) or any(re.search(rf"\b{name}{_MADE_OR_ESCAPED}", text) for text in texts)
+
+
+def _is_rendered_exactly(source: Source) -> bool:
+    """Whether a task file that names the template also has Readyhook quote the values."""
+    texts = (text for _, text in source.project.texts_with(source.name, source.path))
+    return any("readyhook" in text and _EXACT.search(text) for text in texts)
 
 
 def _unprotected_values(source: Source) -> list[tuple[int, int]]:
@@ -72,7 +81,8 @@ RULE = Rule(
     "that is named like a password or a secret, in the variables, labels and build arguments of a compose "
     "template, and outside single quotes in the template of an env file that Compose reads. A value that goes "
     "through a filter which may escape it is left alone, as is one that a program makes: by a lookup, or going by a "
-    "name such as `client_secret`. Outside Ansible, use `replace('$', '$$')`.",
+    "name such as `client_secret`. A template whose task has `exact` needs no filter. Outside Ansible, use "
+    "`replace('$', '$$')`.",
     example="templates/compose.yaml.j2",
     before=_SERVICE + "{{ db_password }}\n",
     after=_SERVICE + "{{ db_password | readyhook.deploy.compose_quote }}\n",

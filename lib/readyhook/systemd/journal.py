@@ -21,7 +21,7 @@ _RECENT_ENTRIES = 60
 _PAGE_BYTES = 4 * 1024 * 1024
 # Only the newest versions of journalctl can stop after a number of entries.
 _ONE_PAGE = ["/bin/sh", "-c", f'"$@" | head -c {_PAGE_BYTES}', "sh"]
-_LINE_FIELDS = "--output-fields=MESSAGE,_SYSTEMD_INVOCATION_ID"
+_LINE_FIELDS = "--output-fields=MESSAGE,_SYSTEMD_INVOCATION_ID,_STREAM_ID"
 # From systemd's catalog of messages.
 _STARTING = "7d4958e842da4a758f6c1cdc7b36dcc5"
 _SKIPPED = "0e4284a0caca4bfc81c0bb6786972673"
@@ -139,7 +139,10 @@ class Journal:
         return Run(invocation or "", int(before.get("__MONOTONIC_TIMESTAMP", 0)), f"@{seconds}")
 
     def _text(self, entries: list[Entry], run: Run) -> str:
-        return "".join(f"{_message(entry)}\n" for entry in entries if self._is_of(entry, run))
+        # A run's last line may be read only during the next run, but it comes by the same stream as its first.
+        first: dict[str, Entry] = {}
+        ours = (each for each in entries if self._is_of(first.setdefault(_stream(each), each), run))
+        return "".join(f"{_message(entry)}\n" for entry in ours)
 
     def _is_of(self, entry: Entry, run: Run) -> bool:
         invocation = entry.get("_SYSTEMD_INVOCATION_ID")
@@ -158,6 +161,11 @@ class Journal:
         if not lines and done.stderr.strip():
             raise NotYet(f"cannot read the journal: {done.last_line}")
         return [json.loads(line.decode(errors="replace")) for line in lines], len(done.stdout) == _PAGE_BYTES
+
+
+def _stream(entry: Entry) -> str:
+    """A line that came by syslog or the journal's own protocol stands alone."""
+    return str(entry.get("_STREAM_ID") or entry["__CURSOR"])
 
 
 def _message(entry: Entry) -> str:

@@ -16,8 +16,12 @@ started = time.monotonic()
 
 
 class Health(http.server.BaseHTTPRequestHandler):
+    # The first answer is 503 however late it is asked for, as on a slow machine.
+    has_answered = False
+
     def do_GET(self) -> None:
-        self.send_response(200 if time.monotonic() - started >= READY_AFTER else 503)
+        self.send_response(200 if Health.has_answered and time.monotonic() - started >= READY_AFTER else 503)
+        Health.has_answered = True
         self.end_headers()
 
 

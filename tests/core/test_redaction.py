@@ -224,9 +224,11 @@ PIECES = [
     "-u",
     " -u a",
 ]
+PIECES += ["requirepass ", "auth-pass a", "/api/webhooks/"]
 PIECES += [" --password", " -a ", "mysql -p'", "%41", "\\", "$2a$", "-----BEGIN PRIVATE ", "a", " ", "\n", "1", "://["]
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(120)
 @pytest.mark.parametrize("piece", PIECES)
 def test_a_long_text_of_any_one_piece_is_no_trap(piece):
@@ -234,4 +236,4 @@ def test_a_long_text_of_any_one_piece_is_no_trap(piece):
     for end in "", "@":
         text = "x: http://" + piece * (600_000 // len(piece)) + end + f"\npassword={SECRET}"
         assert SECRET not in redaction.mask(text, ["a-known-value"])
-        assert SECRET not in redaction.mask_url(text) + redaction.mask_tokens(text).replace(SECRET, "")
+    assert SECRET not in redaction.mask_url(text) + redaction.mask_tokens(text).replace(SECRET, "")

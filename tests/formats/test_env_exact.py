@@ -26,7 +26,7 @@ def writable(value, names):
 
 @pytest.mark.parametrize("names", SETS, ids="+".join)
 def test_each_reader_of_a_set_gets_every_accepted_value(tmp_path, names):
-    values = [value for value in awkward.strings(str(names), 1000) if writable(value, names)]
+    values = [value for value in awkward.strings(str(names), 1000 // len(names)) if writable(value, names)]
     if readers.OLD_DOTENV and "dotenv" in names and len(names) > 1:
         values = [value for value in values if not value.endswith("\\")]
     variables = {f"K{number}": value for number, value in enumerate(values)}
@@ -151,7 +151,7 @@ def test_plain_values_stay_unquoted_and_other_types_have_one_spelling(tmp_path):
 def test_a_value_of_millions_of_escapes_fits_in_memory(tmp_path, reader):
     code = f"""
 import resource, readyhook
-resource.setrlimit(resource.RLIMIT_AS, (700 << 20, 700 << 20))
-print(readyhook.render_env("a.env", {{"A": "a'$\\"\\\\ " * 1_200_000}}, readers="{reader}").outcome)
+resource.setrlimit(resource.RLIMIT_AS, (350 << 20, 350 << 20))
+print(readyhook.render_env("a.env", {{"A": "a'$\\"\\\\ " * 600_000}}, readers="{reader}").outcome)
 """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "created\n"

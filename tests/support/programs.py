@@ -72,11 +72,15 @@ def need_python(version):
 
 def make_venv(folder, python, *requirements):
     """Make a virtual environment and return its bin folder. Without requirements it has no packages at all."""
-    subprocess.run([python, "-m", "venv", *([] if requirements else ["--without-pip"]), folder], check=True)
+    # A pip of its own takes seconds to install, but ours does not run on an older Python.
+    older = [path for version, path in pythons().items() if version < sys.version_info[:2]]
+    needs_pip = requirements and python in older
+    subprocess.run([python, "-m", "venv", *([] if needs_pip else ["--without-pip"]), folder], check=True)
     if requirements:
+        pip = [Path(folder, "bin/pip")] if needs_pip else [BIN / "pip", "--python", Path(folder, "bin/python")]
         # Compiling would take most of the time, for files that are mostly never imported.
         words = ["install", "--quiet", "--no-compile", *map(str, requirements)]
-        subprocess.run([Path(folder, "bin/pip"), *words], check=True)
+        subprocess.run([*pip, *words], check=True)
     return Path(folder, "bin")
 
 

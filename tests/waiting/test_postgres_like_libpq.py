@@ -55,7 +55,7 @@ def primary():
 
 @pytest.fixture(scope="module")
 def standby(primary):
-    with services._folder_of("postgres") as (folder, _, become):
+    with services.folder_of("postgres") as (folder, _, become):
         port = free_port()
         copy = [need("pg_basebackup"), "-h", primary.folder, "-p", primary.port, "-U", "postgres", "-D", "data"]
         (primary.folder / "data/pg_hba.conf").write_text(RULES + "local replication all trust\n")
@@ -257,7 +257,7 @@ def test_prefer_tries_tls_with_a_pooler_that_refuses_plain_text(certificates):
 
 @contextlib.contextmanager
 def pgbouncer(port_behind, auth_type):
-    with services._folder_of("postgres") as (folder, _, become):
+    with services.folder_of("postgres") as (folder, _, become):
         port = free_port()
         (folder / "users").write_text('"app" "pw"\n')
         (folder / "ini").write_text(

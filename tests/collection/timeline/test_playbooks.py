@@ -92,8 +92,7 @@ def play(folder, release):
     bin = BIN
     if release != "installed":
         python, wanted = ("3.11", "ansible-core~=2.15.0") if release == "oldest" else ("newest", "ansible-core")
-        bin = make_venv(folder / "venv", need_python(python))
-        subprocess.run([BIN / "pip", "--python", bin / "python", "install", "-q", "--no-compile", wanted], check=True)
+        bin = make_venv(folder / "venv", need_python(python), wanted)
     (folder / "site.yml").write_text(PLAYBOOK)
     (folder / "included.yml").write_text(INCLUDED)
     gone = {"ansible_host": "127.0.0.1", "ansible_port": free_port()}

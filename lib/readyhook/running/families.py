@@ -14,9 +14,12 @@ from . import procfs
 _RECENT = 0.1
 
 
-def kill(leader: int, *, in_haste: bool) -> None:
-    """Kill the leader's session and its descendants, some of which may have left its process group."""
-    table = _PROCESSES.recent() if in_haste else _PROCESSES.fresh()
+def kill(leader: int, began: float, *, in_haste: bool) -> None:
+    """Kill the leader's session and its descendants, some of which may have left its process group.
+
+    `began` is when the leader was started, on the monotonic clock.
+    """
+    table = _PROCESSES.recent(began) if in_haste else _PROCESSES.fresh()
     with contextlib.suppress(OSError):
         os.killpg(leader, signal.SIGKILL)
     family: set[int] = set()
@@ -57,9 +60,9 @@ class _Processes:
                 self._last = _Table()
             return self._last
 
-    def recent(self) -> _Table:
+    def recent(self, since: float) -> _Table:
         last = self._last
-        return last if last and time.monotonic() - last.ended < _RECENT else self.fresh()
+        return last if last and last.began > since and time.monotonic() - last.ended < _RECENT else self.fresh()
 
 
 _PROCESSES = _Processes()

@@ -6,6 +6,7 @@ import contextlib
 import os
 import select
 import subprocess
+import time
 from typing import IO, Any, Callable, ContextManager, Iterator, Mapping, NamedTuple, Protocol, Sequence
 
 from .. import textfiles
@@ -72,10 +73,11 @@ def run(
     Raises CannotRun, and whatever the scope raises when it ends.
     """
     started: list[subprocess.Popen[bytes]] = []
+    began = time.monotonic()
 
     def interrupt() -> None:
         if started and started[0].returncode is None:
-            families.kill(started[0].pid, in_haste=True)
+            families.kill(started[0].pid, began, in_haste=True)
 
     scope.starts_children = True
     streams = {"stdin": stdin, "stderr": subprocess.STDOUT if merge else subprocess.PIPE}
@@ -86,7 +88,7 @@ def run(
             scope.stage = stage or f"{os.path.basename(command[0])} is still running"
             finished = _collect(process, command[0], limit, scope.remaining)
         finally:
-            families.kill(process.pid, in_haste=scope.cancelled)
+            families.kill(process.pid, began, in_haste=scope.cancelled)
     scope.remaining()
     return finished
 

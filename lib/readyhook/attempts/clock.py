@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-import queue
 import time
 from typing import TypeVar
+
+from .inbox import Inbox
 
 _T = TypeVar("_T")
 
@@ -22,7 +23,7 @@ class Clock:
         """A number from 0 to 1. Not from `random`: forked workers and seeded programs would all draw the same."""
         return os.urandom(1)[0] / 255
 
-    def receive(self, events: queue.SimpleQueue[_T], until: float) -> _T:
+    def receive(self, events: Inbox[_T], until: float) -> _T:
         """Raises queue.Empty if nothing has come by that time."""
         return events.get(timeout=max(0, until - self.now()))
 

@@ -12,6 +12,7 @@ import time
 from typing import Any, Callable, Mapping, Sequence
 
 from ..attempts import options as attempt_options
+from ..attempts.inbox import Inbox
 from ..attempts.outcome import FAILED, WAITING, NotYet, Outcome
 from ..attempts.report import NotReady, Report, TargetReport
 from ..attempts.scope import Attempt, Cancelled, Scope
@@ -65,7 +66,7 @@ class _RemoteEngine(docker_engine.Engine):
 
     def request(self, method: str, path: str, /, *, first: int = 0, **query: object) -> bytes | None:
         ask = super().request
-        answers: queue.SimpleQueue[bytes | BaseException | None] = queue.SimpleQueue()
+        answers: Inbox[bytes | BaseException | None] = Inbox()
 
         def work() -> None:
             try:
@@ -73,7 +74,7 @@ class _RemoteEngine(docker_engine.Engine):
             except BaseException as error:
                 answers.put(error)
 
-        patience = min(self._scope.remaining() + 2 * Scope.SLACK, threading.TIMEOUT_MAX)
+        patience = self._scope.remaining() + 2 * Scope.SLACK
         threading.Thread(target=work, name="readyhook", daemon=True).start()
         try:
             answer = answers.get(timeout=patience)

@@ -14,6 +14,7 @@ import queue
 from typing import Callable, Sequence
 
 from ..attempts.clock import REAL_CLOCK, Clock
+from ..attempts.inbox import Inbox
 from ..attempts.options import WaitOptions
 from ..attempts.outcome import FAILED, READY, WAITING, Outcome
 from ..attempts.report import Report, TargetReport
@@ -47,7 +48,7 @@ class Loop:
         self._session = Session(began + self._timeout, clock, once=options.once)
         self._any_one, self._in_order = options.any, options.in_order
         self._on_change: OnChange | None = None
-        self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._events: Inbox[Callable[[], None]] = Inbox()
         self._schedules = [Schedule(probe, self._wake_from_any_thread) for probe in probes]
         self._index = {schedule: index for index, schedule in enumerate(self._schedules)}
         self._states = collections.Counter({WAITING: len(probes)})

@@ -79,12 +79,13 @@ class Selection:
                 home = os.path.dirname(real)
                 inside = self._around(home)[0] if self._projects[root].holds(real) else None
                 yield from self._jobs_in(home, [real], inside or root, absolute, are_links=False)
-            elif not (are_links and self._is_yet_to_be_made(os.path.realpath(path), root)):
+            elif not (are_links and self._is_none_of_its_files(os.path.realpath(path), root)):
                 rules = chosen.rules_for(path, self._select, self._ignore)
                 yield Job(path, path if absolute else self._relative(path), self._projects[root], rules, baseline_path)
 
-    def _is_yet_to_be_made(self, path: str, root: str) -> bool:
-        return not os.path.lexists(path) and self._projects[root].holds(path) and walking.is_ignored(path, root)
+    def _is_none_of_its_files(self, path: str, root: str) -> bool:
+        """Whether a link's missing target is generated, or belongs to a package or a checkout outside the project."""
+        return not os.path.lexists(path) and (not self._projects[root].holds(path) or walking.is_ignored(path, root))
 
     def _relative(self, path: str) -> str:
         return path[len(self._here) + 1 :] if path.startswith(self._here + os.sep) else os.path.relpath(path)

@@ -269,6 +269,11 @@ def test_a_link_to_a_generated_file_is_not_unreadable(repo):
     assert repo.findings() == repo.findings("a.yml") == []
 
 
+def test_a_broken_link_out_of_the_project_is_none_of_its_files(repo):
+    (repo.root / "a.py").symlink_to(repo.root.parent / "a-package/a.py")
+    assert repo.findings() == []
+
+
 def test_an_inventory_may_be_ini_under_any_name(repo):
     for name in "inventories/demo.yml", "demo.yml":
         repo.write(name, "# The demo\n[web]\nweb1\n")

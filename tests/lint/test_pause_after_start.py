@@ -134,3 +134,14 @@ def test_a_test_that_fails_until_the_server_is_up_becomes_a_poll(repo, test):
 
 def test_time_for_a_person_to_act_is_meant(repo):
     repo.assert_marked("fixed-pause", TASKS, "- pause: {seconds: 600, prompt: 'Plug it in, then press Enter'}\n")
+
+
+@pytest.mark.parametrize("unit", ["httpd", "nginx.service", "rh-sso7"])
+def test_a_unit_whose_port_says_nothing(repo, unit):
+    repo.write(TASKS, f"- service: name={unit} state=restarted\n{PAUSE}")
+    assert only_finding(repo)["suggestion"] is None
+
+
+def test_a_databases_unit_shows_what_is_behind_a_port(repo):
+    repo.write(TASKS, "- service: name={{ pg_service }} state=started\n- wait_for: port={{ port }} delay=2\n")
+    assert suggested(repo)[WAIT]["targets"] == ["postgres://127.0.0.1:{{ port }}"]

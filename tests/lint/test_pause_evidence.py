@@ -346,7 +346,7 @@ def test_handlers_are_followed(repo):
 
 
 def test_a_pause_that_is_meant_is_left_alone(repo):
-    repo.write("roles/a/tasks/sample.yml", f"- command: uptime\n{PAUSE}")
+    repo.write("roles/a/tasks/sample.yml", f"- command: uptime\n{PAUSE}- debug: var=item\n")
     repo.write("roles/a/tasks/poll.yml", f"{PAUSE}- include_tasks: poll.yml\n  when: not done\n")
     tasks = """
         - include_tasks: sample.yml
@@ -359,6 +359,7 @@ def test_a_pause_that_is_meant_is_left_alone(repo):
         - {pause: seconds=9, when: pause_here | default(false)}
         - {name: Simulate a slow mirror, pause: seconds=9}
         - {name: Throttle the requests, pause: seconds=9}
+        - {name: Wait for the token to expire, pause: seconds=9}
         - command: kubectl apply -f -
         - pause: {seconds: 9, prompt: "Warning, this takes a while"}  # found
         """

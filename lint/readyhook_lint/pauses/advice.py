@@ -17,7 +17,7 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
             message=f"{fault.message}; {advice.replace('HERE', _place(step, source) if step else '', 1)}"
         )
 
-    def by_hand(said: Fault, suggestion: str, reason: str) -> Fault:
+    def by_hand(said: Fault, suggestion: str | None, reason: str) -> Fault:
         return said._replace(suggestion=suggestion, held_back=f"{reason}; make the change by hand")
 
     before, after = around.before, around.after

@@ -154,7 +154,9 @@ def _adding(holder: Node, key: str, default: str, more: int | str, text: str) ->
 def _without_delay(task: Task, text: str) -> list[Edit] | None:
     """The timeout of wait_for includes its delay, so it stays as it is."""
     forms = r"\n +delay: .*|, *delay: *\d+|(?<=\{)delay: *\d+, *|\s+delay=(?:\{\{[^{}]*\}\}|\d+)(?!\S)"
-    found = re.compile(forms).search(text, task.key.end, min(task.value.end, task.span[1]))
+    key, holder = task.node.pairs["args"] if task.node.get("args").get("delay") else (task.key, task.value)
+    found = re.compile(forms).search(text, key.end, min(holder.end, task.span[1]))
+    found = None if key is not task.key and len(holder.entries) < 2 else found
     return [Edit(*found.span(), "")] if found else None
 
 

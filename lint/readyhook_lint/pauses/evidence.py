@@ -107,6 +107,7 @@ def _behind_the_port(poll: Task, before: Step) -> Target | None:
     if "port" not in given or given.get("state", "started") != "started" or "search_regex" in given:
         return None
     scheme = containers.SCHEMES.get(roles.with_defaults(given["port"], poll, before.source), "")
+    scheme = scheme or (started.scheme_of(unit) if unit else "")
     if not scheme and unit and not started.runs_containers(unit, before):
         return None
     target = targets.server(given.get("host", "127.0.0.1"), given["port"], scheme)

@@ -10,8 +10,8 @@ from . import before_poll, replacement
 from .in_tasks import Pause
 from .steps import Around, Step
 
-_REBOOT = "- name: Reboot, and wait until the host is back\n  ansible.builtin.reboot:\n    reboot_timeout: {}"
-_LOGIN = "- name: Wait until a login works\n  ansible.builtin.wait_for_connection:\n    timeout: {}"
+_REBOOT = ["name: Reboot, and wait until the host is back", "ansible.builtin.reboot:"]
+_LOGIN = ["name: Wait until a login works", "ansible.builtin.wait_for_connection:"]
 _ON_THE_HOST = "it must open the play on that host, with `gather_facts: false`"
 _MACHINE_MODULES = patterns.lazy(
     r"ec2(?:_instance)?|gce|gcp_compute_instance|azure_rm_virtualmachine|(?:os_|hcloud_)?server|digital_ocean_droplet"
@@ -25,7 +25,7 @@ _FOR_A_LOGIN = patterns.lazy(r"(?i)boot|\bssh|log ?in\b|come (?:up|online)|start
 class Advice(NamedTuple):
     step: Step
     words: str  # HERE stands for the step
-    suggestion: str
+    suggestion: str | None
     held_back: str
 
 
@@ -39,15 +39,16 @@ def advice(pause: Pause, around: Around) -> Advice | None:
     total = round((pause.seconds or 0) + sum(polls.seconds_allowed(each.task, each.source) or 0 for each in waits))
     means_it_to_be_down = waits and polls.is_met_by_nothing(waits[-1].task)
     if _reboots(before) and not any(replacement.runs_on(before.task)) and not means_it_to_be_down:
+        kept = replacement.kept_lines(before.task, "become")
         return Advice(
             before,
             "HERE reboots the host, so use the reboot module, which sees it go and come back",
-            _REBOOT.format(max(600, total)),
+            replacement.shown([*_REBOOT, f"  reboot_timeout: {max(600, total)}", *kept]),
             "it replaces the task that reboots, the pause and any wait after it",
         )
     if waits or before != around.before:
         return None
-    login = _LOGIN.format(max(600, total))
+    login = replacement.shown([*_LOGIN, f"  timeout: {max(600, total)}", *replacement.kept_lines(pause.task)])
     is_for_a_login = not after or bool(_FOR_A_LOGIN.search(pause.task.node.get("name").text))
     if before.task.module == "wait_for" and before.task.arguments.get("port") == "22":
         words = "HERE only shows that the port is open, so wait for a login instead"

@@ -12,7 +12,7 @@ from .steps import Around, Step
 
 _TO_ABORT = patterns.lazy(
     r"(?i)ctrl.{0,3}c\b|\bto (?:abort|cancel|interrupt|read|review)\b|last chance|overwhelm|throttl|rate.?limit"
-    r"|(?:abort|cancel) now|\bsoak|^simulate |\bwarm.?up|cool.?(?:down|off)"
+    r"|(?:abort|cancel) now|\bsoak|\bto (?:expire|elapse)\b|^simulate |\bwarm.?up|cool.?(?:down|off)"
     r"|\bpress (?:enter|return|any)|manual (?:step|action)|between (?:each |the )?(?:host|node|batch|server)"
 )
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")
@@ -105,5 +105,7 @@ def _spaces_a_loop(pause: Pause, source: Source) -> bool:
     callers = roles.callers(source)
     if any(file.path == source.path for file, _ in callers):
         return True  # a file that includes itself is a poll
-    is_at_an_end = pause.number in (0, len(source.tasks) - 1) and len(pause.task.commands()) < 2
+    sides = source.tasks[: pause.number], source.tasks[pause.number + 1 :]
+    is_at_an_end = any(all(task.module in ("set_fact", "debug") for task in side) for side in sides)
+    is_at_an_end = is_at_an_end and len(pause.task.commands()) < 2
     return is_at_an_end and bool(callers) and all(task.loops for _, task in callers)

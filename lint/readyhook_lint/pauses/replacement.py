@@ -31,7 +31,7 @@ _DROPPED = ("args", "async", "poll", "changed_when", *PLACEMENT)
 def propose(fault: Fault, pause: Pause, evidence: Evidence, source: Source) -> Fault:
     task, text = pause.task, source.text
     lines = [*module_lines(evidence.target, _timeout(pause, evidence)), *_placement_lines(task, evidence.step.task)]
-    lines += _loop_lines(evidence.step.task) if evidence.is_for_each_item else []
+    lines += loop_lines(evidence.step.task) if evidence.is_for_each_item else []
     conditions = [each for each in evidence.step.conditions if each not in task.conditions]
     if conditions and not task.node.get("when"):
         lines += ["when:", *(f"  - {scalar(condition)}" for condition in conditions)]
@@ -40,7 +40,7 @@ def propose(fault: Fault, pause: Pause, evidence: Evidence, source: Source) -> F
     if not obstacle and conditions and task.node.get("when"):
         obstacle = "the pause and the task that shows its target have different conditions"
     name = "name: " + scalar(("" if is_script else task.node.get("name").text) or f"Wait for {evidence.target.what}")
-    suggestion = shown([name, *lines])
+    suggestion = shown([name, *lines, *kept_lines(task)])
     if not obstacle and is_script and roles.is_handler(task, source):
         obstacle = "a task after a handler would not be notified"
     if obstacle:
@@ -55,6 +55,18 @@ def propose(fault: Fault, pause: Pause, evidence: Evidence, source: Source) -> F
 def shown(lines: list[str]) -> str | None:
     """A masked task would not work, so one with a secret is not shown at all."""
     return None if any(map(_holds_secret, lines)) else "- " + "\n  ".join(lines)
+
+
+def kept_lines(task: Task, *keywords: str) -> list[str]:
+    """What a suggestion takes over from the task that it replaces, so that it runs only when that one did."""
+    lines = []
+    for keyword in (*keywords, "when", "tags"):
+        node = task.node.get(keyword)
+        if node.items:
+            lines += [f"{keyword}:", *(f"  - {scalar(text)}" for text in node.texts)]
+        elif _value(node) is not None:
+            lines.append(f"{keyword}: {scalar(_value(node))}")
+    return lines
 
 
 def _holds_secret(line: str) -> bool:
@@ -82,7 +94,7 @@ def _timeout(pause: Pause, evidence: Evidence) -> int | str | None:
     return f"{{{{ [{_DEFAULT_TIMEOUT}, {pause.expression} * 2{f' + {polled}' if polled else ''}] | max }}}}"
 
 
-def _loop_lines(model: Task) -> list[str]:
+def loop_lines(model: Task) -> list[str]:
     keyword, items = model.loop
     lines = [f"{keyword}:", *(f"  - {scalar(text)}" for text in items.texts)]
     lines = lines if items.items else [f"{keyword}: {scalar(items.text)}"]

@@ -18,16 +18,18 @@ _ENGINE = patterns.lazy(r"docker|compose|podman")
 _STARTS_A_CONTAINER = patterns.lazy(r"(?m)^ExecStart=.*(?:docker|podman|nerdctl).* (?:run|start|up)\b")
 _OPENS_EARLY = patterns.lazy(
     r"(?i)postgres|(?<![a-z])pg|patroni|redis|valkey|mongo|elastic|opensearch|kibana|etcd|consul|vault|zookeeper|kafka"
-    r"|jenkins|tomcat|wildfly|keycloak|nexus|sonar|gitlab|apiserver|k3s|rke2"
+    r"|jenkins|tomcat|wildfly|jboss|keycloak|rh-sso|nexus|sonar|gitlab|apiserver|k3s|rke2"
 )
 # These serve no TCP port, or are ready by the time that systemd says so.
 _NO_SERVER = patterns.lazy(
     r"(?i)network.*|systemd-.*|.*\.(?:timer|mount|socket|target|path)|.*agent.*|.*beat|docker|containerd|cri-?o|kubelet"
     r"|firewalld|ufw|ip6?tables|nftables|chronyd?|ntpd?|crond?|udev|dbus|rsyslog|auditd|keepalived|multipathd|iscsid"
     r"|libvirtd|open[vi].*|wg-quick.*|tailscaled|sssd|snapd|corosync|pacemaker|fail2ban|.*dhcp.*|php.*fpm"
+    r"|httpd|apache2|nginx|haproxy|dnsmasq"
 )
 # Debian's unit only starts the cluster's, and these servers open their port before they can answer.
-_BY_PROTOCOL = {"postgresql": "postgres://localhost", "redis": "redis://localhost", "redis-server": "redis://localhost"}
+_SCHEMES = {"postgresql": "postgres", "redis": "redis", "redis-server": "redis"}
+_POSTGRES_VARIABLE = patterns.lazy(r"(?:postgres(?:ql)?|\bpg)_(?:service|unit)")
 
 
 def target(step: Step, earlier: list[Step]) -> Target | None:
@@ -90,18 +92,20 @@ def _unit_target(name: str, step: Step) -> Target | None:
         return None
     if not waits_for_the_old_one(step):
         return None
-    short = (
-        "postgresql"
-        if jinja.is_templated(short) and re.search(r"(?:postgres(?:ql)?|\bpg)_(?:service|unit)", short)
-        else short
-    )
-    if short in _BY_PROTOCOL:
-        return Target("that server", [_BY_PROTOCOL[short]], {}, "the server may listen elsewhere")
+    if scheme := scheme_of(name):
+        return Target("that server", [f"{scheme}://localhost"], {}, "the server may listen elsewhere")
     if opens_its_port_early(name, step):
         return None
     is_users = step.task.arguments.get("scope") == "user" or "--user" in step.text.split()
     doubt = "nothing shows that the unit serves a TCP port, or that it is ready once it does"
     return Target(f"the unit {name} to listen", [f"systemd:{name}?listening=true{'&user=true' * is_users}"], {}, doubt)
+
+
+def scheme_of(name: str) -> str:
+    """The protocol that a unit is known to speak, or ""."""
+    if jinja.is_templated(name):
+        return "postgres" if _POSTGRES_VARIABLE.search(name) else ""
+    return _SCHEMES.get(re.sub(r"\.service$", "", name), "")
 
 
 def runs_containers(name: str, step: Step) -> bool:

@@ -9,6 +9,7 @@ from typing import Iterator
 from .. import polls
 from ..findings import Fault, Fix, Rule
 from ..pauses import hand_made, replacement, steps
+from ..pauses.steps import PLACEMENT
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
@@ -30,7 +31,8 @@ def check(source: Source) -> Iterator[Fault]:
             continue
         lines = replacement.module_lines(target, math.ceil(seconds) if seconds else None)
         lines += ["delegate_to: localhost"] if task.key.text == "local_action" else []
-        fault = fault._replace(suggestion=replacement.shown(lines))
+        kept = [*(replacement.loop_lines(task) if task.loops else ()), *replacement.kept_lines(task, *PLACEMENT)]
+        fault = fault._replace(suggestion=replacement.shown(lines + kept))
         obstacle = target.doubt or _obstacle(task, source) or replacement.obstacle_in_spelling(task, source.text)
         obstacle = obstacle or (None if seconds else "the time that it allows is unknown")
         if obstacle:

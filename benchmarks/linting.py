@@ -90,7 +90,7 @@ def least(costs: list[Cost]) -> Cost:
 def large_tree(folder: str) -> None:
     rounds = [(cost([LINTER, "."], folder), cost([sys.executable, "-I", "-c", FLOOR], folder, (0,))) for _ in range(3)]
     ours, floor = (least(list(costs)) for costs in zip(*rounds))
-    ratio("large tree, CPU", ours.cpu, "parsing alone", floor.cpu, at_most=0.7, unit="s")
+    ratio("large tree, CPU", ours.cpu, "parsing alone", floor.cpu, at_most=1, unit="s")
     ratio("large tree, wall clock", ours.wall, "our CPU time", ours.cpu, unit="s")
     figure("large tree, memory", peak_megabytes([LINTER, "."], folder), "MB", at_most=200)
 

@@ -69,25 +69,45 @@ def test_in_the_library_a_status_that_cannot_be_read_is_no_success(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+# On a busy machine the command can be well under way before its parent runs again.
+HELD_UP_AFTER_THE_START = """
+import subprocess, sys, time
+from readyhook.cli.main import main
+
+class Popen(subprocess.Popen):
+    def __init__(self, command, **settings):
+        super().__init__(command, **settings)
+        if command[0] == "sh":
+            time.sleep(600)
+
+subprocess.Popen = Popen
+sys.exit(main())
+"""
+
+
+@pytest.mark.parametrize("held_up", [False, True])
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGHUP, signal.SIGINT])
-def test_a_restart_keeps_its_turn_when_we_are_killed(tmp_path, number):
+def test_a_restart_keeps_its_turn_when_we_are_killed(tmp_path, number, held_up):
     readyhook.render_file(tmp_path / "a", "", restarts="app")
     log, go = tmp_path / "log", tmp_path / "go"
 
-    def restart(script):
+    def restart(script, held_up=False):
         def as_from_a_terminal():
             signal.signal(number if number != signal.SIGKILL else signal.SIGINT, signal.SIG_DFL)
 
-        command = [BIN / "readyhook", "restart", "app", "--", "sh", "-c", script]
+        program = [sys.executable, "-c", HELD_UP_AFTER_THE_START] if held_up else [BIN / "readyhook"]
+        command = [*program, "restart", "app", "--", "sh", "-c", script]
         return subprocess.Popen(command, cwd=tmp_path, preexec_fn=as_from_a_terminal)
 
-    first = restart("echo begin >log; until test -e go; do sleep 0.05; done; echo end >>log")
+    first = restart("echo begin >log; until test -e go; do sleep 0.05; done; echo end >>log", held_up)
     eventually(log.exists)
     first.send_signal(number)
     second = restart("echo second >>log")
-    with pytest.raises(subprocess.TimeoutExpired):
-        second.wait(1.5)
-    go.touch()
+    try:
+        with pytest.raises(subprocess.TimeoutExpired):
+            second.wait(1.5)
+    finally:
+        go.touch()
     assert (second.wait(60), first.wait(60) != 0) == (0, True)
     assert log.read_text().split() == ["begin", "end", "second"]
 

@@ -114,25 +114,33 @@ def not_started(program: str, error: OSError) -> CannotRun:
 
 @contextlib.contextmanager
 def _started(command: Sequence[str], **settings: Any) -> Iterator[subprocess.Popen[bytes]]:
-    with contextlib.ExitStack() as stack:
-        keeper = _keeper(stack) if locks.HELD.get() else None
+    keeper = _keeper() if locks.HELD.get() else None
+    if keeper and keeper.stdin:
+        descriptor = keeper.stdin.fileno()
+        # The child names itself before it runs, since we may be killed before we learn its id.
+        settings["preexec_fn"] = lambda: os.write(descriptor, b"%d\n" % os.getpid())
+    process, failed = None, False
+    try:
         try:
             process = subprocess.Popen(command, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **settings})
         except OSError as error:
+            failed = True
             raise not_started(command[0], error) from None
         with process:
-            if keeper:
-                with contextlib.suppress(OSError):
-                    keeper.write(b"%d\n" % process.pid)
             yield process
+    finally:
+        if keeper:
+            if failed or (process and process.returncode is not None):
+                keeper.kill()
+            # After an interruption the command may still run, and the keeper sees it out before the locks are freed.
+            keeper.communicate()
 
 
-def _keeper(stack: contextlib.ExitStack) -> IO[bytes] | None:
+def _keeper() -> subprocess.Popen[bytes] | None:
     """Not the command itself is given the locks, since a daemon that it starts would keep them for good."""
     try:
-        keeper = subprocess.Popen(
+        return subprocess.Popen(
             ["/bin/sh", "-c", _KEEPER],
-            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -142,8 +150,6 @@ def _keeper(stack: contextlib.ExitStack) -> IO[bytes] | None:
         )
     except OSError:
         return None  # some containers have no shell
-    stack.callback(stack.enter_context(keeper).kill)
-    return keeper.stdin
 
 
 def _collect(process: subprocess.Popen[bytes], program: str, limit: int, remaining: Callable[[], float]) -> Finished:

@@ -19,9 +19,12 @@ def kill(leader: int, began: float, *, in_haste: bool) -> None:
 
     `began` is when the leader was started, on the monotonic clock.
     """
-    table = _PROCESSES.recent(began) if in_haste else _PROCESSES.fresh()
+    # Most commands end by themselves, and leave nothing behind.
+    table = _PROCESSES.recent(began) if in_haste else _PROCESSES.fresh() if procfs.has_session(leader) else None
     with contextlib.suppress(OSError):
         os.killpg(leader, signal.SIGKILL)
+    if not table:
+        return
     family: set[int] = set()
     unvisited = list(table.members.get(leader, ()))
     while unvisited:

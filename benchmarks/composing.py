@@ -46,13 +46,14 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=20)
-    trials = parser.parse_args().trials
+    parser.add_argument("--trials", type=int, default=60)
+    parser.add_argument("--compose", type=os.path.abspath, help="the program of another release of Compose")
+    arguments = parser.parse_args()
     # As an install does.
     compileall.compile_dir(ROOT / "lib", quiet=1)
     with private_engine() as docker, tempfile.TemporaryDirectory() as folder:
         Path(folder, "cli-plugins").mkdir()
-        Path(folder, "cli-plugins/docker-compose").symlink_to(need("docker-compose"))
+        Path(folder, "cli-plugins/docker-compose").symlink_to(arguments.compose or need("docker-compose"))
         os.environ.update(DOCKER_HOST=docker.host, DOCKER_CONFIG=folder, PATH=SEARCH_PATH)
         ours, plain = make(Path(folder, "ours")), make(Path(folder, "plain"))
         sides = {
@@ -60,7 +61,7 @@ def main() -> None:
             "readyhook up, with Python's start": command(BIN / "readyhook", "up", ours),
             "docker compose up -d": command("docker", "compose", "-f", plain, "up", "-d"),
         }
-        _first, *times = [list(map(milliseconds, sides.values())) for _ in range(trials + 1)]
+        _first, *times = [list(map(milliseconds, sides.values())) for _ in range(arguments.trials + 1)]
     *own, (peer_name, peer) = zip(sides, map(statistics.median, zip(*times)))
     for name, median in own:
         ratios.ratio(f"{SERVICES} unchanged services, {name}", median, peer_name, peer, at_most=1)

@@ -306,3 +306,26 @@ def test_what_happens_to_a_container_while_compose_reads_the_files_counts(projec
     monkeypatch.setattr(Compose, "open", meddling)
     assert project.up()["sidecar" if verb == "restart" else "web"].startswith(outcome)
     assert project.up() == {}
+
+
+def test_a_container_that_only_grows_older_while_compose_reads_the_files_is_described_once(
+    project, docker, monkeypatch
+):
+    project.write(web=server()).up()
+    kinds, inspect, open_compose = [], Engine.inspect, Compose.open
+
+    def noting(engine, kind, name):
+        description = inspect(engine, kind, name)
+        kinds.append(kind)
+        return description
+
+    def dawdling(*words):
+        eventually(lambda: kinds)
+        age = docker("ps", "--format={{.Status}}")
+        eventually(lambda: docker("ps", "--format={{.Status}}") != age)
+        return open_compose(*words)
+
+    monkeypatch.setattr(Engine, "inspect", noting)
+    monkeypatch.setattr(Compose, "open", dawdling)
+    assert not readyhook.compose_up(project.path)
+    assert kinds.count("containers") == 1

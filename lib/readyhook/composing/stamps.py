@@ -5,6 +5,7 @@ Compose's own hash will not do: it misses mounted files, and in some releases en
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import os
@@ -20,6 +21,7 @@ LABEL = "readyhook.stamp"
 # On an image that we have had built: the digest of its `build` settings.
 BUILD_LABEL = "readyhook.build"
 _FORMAT = 1
+_CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
 # These say when or how often a container runs, or have a digest of their own.
 _NOT_THE_CONTAINER = {"depends_on", "develop", "env_file", "environment", "profiles", "pull_policy", "scale"}
 
@@ -74,7 +76,7 @@ class Stamp:
         for path, place in self._folders.items():
             if old.get("folders", {}).get(path, place) != place:
                 return f"{path} is now {place}"
-        if old.get("injected") == _digest(self._injected) or not self._injected:
+        if not self._injected or old.get("injected") == _digest(self._injected):
             return ""
         path = injected.stale(engine, container, self._injected)
         return f"its {path or 'secrets or configs'} changed" if path or "injected" in old else ""
@@ -97,8 +99,13 @@ class Stamp:
 
 def read(container: Container) -> dict[str, Any] | None:
     """Return a container's stamp, or None if it has none in a format that this release knows."""
+    return _parsed(container.labels.get(LABEL, ""))
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(label: str) -> dict[str, Any] | None:
     try:
-        stamp = json.loads(container.labels.get(LABEL, ""))
+        stamp = json.loads(label)
     except ValueError:
         return None
     return stamp if isinstance(stamp, dict) and stamp.get("format") == _FORMAT else None
@@ -128,4 +135,4 @@ def _definition(project: Project, service: Service) -> list[object]:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:16]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import threading
 from typing import Any
 
@@ -12,8 +13,7 @@ from . import compose_project
 from .compose_source import Source
 from .engine import Endpoint, Engine
 
-# A stop, a pause, a rename or a change of health shows in these, and so does a start, which brings new endpoints.
-_TELLING = "Names", "State", "Status", "NetworkSettings"
+_AGE = re.compile(r"^Up [^(]*")
 
 
 class Lookahead:
@@ -34,10 +34,20 @@ class Lookahead:
     def take(self, summary: dict[str, Any]) -> dict[str, Any] | None:
         """Return a container's description once, if this newer summary shows that it still holds."""
         before, description = self._seen.pop(summary["Id"], ({}, None))
-        return description if all(before.get(key) == summary.get(key) for key in _TELLING) else None
+        return description if _telling(before) == _telling(summary) else None
 
     def _look(self) -> None:
         with contextlib.suppress(NotYet, Cancelled), Engine(self._scope, self._endpoint) as engine:
             for summary in compose_project.made_from(engine, self._source):
                 if summary.get("State") == "running":
                     self._seen[summary["Id"]] = summary, engine.inspect("containers", summary["Id"])
+
+
+def _telling(summary: dict[str, Any]) -> list[object]:
+    """A stop, a pause, a rename or a change of health shows in these.
+
+    A start brings new endpoints. Of a container that has none, it shows only in the age.
+    """
+    networks, status = summary.get("NetworkSettings") or {}, summary.get("Status") or ""
+    has_endpoint = any((each or {}).get("EndpointID") for each in (networks.get("Networks") or {}).values())
+    return [summary.get("Names"), summary.get("State"), networks, _AGE.sub("", status) if has_endpoint else status]

@@ -15,13 +15,14 @@ RETRIES, DELAY = "3", "5"
 
 _READING_MODULE = patterns.lazy(r".*_(?:info|facts)|stat|find|slurp|ping|setup")
 _READING_WORD = patterns.lazy(r"get|ls|list|show|status|stat|describe|inspect|ps|logs|health|ping|info|is-active|--raw")
-_READING_PROGRAMS = frozenset("cat grep ls nc netstat pg_isready pgrep pidof ping ss stat test".split())  # noqa: SIM905
+_READING_PROGRAMS = frozenset("cat dig grep ls nslookup nc netstat pg_isready pgrep pidof ping ss stat test".split())  # noqa: SIM905
 _SENDS = patterns.lazy(r"-[A-Za-z]*[dFTOo]|--(?:data.*|form|upload-file|output)|(?:-X)?(?:POST|PUT|PATCH|DELETE)")
 _ACTING_WORD = patterns.lazy(r"add|apply|create|delete|destroy|install|label|patch|pull|push|remove|restart|rm|upgrade")
 _SUCCESS = patterns.lazy(r"\bis (?:not )?(?:succe|fail)|\| *(?:succe|fail)|\.failed\b|\.rc *== *0")
 ABSENCE = patterns.lazy(
     r"""(?<!\.rc)(?<!\.rc )== *(?:-1|["']?0\b|""|''|\[\])|\bnot in\b|\.rc *(?:!= *0|== *1)|is failed"""
 )
+_PRESENCE = patterns.lazy(r"""^(?!.*\bnot\b).*(?:["'] in |> *0|>= *1|== *["'][A-Za-z]|\[0\].* is defined)""")
 _NAMED_SO = patterns.lazy(r"(?i)\bwait|\bpoll")
 
 
@@ -51,7 +52,10 @@ def is_met_by_nothing(task: Task) -> bool:
     """Whether a poll waits for an absence, and so succeeds before what it is about has begun."""
     if task.module == "wait_for":
         return task.arguments.get("state") in ("stopped", "absent", "drained")
-    return bool(ABSENCE.search(" ".join(task.node.get("until").texts))) or task.is_on("gone")
+    conditions = task.node.get("until").texts
+    parts = [part for each in conditions for part in ([each] if " or " in each else each.split(" and "))]
+    needs_something = any(_PRESENCE.search(part) and not ABSENCE.search(part) for part in parts)
+    return (not needs_something and any(map(ABSENCE.search, conditions))) or task.is_on("gone")
 
 
 def kubectl_wait(task: Task) -> Command | None:

@@ -99,7 +99,7 @@ def test_a_pause_that_is_for_something_else(repo, text):
 
 
 def test_a_unit_that_opens_its_port_early(repo):
-    repo.write(TASKS, f"- service: name=jenkins state=started\n{PAUSE}")
+    repo.write(TASKS, f"- service: name=tomcat state=started\n{PAUSE}")
     assert only_finding(repo)["suggestion"] is None
     repo.write(TASKS, f"- service: name={{{{ postgresql_service }}}} state=started\n{PAUSE}")
     assert suggested(repo)[WAIT] == {"targets": ["postgres://localhost"]}
@@ -145,3 +145,44 @@ def test_a_unit_whose_port_says_nothing(repo, unit):
 def test_a_databases_unit_shows_what_is_behind_a_port(repo):
     repo.write(TASKS, "- service: name={{ pg_service }} state=started\n- wait_for: port={{ port }} delay=2\n")
     assert suggested(repo)[WAIT]["targets"] == ["postgres://127.0.0.1:{{ port }}"]
+
+
+@pytest.mark.parametrize(
+    ("defaults", "url"),
+    [("a: b", "http://localhost:8080/login"), ("jenkins_port: 81", "http://localhost:{{ jenkins_port }}/login")],
+)
+def test_a_well_known_server_is_asked_for_its_own_page(repo, defaults, url):
+    repo.write("roles/a/defaults/main.yml", defaults)
+    assert is_left(repo, f"- service: name=jenkins state=restarted\n{PAUSE}")
+    assert suggested(repo)[WAIT] == {"targets": [url]}
+
+
+@pytest.mark.parametrize(
+    ("unit", "then", "is_repeated"),
+    [
+        ("rabbitmq-server", "community.rabbitmq.rabbitmq_user: name=a", True),
+        ("rabbitmq-server", "command: rabbitmqctl status", True),
+        ("mariadb", "mysql_db: name=a", True),
+        ("tomcat", "get_url: url=http://localhost:81/cli.jar dest=/tmp", True),
+        ("tomcat", "get_url: url=https://example.com/cli.jar dest=/tmp", False),
+        ("rabbitmq-server", "command: rabbitmqctl add_user a", False),
+        ("rabbitmq-server", "rabbitmq_user: name=a\n  ignore_errors: true", False),
+        ("rabbitmq-server", "mysql_db: name=a", False),
+    ],
+)
+def test_a_client_that_may_be_repeated_is_its_own_poll(repo, unit, then, is_repeated):
+    assert is_left(repo, f"- service: name={unit} state=restarted\n{PAUSE}- {then}\n")
+    assert ("outcome is not failed" in (only_finding(repo)["suggestion"] or "")) == is_repeated
+
+
+def test_the_systemd_module_may_only_look_at_a_unit(repo):
+    repo.write(TASKS, f"{RESTART}{PAUSE}- systemd: name=shop\n  register: shop\n")
+    assert suggested(repo)[WAIT] == {"targets": ["systemd:shop"], "stable": 20}
+
+
+def test_handlers_in_one_block_run_together(repo):
+    repo.write(
+        "roles/a/handlers/main.yml",
+        "- name: Restart\n  block:\n    - service: name=shop state=restarted\n    - pause: seconds=20\n",
+    )
+    assert suggested(repo)[WAIT] == {"targets": ["systemd:shop?listening=true"]}

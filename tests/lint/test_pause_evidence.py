@@ -9,6 +9,7 @@ WAIT = "readyhook.deploy.wait"
 TASKS = "roles/a/tasks/main.yml"
 PAUSE = "- pause: seconds=20\n"
 RESTART = "- service: name=shop state=restarted\n"
+POST = "- uri: url=http://a/jobs method=POST\n"
 APPLY = "- template: src=app.j2 dest=/srv/app.yaml\n- command: kubectl apply -f /srv/app.yaml\n"
 DEPLOYMENT = "kind: Deployment\nmetadata: {name: a, namespace: shop}\nspec: {selector: {matchLabels: {app: a}}}\n"
 
@@ -388,3 +389,70 @@ def test_a_script_that_a_charm_names(repo):
 @pytest.mark.parametrize("then", ["- wait_for: port=80\n", "- uri: url=http://localhost/\n"])
 def test_a_pause_may_be_for_a_file_that_is_read_next(repo, then):
     assert is_left(repo, f"{RESTART}{PAUSE}- slurp: src=/srv/token\n{then}")
+
+
+def test_a_pause_after_the_poll_of_a_reboot_goes_with_both(repo):
+    assert is_left(repo, f"- command: reboot\n- local_action: wait_for port=22 timeout=900\n{PAUSE}- command: make\n")
+    assert suggested(repo)["ansible.builtin.reboot"] == {"reboot_timeout": 920}
+
+
+@pytest.mark.parametrize(("name", "is_a_login"), [("Wait for it to boot", True), ("Wait for the tags", False)])
+def test_a_machine_that_was_started_some_steps_before(repo, name, is_a_login):
+    repo.write(TASKS, f"- ec2_instance: name=a\n- ec2_tag: resource=a\n- name: {name}\n  pause: seconds=20\n")
+    assert ("wait_for_connection" in (only_finding(repo)["suggestion"] or "")) == is_a_login
+
+
+def test_a_poll_that_passes_before_the_pods_exist_does_not_take_the_time(repo):
+    repo.write("roles/a/templates/app.j2", DEPLOYMENT)
+    poll = "- command: kubectl get pods\n  register: pods\n  until: "
+    repo.write(TASKS, f"{APPLY}{PAUSE}{poll}\"'Pending' not in pods.stdout\"\n")
+    assert suggested(repo)[WAIT]["targets"] == ["k8s-file:/srv/app.yaml"]
+    repo.write(TASKS, f"{APPLY}{PAUSE}{poll}\"'Running' in pods.stdout and 'Pending' not in pods.stdout\"\n")
+    assert suggested(repo)["retries"] == 7
+
+
+@pytest.mark.parametrize(
+    ("words", "is_offered"),
+    [
+        ("apply -n shop -k overlays/live", True),
+        ("apply -n shop -f https://example.com/all.yaml", True),
+        ("apply -n kube-system -k overlays/live", False),
+        ("apply -k overlays/live", False),
+    ],
+)
+def test_objects_out_of_sight_are_those_of_their_namespace(repo, words, is_offered):
+    assert is_left(repo, f"- command: kubectl {words}\n{PAUSE}")
+    if is_offered:
+        assert suggested(repo)[WAIT] == {"targets": ["k8s:workloads"], "namespace": "shop"}
+    else:
+        assert not only_finding(repo)["suggestion"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"- command: kubeadm init\n{PAUSE}- command: kubectl apply -f a.yaml\n",
+        f"{POST}{PAUSE}{POST}  register: job\n  until: job.status == 200\n",
+        "- name: A few extra seconds\n  pause: seconds=5\n- command: ceph health\n  register: a\n  until: a.stdout\n",
+    ],
+)
+def test_what_would_pass_at_once_is_not_offered(repo, text):
+    repo.write(TASKS, text)
+    assert not only_finding(repo)["suggestion"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_found"),
+    [
+        ("load_test.yml", "- name: Wait before the uplink is measured\n  pause: seconds=30\n", False),
+        ("deploy.yml", "- name: Wait before the uplink is measured\n  pause: seconds=30\n", True),
+        ("load_test.yml", "- name: Wait before it is ready\n  pause: seconds=30\n", True),
+        ("load_test.yml", f"{RESTART}- name: Wait before the uplink is measured\n  pause: seconds=30\n", True),
+        ("deploy.yml", "- shell: migrate; sleep 30\n  throttle: 1\n", False),
+        ("deploy.yml", "- shell: echo HELO >&3; sleep 0.1; echo QUIT >&3\n", False),
+        ("deploy.yml", "- shell: start-it; sleep 0.5; use-it\n", True),
+    ],
+)
+def test_time_that_is_the_point(repo, path, text, is_found):
+    repo.write(f"roles/a/tasks/{path}", text)
+    assert bool(repo.findings("--select", "fixed-pause")) == is_found

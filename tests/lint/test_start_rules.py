@@ -182,3 +182,21 @@ def test_a_restart_that_something_else_may_register(repo, name, text):
 
 def test_the_projects_own_charms_lose_no_restart(repo):
     assert repo.places("--select", "lost-restart", ROOT / "charms") == []
+
+
+@pytest.mark.parametrize(
+    ("defaults", "is_found"),
+    [
+        ("db_password: >-\n  {{ lookup('community.general.random_string', special=false) }}\n", False),
+        ("# Make it with `openssl rand -hex 24`.\ndb_password: ''\n", False),
+        ("db_password: \"{{ lookup('env', 'db_password') }}\"\n", True),
+        ("# Generated.\nkey: ''\ndb_password: ''\nsalt: \"{{ lookup('password', 'salt') }}\"\n", True),
+    ],
+)
+def test_a_secret_that_a_program_makes_has_no_dollar(repo, defaults, is_found):
+    repo.write("roles/a/defaults/main.yml", defaults)
+    repo.write(
+        "roles/a/templates/app.yaml.j2",
+        "services:\n  db:\n    image: a\n    environment:\n      A: {{ db_password }}\n",
+    )
+    assert bool(repo.findings("--select", "unquoted-secret")) == is_found

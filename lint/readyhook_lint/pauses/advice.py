@@ -30,7 +30,7 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
         found.step in around.earlier and found.target.doubt and "stable" not in found.target.options
     )
     if is_a_guess and not too_soon and (check := before_check.as_a_poll(pause, around)):
-        said = saying("HERE tests the outcome once, so repeat it until it passes instead", check[0])
+        said = saying("HERE needs the outcome and is tried once, so repeat it until it passes instead", check[0])
         return by_hand(said, check[1], "the test may pass before all that the pause is for has happened")
     takes_the_time = after and not too_soon and not around.may_be_for_a_file
     takes_the_time = after and takes_the_time and before_poll.can_take_the_time(after, before)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 from .. import patterns, polls
 from ..source import Edit
@@ -14,10 +15,11 @@ from .steps import Around, Step
 
 _DELAY = 5
 _RESULT = "outcome"
-_TESTS = frozenset(("grep", "test", "ls", "cat", "curl", "nc", "ping", "pgrep", "pg_isready"))
+_TESTS = frozenset(("grep", "test", "ls", "cat", "curl", "nc", "ping", "pgrep", "pg_isready", "dig", "nslookup"))
 _ASKS_A_SERVER = patterns.lazy(
     r"\bpg_isready\b|(?:mysql|mariadb-)admin .*\bping\b|\bcurl .*(?<!\S)(?:-[sSkL]*f|--fail)"
 )
+_OWN_URL = patterns.lazy(r"https?://(?:localhost|127\.0\.0\.1|\{\{[^{}]*\}\}:(?:\d|\{\{))")
 _FOR_A_START = patterns.lazy(r"(?i)\bto (?:come up|start|(?:be|become) (?:up|ready|available))\b")
 # A failure for want of something. One for an error that shows up would not have happened yet.
 _FOR_WANT = patterns.lazy(r"\bnot in\b|\bis not\b|!=|<|^not\b|(?<!\.rc )(?<!\.rc)== *(?:0\b|\"\"|'')|\bis failed")
@@ -29,13 +31,14 @@ def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     if not check or check.task is pause.task or check.task.retries or check.task.loops or not pause.seconds:
         return None
     task, text = check.task, check.source.text
-    if not polls.is_query(task) or replacement.obstacle_in_spelling(task, text):
+    is_a_client = _is_a_client(check, around.before)
+    if not (polls.is_query(task) or is_a_client) or replacement.obstacle_in_spelling(task, text):
         return None
     result = task.node.get("register").text
     later = (step.task for step in around.later[around.later.index(check) :])
     judge = next((each for each in later if each is not task and each.module != "debug"), None)
-    conditions = _conditions(task, judge, result or _RESULT)
-    if not conditions and _fails_until_it_is_up(task) and _is_for_a_start(pause, around):
+    conditions = _conditions(task, judge, result or _RESULT) if polls.is_query(task) else []
+    if not conditions and _fails_until_it_is_up(task, is_a_client) and _is_for_a_start(pause, around):
         conditions = [f"{result or _RESULT} is not failed"]
     if not conditions:
         return None
@@ -48,11 +51,26 @@ def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     return (check, poll) if poll else None
 
 
-def _fails_until_it_is_up(task: Task) -> bool:
+def _is_a_client(step: Step, before: Step | None) -> bool:
+    """Whether it may be repeated, and uses the unit that was just started: `rabbitmq_user` after rabbitmq-server."""
+    task, unit = step.task, started.unit(before) if before else None
+    if not unit or task.node.get("async"):
+        return False
+    if task.module == "get_url":
+        return bool(_OWN_URL.match(task.arguments.get("url", "")))
+    client = re.match(
+        r"[a-z]{4,}?(?=ctl$|adm(?:in)?$|[_-]|$)", step.command.program if step.command else task.short_module
+    )
+    may_be_repeated = polls.is_query(task) and len(task.commands()) == 1 if step.command else "_" in task.short_module
+    return bool(client and may_be_repeated and unit.replace("mariadb", "mysql").startswith(client[0]))
+
+
+def _fails_until_it_is_up(task: Task, is_a_client: bool) -> bool:
     if task.ignores_failure or task.node.get("failed_when"):
         return False
     commands = task.commands()
-    return task.module == "uri" or (len(commands) == 1 and bool(_ASKS_A_SERVER.search(" ".join(commands[0].words))))
+    asks = len(commands) == 1 and _ASKS_A_SERVER.search(" ".join(commands[0].words))
+    return bool(is_a_client or asks or task.module == "uri")
 
 
 def _is_for_a_start(pause: Pause, around: Around) -> bool:

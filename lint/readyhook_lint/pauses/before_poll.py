@@ -48,11 +48,19 @@ def is_for_own_host(task: Task) -> bool:
 def can_take_the_time(step: Step, before: Step | None) -> bool:
     """Whether it is a poll that is not met already, or an action that is tried again for want of something."""
     if not polls.is_wait(step.task):
+        is_long_up = before and not started.starts_something(before)
+        # Such a server takes a request whether or not the time is right for it.
+        if is_long_up and step.task.module == "uri" and not _reads_its_reply(step):
+            return False
         return step.task.retries and not _NEEDS_NOTHING.search(step.text if step.command else step.task.short_module)
     # A wait_for may ask for what is always there, or for the API server that has just answered.
     given = step.task.arguments
     is_api = given.get("port") in ("6443", "8443") and before is not None and before.uses_kubernetes
     return not is_api and (given.get("path") not in _ALWAYS_THERE or "search_regex" in given)
+
+
+def _reads_its_reply(step: Step) -> bool:
+    return bool(re.search(r"json|content", " ".join(step.task.node.get("until").texts)))
 
 
 def _older_instance(poll: Step, before: Step | None, source: Source) -> str | None:

@@ -16,7 +16,7 @@ from .. import patterns, polls, roles
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import containers, objects, purpose, started, targets
+from . import containers, objects, purpose, started, targets, units
 from .in_tasks import Pause
 from .steps import PLACEMENT, Around, Step
 from .targets import Target
@@ -72,6 +72,11 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
             yield after, target._replace(doubt="the objects may still be ready from before")
         elif before and after.task.module == "wait_for" and started.waits_for_the_old_one(before):
             yield after, _behind_the_port(after.task, before)
+        elif before and objects.is_change(before) and polls.is_met_by_nothing(after.task):
+            # The pause is there because the poll would pass before the pods exist.
+            target = objects.changed_by(before, around.earlier)
+            if target and target.texts and not target.options.get("gone"):
+                yield before, target
         return
     needed = _needed(pause, after, around) if after and not may_see_the_old_one else None
     if after and needed and not _has_answered(needed, around):
@@ -79,10 +84,8 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         doubt = None if is_shown else "nothing shows that it is down when the pause begins"
         yield after, needed._replace(doubt=doubt or needed.doubt)
     name = started.unit(before) if before else None
-    if before and name and after and _CHECKS_UNITS.search(after.text) and pause.seconds:
-        stable = {"stable": math.ceil(pause.seconds)}
-        doubt = "the pause seems to test that the unit stays up, and a shorter `stable` may do"
-        yield before, Target(f"the unit {name} to stay up", [f"systemd:{name}"], stable, doubt)
+    if before and name and after and _checks_units(after) and pause.seconds:
+        yield before, units.staying_up(name, math.ceil(pause.seconds))
         return
     if before and (reader := _reader_of_a_file(before, around)):
         yield reader
@@ -99,6 +102,13 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         break
     if before and after and objects.is_change(before) and not may_see_the_old_one:
         yield after, objects.read_by(after, around.earlier)
+    if before and not may_see_the_old_one:
+        yield before, objects.of_the_namespace(before)
+
+
+def _checks_units(step: Step) -> bool:
+    only_asks = step.task.module.startswith("systemd") and step.task.arguments.keys() == {"name"}
+    return only_asks or bool(_CHECKS_UNITS.search(step.text))
 
 
 def _behind_the_port(poll: Task, before: Step) -> Target | None:
@@ -107,7 +117,7 @@ def _behind_the_port(poll: Task, before: Step) -> Target | None:
     if "port" not in given or given.get("state", "started") != "started" or "search_regex" in given:
         return None
     scheme = containers.SCHEMES.get(roles.with_defaults(given["port"], poll, before.source), "")
-    scheme = scheme or (started.scheme_of(unit) if unit else "")
+    scheme = scheme or (units.scheme_of(unit) if unit else "")
     if not scheme and unit and not started.runs_containers(unit, before):
         return None
     target = targets.server(given.get("host", "127.0.0.1"), given["port"], scheme)
@@ -183,7 +193,7 @@ def _needed(pause: Pause, after: Step, around: Around) -> Target | None:
     about = f"{pause.task.node.get('name').text} {before.text if before and not before.uses_kubernetes else ''}"
     # A variable in place of the program may hold flags that name another server.
     is_shown = _STARTS_KUBERNETES.search(about) and not jinja.is_templated(after.command.program)
-    if not is_shown or (before and re.search(r"\b(?:oc|kubectl) ", before.text)):
+    if not is_shown or (before and re.search(r"\b(?:oc|kubectl) |kubeadm init", before.text)):
         return None
     return targets.api_server(after.task, after.command)
 

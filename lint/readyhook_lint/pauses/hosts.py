@@ -20,6 +20,7 @@ _MACHINE_MODULES = patterns.lazy(
 _RUNNING = ("present", "started", "running", "active", "poweredon", "powered-on")
 _BOOTS = patterns.lazy(r"virsh start |\b(?:qm|pct|lxc) (?:start|launch) |lxc-start |ipmitool .*power on\b")
 _FOR_A_LOGIN = patterns.lazy(r"(?i)boot|\bssh|log ?in\b|come (?:up|online)|start.?up|reachable|\bto (?:start|be up)\b")
+_FOR_A_BOOT = patterns.lazy(r"(?i)\b(?:boot(?:ing|up)?|ssh)\b")
 
 
 class Advice(NamedTuple):
@@ -30,21 +31,27 @@ class Advice(NamedTuple):
 
 
 def advice(pause: Pause, around: Around) -> Advice | None:
-    before = next((step for step in around.earlier if not step.is_passive and step.task.module != "pause"), None)
-    after = around.after
+    earlier = [step for step in around.earlier if not step.is_passive and step.task.module != "pause"]
+    before, after = next(iter(earlier), None), around.after
     if not before:
         return None
+    # A pause may make up for a poll of the port, which opens before a login works.
+    passed = list(
+        itertools.takewhile(lambda step: polls.is_wait(step.task) and step.task.module == "wait_for", earlier)
+    )
+    cause = next(iter(earlier[len(passed) :]), before) if not pause.is_delay else before
     active = (step for step in around.later if not step.is_passive)
     waits = list(itertools.takewhile(lambda step: polls.is_wait(step.task), active))
-    total = round((pause.seconds or 0) + sum(polls.seconds_allowed(each.task, each.source) or 0 for each in waits))
+    replaced = waits + (passed if cause is not before and _reboots(cause) else [])
+    total = round((pause.seconds or 0) + sum(polls.seconds_allowed(each.task, each.source) or 0 for each in replaced))
     means_it_to_be_down = waits and polls.is_met_by_nothing(waits[-1].task)
-    if _reboots(before) and not any(replacement.runs_on(before.task)) and not means_it_to_be_down:
-        kept = replacement.kept_lines(before.task, "become")
+    if _reboots(cause) and not any(replacement.runs_on(cause.task)) and not means_it_to_be_down:
+        kept = replacement.kept_lines(cause.task, "become")
         return Advice(
-            before,
+            cause,
             "HERE reboots the host, so use the reboot module, which sees it go and come back",
             replacement.shown([*_REBOOT, f"  reboot_timeout: {max(600, total)}", *kept]),
-            "it replaces the task that reboots, the pause and any wait after it",
+            "it replaces the task that reboots, the pause and the waits around it",
         )
     if waits or before != around.before:
         return None
@@ -59,8 +66,10 @@ def advice(pause: Pause, around: Around) -> Advice | None:
             if is_for_a_login and not polls.is_met_by_nothing(before.task)
             else None
         )
-    if is_for_a_login and _boots(before):
-        return Advice(before, "HERE starts a machine, so wait for a login to it instead", login, _ON_THE_HOST)
+    # Only the pause's own words can show that it is for a machine which was started some steps before.
+    for step in earlier if _FOR_A_BOOT.search(pause.task.node.get("name").text) else earlier[: int(is_for_a_login)]:
+        if _boots(step):
+            return Advice(step, "HERE starts a machine, so wait for a login to it instead", login, _ON_THE_HOST)
     return None
 
 

@@ -14,6 +14,7 @@ from ..syntax.tasks import Task
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _JITTER = patterns.lazy(r"(?i)random|shuf|jitter|splay")
 _WAIT_FOR_DEFAULT = "300"
+_SHORTEST = 0.5
 
 
 class Pause(NamedTuple):
@@ -62,12 +63,17 @@ def sleeps(commands: list[Command]) -> Iterator[tuple[Command, float | None]]:
         lengths = command.words[1:]
         if command.program != "sleep" or command.loops or command.background or not lengths:
             continue
-        if lengths[0] in ("inf", "infinity") or _JITTER.search(" ".join(lengths)) or _seconds(lengths) == 0:
+        if lengths[0] in ("inf", "infinity") or _JITTER.search(" ".join(lengths)) or _is_a_blink(_seconds(lengths)):
             continue
         before, after = commands[index - 1 : index] if index else [], commands[index + 1 : index + 2]
         is_retry = before and after and before[0].followed_by == "||" and before[0].words == after[0].words
         if not is_retry and polling.isdisjoint(group.function for group in command.groups):
             yield command, _seconds(lengths)
+
+
+def _is_a_blink(seconds: float | None) -> bool:
+    """Such a sleep paces a dialogue with a program, and costs nothing."""
+    return seconds is not None and seconds < _SHORTEST
 
 
 def _polling_functions(commands: list[Command]) -> set[str]:

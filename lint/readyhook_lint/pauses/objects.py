@@ -43,6 +43,7 @@ _LOOKUP = patterns.lazy(
 _UNSEEN = "the manifest is not in sight, and one that holds only settings is ready at once"
 _CUSTOM = "an object of this kind may never say that it is ready, or may still say so from before"
 _NO_PODS = "the objects may be gone already, and the pods that outlast them are not in sight"
+_WHOLE_NAMESPACE = "its objects are not in sight, and the namespace may hold others"
 _BY_LABEL = "it counts on the chart to label its objects with the release"
 
 
@@ -141,6 +142,20 @@ def read_by(step: Step, earlier: list[Step]) -> Target | None:
         return None
     text = f"k8s:{named[0].lower()}/{named[1]}"
     return Target("that object", [text], {**options, "condition": "exists"}, "the object may be there from before")
+
+
+def of_the_namespace(step: Step) -> Target | None:
+    """For objects that are out of sight: those of a URL, a kustomization, a pipe or a template of OpenShift's."""
+    command = step.command
+    if not command or command.kubectl_verb not in ("apply", "create", "new-app"):
+        return None
+    source = command.option("-f", "--filename") or ""
+    is_unseen = command.kubectl_verb == "new-app" or command.option("-k", "--kustomize") or "://" in source
+    options = targets.cluster_options(step.task, command)
+    # Others' workloads may never be ready.
+    if not is_unseen or options.get("namespace") in (None, "default", "kube-system"):
+        return None
+    return Target("its namespace's workloads", ["k8s:workloads"], options, _WHOLE_NAMESPACE)
 
 
 def awaited_by(step: Step, command: Command) -> Target | None:

@@ -12,8 +12,9 @@ from .steps import Around, Step
 
 _TO_ABORT = patterns.lazy(
     r"(?i)ctrl.{0,3}c\b|\bto (?:abort|cancel|interrupt|read|review)\b|last chance|overwhelm|throttl|rate.?limit"
-    r"|(?:abort|cancel) now|\bsoak|\bto (?:expire|elapse)\b|^simulate |\bwarm.?up|cool.?(?:down|off)"
-    r"|\bpress (?:enter|return|any)|manual (?:step|action)|between (?:each |the )?(?:host|node|batch|server)"
+    r"|(?:abort|cancel) now|\bsoak|\bto (?:expire|elapse|simulate)\b|^simulat|stagger|\bwarm.?up|cool.?(?:down|off)"
+    r"|\bpress (?:enter|return|any)|manual (?:step|action)|between (?:each |the )?(?:host|node|batch|server|test|run)"
+    r"|period to end|before (?:the |running )?next (?:host|node|batch|server|test|run)"
 )
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")
 _ON_REQUEST = patterns.lazy(r"(?i)pause\w*\)? *\| *d(?:efault)?\(false\)")
@@ -22,8 +23,12 @@ _GOING_DOWN = patterns.lazy(
     r"|(?:start|begin)s? (?:to )?(?:re(?:start|boot)|roll|updat|upgrad)"
     r"|(?:rollout|update|upgrade|reboot) to (?:begin|start)"
 )
+_A_TEST = patterns.lazy(r"(?i)(?<![a-z])(?:tests?|testing|scenarios|benchmarks?|experiments?|fixtures)(?![a-z])")
+_A_SCHEDULE = patterns.lazy(r"(?i)\bbefore\b|\bbetween\b|\bdelay\b|duration|\bto (?:end|run)\b")
+_FOR_SOMETHING = patterns.lazy(r"(?i)ready|\bup\b|availab|initiali|boot|settle|stabil|propagat|sync|check|verif")
 _LONG_DELAY = 60
 _A_MARGIN = patterns.lazy(r"(?i)\bgrace|stabili[sz]|settle")
+_BEYOND_A_POLL = patterns.lazy(r"(?i)\bextra\b|\ba (?:bit|little) (?:more|longer)")
 _THERE_BEFORE = patterns.lazy(r"(?i)upgrad|updat|re-?check|again|restart|reboot")
 _DISRUPTS = patterns.lazy(
     r"(?i)\b(?:p?kill(?:all)?|stop(?:ped)?|absent|delete|drain|patch)\b|restart|reboot|reset|shutdown|power(?! on)"
@@ -41,7 +46,9 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
     previous = around.earlier[0] if around.earlier else None
     words = " ".join([pause.task.node.get("name").text, *(pause.task.arguments.values() if not pause.command else ())])
     words += f" {previous.text}" if previous and previous.task.module == "debug" else ""
-    if _TO_ABORT.search(words):
+    if _TO_ABORT.search(words) or pause.task.node.get("throttle"):
+        return True
+    if _is_a_tests_schedule(pause, around, source):
         return True
     if around.before and started.starts_something(around.before):
         return False
@@ -85,6 +92,8 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
     is_new = before and started.waits_for_the_old_one(before) and not (after and after.uses_kubernetes)
     if is_new or (before and polls.is_met_by_nothing(before.task)):
         return False
+    if not pause.is_delay and _BEYOND_A_POLL.search(pause.task.node.get("name").text):
+        return True
     if after and after.task.module == "wait_for" and "port" in after.task.arguments:
         # Nobody sleeps for minutes in front of a poll that would have done the waiting.
         is_long = pause.is_delay and (pause.seconds is None or pause.seconds >= _LONG_DELAY)
@@ -97,6 +106,17 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
 def removes(step: Step) -> bool:
     """Whether it ends something for good, so that a poll for an absence fails until that has happened."""
     return bool(_REMOVES.search(step.text)) and not started.waits_for_the_old_one(step)
+
+
+def _is_a_tests_schedule(pause: Pause, around: Around, source: Source) -> bool:
+    """In a test the time itself is often the point, unless the pause says what it is for or follows a start."""
+    if not _A_TEST.search("/".join([*source.folders, source.name])) or (
+        around.after and polls.is_wait(around.after.task)
+    ):
+        return False
+    before, words = around.before, f"{pause.task.node.get('name').text} {pause.task.arguments.get('prompt', '')}"
+    follows_a_start = before and started.starts_something(before) and not before.task.node.get("async")
+    return bool(_A_SCHEDULE.search(words)) and not follows_a_start and not _FOR_SOMETHING.search(words)
 
 
 def _spaces_a_loop(pause: Pause, source: Source) -> bool:

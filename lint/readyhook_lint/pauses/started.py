@@ -9,27 +9,13 @@ from .. import files, kinds, patterns, roles
 from ..project import Project
 from ..syntax import jinja
 from ..syntax.shell import Command
-from . import containers, objects, targets
+from . import containers, objects, targets, units
 from .steps import Step
 from .targets import Target
 
 _SERVICE_MODULES = ("service", "systemd", "systemd_service")
 _ENGINE = patterns.lazy(r"docker|compose|podman")
 _STARTS_A_CONTAINER = patterns.lazy(r"(?m)^ExecStart=.*(?:docker|podman|nerdctl).* (?:run|start|up)\b")
-_OPENS_EARLY = patterns.lazy(
-    r"(?i)postgres|(?<![a-z])pg|patroni|redis|valkey|mongo|elastic|opensearch|kibana|etcd|consul|vault|zookeeper|kafka"
-    r"|jenkins|tomcat|wildfly|jboss|keycloak|rh-sso|nexus|sonar|gitlab|apiserver|k3s|rke2"
-)
-# These serve no TCP port, or are ready by the time that systemd says so.
-_NO_SERVER = patterns.lazy(
-    r"(?i)network.*|systemd-.*|.*\.(?:timer|mount|socket|target|path)|.*agent.*|.*beat|docker|containerd|cri-?o|kubelet"
-    r"|firewalld|ufw|ip6?tables|nftables|chronyd?|ntpd?|crond?|udev|dbus|rsyslog|auditd|keepalived|multipathd|iscsid"
-    r"|libvirtd|open[vi].*|wg-quick.*|tailscaled|sssd|snapd|corosync|pacemaker|fail2ban|.*dhcp.*|php.*fpm"
-    r"|httpd|apache2|nginx|haproxy|dnsmasq"
-)
-# Debian's unit only starts the cluster's, and these servers open their port before they can answer.
-_SCHEMES = {"postgresql": "postgres", "redis": "redis", "redis-server": "redis"}
-_POSTGRES_VARIABLE = patterns.lazy(r"(?:postgres(?:ql)?|\bpg)_(?:service|unit)")
 
 
 def target(step: Step, earlier: list[Step]) -> Target | None:
@@ -46,13 +32,7 @@ def unit(step: Step) -> str | None:
     if not step.command:
         is_start = step.task.arguments.get("state") in ("started", "restarted")
         return step.task.arguments.get("name") if is_start and step.task.module in _SERVICE_MODULES else None
-    words = [word for word in step.command.words[1:] if not word.startswith("-")]
-    if step.command.words[0].startswith("/etc/init.d/") and words in (["start"], ["restart"]):
-        return step.command.program
-    if len(words) != 2 or step.command.program not in ("systemctl", "service"):
-        return None
-    verb, name = words if step.command.program == "systemctl" else words[::-1]
-    return name if verb in ("start", "restart") or (verb == "enable" and "--now" in step.command.words) else None
+    return units.started_by(step.command)
 
 
 def waits_for_the_old_one(step: Step) -> bool:
@@ -87,37 +67,31 @@ def _killed(command: Command) -> Target | None:
 
 
 def _unit_target(name: str, step: Step) -> Target | None:
-    short = re.sub(r"\.service$", "", name)
-    if _NO_SERVER.fullmatch(roles.with_defaults(short, step.task, step.source)) or runs_containers(name, step):
+    def resolved(text: str) -> str:
+        return roles.with_defaults(text, step.task, step.source)
+
+    if units.NO_SERVER.fullmatch(resolved(units.short(name))) or runs_containers(name, step):
         return None
     if not waits_for_the_old_one(step):
         return None
-    if scheme := scheme_of(name):
-        return Target("that server", [f"{scheme}://localhost"], {}, "the server may listen elsewhere")
-    if opens_its_port_early(name, step):
-        return None
-    is_users = step.task.arguments.get("scope") == "user" or "--user" in step.text.split()
-    doubt = "nothing shows that the unit serves a TCP port, or that it is ready once it does"
-    return Target(f"the unit {name} to listen", [f"systemd:{name}?listening=true{'&user=true' * is_users}"], {}, doubt)
-
-
-def scheme_of(name: str) -> str:
-    """The protocol that a unit is known to speak, or ""."""
-    if jinja.is_templated(name):
-        return "postgres" if _POSTGRES_VARIABLE.search(name) else ""
-    return _SCHEMES.get(re.sub(r"\.service$", "", name), "")
+    known = units.well_known(
+        name if units.scheme_of(name) else resolved(name), lambda each: resolved(f"{{{{ {each} }}}}").isdigit()
+    )
+    if known or opens_its_port_early(name, step):
+        return known
+    return units.listening(name, is_users=step.task.arguments.get("scope") == "user" or "--user" in step.text.split())
 
 
 def runs_containers(name: str, step: Step) -> bool:
     """Whether a unit does. The ports of a container belong to its engine, not to the unit that starts it."""
     project, role = step.source.project, roles.folder_of(step.source)
-    name = re.sub(r"\.service$", "", roles.with_defaults(name, step.task, step.source))
+    name = units.short(roles.with_defaults(name, step.task, step.source))
     if _ENGINE.search(" ".join([name, *(project.names_in(f"{role}/templates") if role else [])])):
         return True
     # A variable in the name may stand for any of the project's units, so most of those decide.
     spelling = re.compile(".+".join(map(re.escape, re.split(jinja.EXPRESSION, name)[:4])) + r"\.service")
-    units = [each for path, each in project.once(_units, project) if spelling.fullmatch(path)]
-    return 2 * sum(units) > len(units)
+    verdicts = [each for path, each in project.once(_units, project) if spelling.fullmatch(path)]
+    return 2 * sum(verdicts) > len(verdicts)
 
 
 def _units(project: Project) -> list[tuple[str, bool]]:
@@ -129,4 +103,4 @@ def _units(project: Project) -> list[tuple[str, bool]]:
 def opens_its_port_early(name: str, step: Step) -> bool:
     """Whether a unit is known to accept connections before it can answer."""
     spellings = f"{name} {roles.with_defaults(name, step.task, step.source)}"
-    return bool(_OPENS_EARLY.search(spellings)) or runs_containers(name, step)
+    return bool(units.OPENS_EARLY.search(spellings)) or runs_containers(name, step)

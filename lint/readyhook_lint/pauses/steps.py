@@ -135,6 +135,8 @@ def _expanded(placed: _Placed, direction: int) -> Iterator[_Placed]:
 
 def _run_together(handler: Task, other: Task, source: Source) -> bool:
     """Handlers that stand together need not run together."""
+    if handler.parents and handler.parents[-1].get("block") and handler.parents == other.parents:
+        return True
     ours, theirs = roles.topics(handler), roles.topics(other)
     if ours & theirs or ours & set(other.node.get("notify").texts) or theirs & set(handler.node.get("notify").texts):
         return True

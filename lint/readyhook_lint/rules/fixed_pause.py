@@ -28,12 +28,18 @@ def _in_a_charm(source: Source) -> Iterator[Fault]:
 
     if charms.is_charm_code(source) or charms.is_run_by_a_charm(source):
         if source.kind == "python":
-            for span, seconds in in_python.sleeps(source.python):
-                yield Fault(span[0], f"{_named(seconds)} {_IN_A_HOOK}", span, seconds=seconds)
+            for span, seconds, site in in_python.sleeps(source.python):
+                from ..pauses import in_hooks
+
+                fault = Fault(span[0], f"{_named(seconds)} {_IN_A_HOOK}", span, seconds=seconds)
+                yield in_hooks.in_python(fault, site, source)
         else:
             commands = [command for command, _ in source.commands("sleep")]
             for command, seconds in in_tasks.sleeps(commands):
-                yield Fault(command.offset("sleep"), f"{_named(seconds)} {_IN_A_HOOK}", seconds=seconds)
+                from ..pauses import in_hooks
+
+                fault = Fault(command.offset("sleep"), f"{_named(seconds)} {_IN_A_HOOK}", seconds=seconds)
+                yield in_hooks.in_shell(fault, command, commands, source)
 
 
 def _in_tasks(source: Source) -> Iterator[Fault]:
@@ -62,7 +68,8 @@ RULE = Rule(
     why="A pause is too short on a slow day and wasted on every other. It finds `pause` with a time, `wait_for` with "
     "a `delay` or with no port or path, `sleep` in a shell, command or raw task or before a Compose service's command, "
     "and `time.sleep` or `sleep` outside any loop in a charm and the scripts that it names. Prompts, warnings, chances "
-    "to abort, polls, retries, the intervals of loops, jitter and sleeps in the background are left alone.\n"
+    "to abort, polls, retries, the intervals of loops, jitter, a test's schedule, and sleeps in the background or "
+    "of under half a second in a script are left alone.\n"
     "The tasks around a pause often show what it was for: a unit, a container or objects just started, a server used "
     "next, or a poll that only needs the pause's time. Then the finding shows the task that replaces it. "
     "`--unsafe-fixes` writes that task only if it is shown to be right; a wait needs the `readyhook.deploy` "

@@ -26,9 +26,10 @@ _IS_ISSUED = patterns.lazy(
 )
 _EXACT = patterns.lazy(r"\bexact(?:: *|=)(?:[Tt]rue|yes)\b")
 # In the variable's definition.
-_MADE_OR_ESCAPED = (
-    r"""["']?: .*(?:lookup\(.*(?:password|random)|\| *(?:regex_)?replace|\| *(?:hash|to_uuid|b64encode))"""
+_MADE_OR_ESCAPED = patterns.lazy(
+    r"""lookup\(\s*["'][\w.]*(?:password|random_\w+)["']|\| *(?:regex_)?replace|\| *(?:hash|to_uuid|b64encode)"""
 )
+_SAID_TO_BE_MADE = patterns.lazy(r"(?i)openssl rand|token_(?:hex|urlsafe)|uuidgen|\bgenerated\b")
 
 
 def check(source: Source) -> Iterator[Fault]:
@@ -54,7 +55,12 @@ def _is_safe(variable: str, source: Source) -> bool:
     """Whether a program makes the value, or the project has escaped it where it is defined."""
     name = re.findall(r"\w+", variable)[-1]
     texts = (text for _, text in source.project.texts_with(name, source.path))
-    return bool(_IS_ISSUED.search(name)) or any(re.search(rf"\b{name}{_MADE_OR_ESCAPED}", text) for text in texts)
+    # With the comments above it, and the further lines of its value.
+    definition = re.compile(rf"""(?m)((?:^ *#.*\n){{0,8}})^([ -]*)["']?{name}["']?:(.*(?:\n\2 +.*){{0,8}})""")
+    found = (each for text in texts for each in definition.finditer(text))
+    return bool(_IS_ISSUED.search(name)) or any(
+        _MADE_OR_ESCAPED.search(each[3]) or _SAID_TO_BE_MADE.search(each[1] + each[3]) for each in found
+    )
 
 
 def _is_rendered_exactly(source: Source) -> bool:
@@ -81,8 +87,8 @@ RULE = Rule(
     "that is named like a password or a secret, in the variables, labels and build arguments of a compose "
     "template, and outside single quotes in the template of an env file that Compose reads. A value that goes "
     "through a filter which may escape it is left alone, as is one that a program makes: by a lookup, or going by a "
-    "name such as `client_secret`. A template whose task has `exact` needs no filter. Outside Ansible, use "
-    "`replace('$', '$$')`.",
+    "comment or by a name such as `client_secret`. A template whose task has `exact` needs no filter. "
+    "Outside Ansible, use `replace('$', '$$')`.",
     example="templates/compose.yaml.j2",
     before=_SERVICE + "{{ db_password }}\n",
     after=_SERVICE + "{{ db_password | readyhook.deploy.compose_quote }}\n",

@@ -37,10 +37,6 @@ POD = "k8s_info: {kind: Pod, name: a, namespace: b}"
             f"{POD}{RETRIED}r.resources | length > 0",
             {"targets": ["k8s:pod/a"], "namespace": "b", "condition": "exists", "timeout": 60},
         ),
-        (
-            POD.replace("}", ", wait: true, wait_condition: {type: Ready, status: 'False'}}"),
-            {"targets": ["k8s:pod/a"], "namespace": "b", "condition": "Ready=False", "timeout": 120},
-        ),
     ],
 )
 def test_rewritten(repo, task, wait):
@@ -72,6 +68,13 @@ def test_held_back(repo, task, reason):
     text = f"- {task}\n"
     assert repo.fixed("a.yml", text, "--unsafe-fixes", *RULE) == text
     assert reason in repo.findings(*RULE)[0]["fix_held_back"]
+
+
+def test_the_wait_of_k8s_info_passes_without_its_object_so_it_is_only_suggested(repo):
+    text = "- " + POD.replace("}", ", wait: true, wait_condition: {type: Ready, status: 'False'}}\n")
+    assert repo.fixed("a.yml", text, "--unsafe-fixes", *RULE) == text
+    wait = {"targets": ["k8s:pod/a"], "namespace": "b", "condition": "Ready=False", "timeout": 120}
+    assert yaml.safe_load(repo.findings(*RULE)[0]["suggestion"]) == [{"readyhook.deploy.wait": wait}]
 
 
 PLAY = """

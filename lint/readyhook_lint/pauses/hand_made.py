@@ -139,7 +139,8 @@ def _k8s_info(step: Step) -> Target:
             return _inexact()
         status = wanted.get("status").truth if wanted.get("status") else True
         condition = wanted.get("type").text + ("" if status else "=False")
-        return _inexact() if status is None else Target("", [text], {**options, "condition": condition})
+        doubt = "`k8s_info` passes if no such object ever appears, and a wait does not"
+        return _inexact() if status is None else Target("", [text], {**options, "condition": condition}, doubt)
     expected, must_exist = [], False
     for clause in _clauses(step):
         field = re.fullmatch(rf"(?:@\.resources\[0\]|@\.resources\.0)\.({_PATH}) *== *({_LITERAL})", clause)

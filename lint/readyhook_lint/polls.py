@@ -48,6 +48,10 @@ def is_query(task: Task) -> bool:
     return bool(_READING_MODULE.fullmatch(task.short_module))
 
 
+def says_it_only_reads(task: Task) -> bool:
+    return task.runs_commands and task.node.get("changed_when").truth is False and not _acts(task)
+
+
 def is_met_by_nothing(task: Task) -> bool:
     """Whether a poll waits for an absence, and so succeeds before what it is about has begun."""
     if task.module == "wait_for":

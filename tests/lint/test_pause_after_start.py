@@ -186,3 +186,42 @@ def test_handlers_in_one_block_run_together(repo):
         "- name: Restart\n  block:\n    - service: name=shop state=restarted\n    - pause: seconds=20\n",
     )
     assert suggested(repo)[WAIT] == {"targets": ["systemd:shop?listening=true"]}
+
+
+@pytest.mark.parametrize(
+    ("lines", "target"),
+    [
+        ("ExecStart=/bin/docker run --name=shop --health-interval=1s shop", "docker:shop"),
+        ("ExecStart=/bin/docker run --name=shop shop", None),
+        ("ExecStart=/bin/podman run --name=shop --health-interval=1s shop", None),
+        ("WorkingDirectory=/srv/shop\nExecStart=/bin/docker compose up --remove-orphans", "compose:/srv/shop"),
+        ("WorkingDirectory=/srv/shop\nExecStart=/bin/docker compose -f b.yml up", None),
+    ],
+)
+def test_a_unit_file_shows_its_containers(repo, lines, target):
+    repo.write("roles/a/templates/shop.service.j2", f"[Service]\n{lines}\n")
+    assert is_left(repo, RESTART + PAUSE)
+    assert suggested(repo)[WAIT] == {"targets": [target]} if target else not only_finding(repo)["suggestion"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "test"),
+    [
+        ("image: 'library/postgres:16'", "pg_isready"),
+        ("image: '{{ mysql_image }}', command: --skip-name-resolve", "mysqladmin ping"),
+        ("image: postgres, command: pg_dump", None),
+        ("image: postgres-exporter", None),
+    ],
+)
+def test_a_database_without_a_port_is_asked_by_its_own_client(repo, settings, test):
+    assert is_left(repo, f"- docker_container: {{name: db, {settings}}}\n{PAUSE}")
+    if test:
+        assert suggested(repo)[WAIT] == {"targets": [f"cmd:docker exec db {test} -h 127.0.0.1"]}
+    else:
+        assert not only_finding(repo)["suggestion"]
+
+
+def test_a_variable_that_holds_the_address_too_is_the_whole_target(repo):
+    repo.write("roles/a/defaults/main.yml", "port: 10.0.0.1:81")
+    repo.write(TASKS, f"- docker_container: {{name: a, ports: ['{{{{ port }}}}:80']}}\n{PAUSE}")
+    assert suggested(repo)[WAIT]["targets"] == ["docker:a", "{{ port }}"]

@@ -456,3 +456,37 @@ def test_what_would_pass_at_once_is_not_offered(repo, text):
 def test_time_that_is_the_point(repo, path, text, is_found):
     repo.write(f"roles/a/tasks/{path}", text)
     assert bool(repo.findings("--select", "fixed-pause")) == is_found
+
+
+@pytest.mark.parametrize(("default", "is_found"), [("false", False), ("true", True)])
+def test_a_pause_that_is_off_unless_it_is_asked_for(repo, default, is_found):
+    repo.write("roles/a/defaults/main.yml", f"wait_afterwards: {default}")
+    repo.write(TASKS, f"- command: make\n{PAUSE}  when: wait_afterwards | bool\n")
+    assert bool(repo.findings("--select", "fixed-pause")) == is_found
+
+
+@pytest.mark.parametrize(("other", "is_followed"), [("health.yml", True), ("else.yml", False)])
+def test_several_callers_count_as_far_as_they_agree(repo, other, is_followed):
+    repo.write("roles/a/tasks/health.yml", "- wait_for: port=80 timeout=10\n")
+    repo.write("roles/a/tasks/else.yml", "- command: make\n")
+    repo.write("roles/a/tasks/nap.yml", PAUSE)
+    repo.write("roles/a/tasks/upgrade.yml", f"- import_tasks: nap.yml\n- import_tasks: {other}\n")
+    repo.write(TASKS, "- import_tasks: nap.yml\n- import_tasks: health.yml\n")
+    assert only_finding(repo)["suggestion"] == ("- wait_for: port=80 timeout=30" if is_followed else None)
+
+
+def test_a_delay_may_be_for_the_request_after_its_port(repo):
+    assert is_left(repo, "- command: make\n- wait_for: port=443 delay=30\n- uri: url=https://a/health\n")
+    assert (suggested(repo)["uri"], suggested(repo)["retries"]) == ("url=https://a/health", 12)
+
+
+@pytest.mark.parametrize(("before", "can_go"), [("ipmi_power: name=a state=on", True), ("command: make", False)])
+def test_a_long_delay_can_go_if_the_machine_was_off(repo, before, can_go):
+    repo.write(TASKS, f"- {before}\n- wait_for: port=22 delay=90\n")
+    assert only_finding(repo)["suggestion"] == ("- wait_for: port=22" if can_go else None)
+
+
+@pytest.mark.parametrize(("more", "is_repeated"), [("  changed_when: false\n", True), ("", False)])
+def test_a_command_that_changes_nothing_may_be_repeated(repo, more, is_repeated):
+    repo.write(TASKS, f"{PAUSE}- command: consume\n  register: a\n  failed_when: \"'b' not in a.stdout\"\n{more}")
+    assert ("a is not failed" in (only_finding(repo)["suggestion"] or "")) == is_repeated

@@ -27,17 +27,22 @@ _FOR_WANT = patterns.lazy(r"\bnot in\b|\bis not\b|!=|<|^not\b|(?<!\.rc )(?<!\.rc
 
 def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     """The next query, and the task that repeats it."""
-    check = next((step for step in around.later if step.command or not step.is_passive), None)
+    # What follows the wait_for of a delay may need more than the open port.
+    steps = around.later[1:] if pause.is_delay else around.later
+    check = next((step for step in steps if step.command or not step.is_passive), None)
+    if pause.is_delay and not (check and check.task.module == "uri" and "port" in pause.task.arguments):
+        return None
     if not check or check.task is pause.task or check.task.retries or check.task.loops or not pause.seconds:
         return None
     task, text = check.task, check.source.text
     is_a_client = _is_a_client(check, around.before)
-    if not (polls.is_query(task) or is_a_client) or replacement.obstacle_in_spelling(task, text):
+    is_query = polls.is_query(task) or polls.says_it_only_reads(task)
+    if not (is_query or is_a_client) or replacement.obstacle_in_spelling(task, text):
         return None
     result = task.node.get("register").text
     later = (step.task for step in around.later[around.later.index(check) :])
     judge = next((each for each in later if each is not task and each.module != "debug"), None)
-    conditions = _conditions(task, judge, result or _RESULT) if polls.is_query(task) else []
+    conditions = _conditions(task, judge, result or _RESULT) if is_query else []
     if not conditions and _fails_until_it_is_up(task, is_a_client) and _is_for_a_start(pause, around):
         conditions = [f"{result or _RESULT} is not failed"]
     if not conditions:
@@ -75,7 +80,7 @@ def _fails_until_it_is_up(task: Task, is_a_client: bool) -> bool:
 
 def _is_for_a_start(pause: Pause, around: Around) -> bool:
     is_shown = around.before and started.waits_for_the_old_one(around.before)
-    return bool(is_shown or _FOR_A_START.search(pause.task.node.get("name").text))
+    return bool(is_shown or pause.is_delay or _FOR_A_START.search(pause.task.node.get("name").text))
 
 
 def _conditions(task: Task, judge: Task | None, result: str) -> list[str]:

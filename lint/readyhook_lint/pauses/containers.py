@@ -19,6 +19,12 @@ _CONTAINER_MODULES = ("docker_container", "docker_compose", "docker_compose_v2",
 _COMPOSE_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 _OTHER_PROJECT = ("-p", "--project-name", "--project-directory", "--env-file", "--profile")
 _PUBLISHED = patterns.lazy(r"(?:([\d.]+):)?(\d+|\{\{[^{}]*\}\}):(\d+|\{\{[^{}]*\}\})(?:/tcp)?")
+# Over TCP, since on its first start such an image runs a server that listens only on its socket.
+_DATABASE_TESTS = {
+    **dict.fromkeys(("postgres", "postgis"), "pg_isready -h 127.0.0.1"),
+    "mysql": "mysqladmin ping -h 127.0.0.1",
+    "mariadb": "mariadb-admin ping -h 127.0.0.1",
+}
 # These servers open their port before they can answer.
 SCHEMES = {"5432": "postgres", "6379": "redis"}
 
@@ -34,7 +40,8 @@ def target(step: Step, earlier: list[Step]) -> Target | None:
             return None
         ports = (task.argument("ports") or task.argument("published_ports")).texts
         engine = task.short_module.partition("_")[0]
-        return _container(step, engine, given["name"], ports, bool(task.argument("healthcheck")))
+        found = _container(step, engine, given["name"], ports, bool(task.argument("healthcheck")))
+        return found if found and found.texts else _database(step, engine, given["name"]) or found
     if task.short_module in ("docker_compose", "docker_compose_v2") and is_start(step):
         files = task.argument("files").texts
         if given.keys() & {"project_name", "services", "profiles", "docker_host", "wait"} or len(files) > 1:
@@ -122,6 +129,9 @@ def _addresses(ports: list[str]) -> list[str]:
 def _container(step: Step, engine: str, name: str | None, ports: list[str], has_health_check: bool) -> Target | None:
     """A container without a health check counts as ready once it runs, so its first published port is added."""
     addresses = _addresses(ports)
+    if ports and (port := _PUBLISHED.fullmatch(ports[0])) and not port[1]:
+        # The variable for the port may hold the address too.
+        addresses = [port[2]] if ":" in roles.with_defaults(port[2], step.task, step.source) else addresses
     if not addresses and not has_health_check:
         return Target("that container", [], {}, f"the container {_NO_HEALTH_CHECK}")
     if engine == "docker" and name:
@@ -130,6 +140,16 @@ def _container(step: Step, engine: str, name: str | None, ports: list[str], has_
             doubt = "a variable gives its port, and may hold an address or a protocol too"
         return Target("that container", [f"docker:{name}", *addresses[:1]], {}, doubt if addresses else None)
     return Target("its port", addresses[:1], {}, "the port may open before its server is ready") if addresses else None
+
+
+def _database(step: Step, engine: str, name: str) -> Target | None:
+    """One that has no health check and publishes no port is asked by its own client."""
+    image = roles.with_defaults(step.task.arguments.get("image", ""), step.task, step.source)
+    test = _DATABASE_TESTS.get(re.sub(r"^\{\{ *(\w+)_image *\}\}$|[:@].*", r"\1", image.rpartition("/")[2]))
+    command = " ".join(step.task.argument("command").texts)
+    if not test or not re.match(r"$|-|(?:postgres|mysqld|mariadbd)\b", command):
+        return None
+    return Target("that server", [f"cmd:{engine} exec {name} {test}"], {}, "the server may listen elsewhere")
 
 
 def _has_plain_defaults(port: str, step: Step) -> bool:

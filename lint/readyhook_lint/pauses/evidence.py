@@ -16,7 +16,7 @@ from .. import patterns, polls, roles
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import containers, objects, purpose, started, targets, units
+from . import containers, objects, purpose, started, targets, unit_files, units
 from .in_tasks import Pause
 from .steps import PLACEMENT, Around, Step
 from .targets import Target
@@ -72,6 +72,8 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
             yield after, target._replace(doubt="the objects may still be ready from before")
         elif before and after.task.module == "wait_for" and started.waits_for_the_old_one(before):
             yield after, _behind_the_port(after.task, before)
+        elif before and started.waits_for_the_old_one(before) and polls.is_met_by_nothing(after.task):
+            yield before, started.target(before, around.earlier) if started.unit(before) else None
         elif before and objects.is_change(before) and polls.is_met_by_nothing(after.task):
             # The pause is there because the poll would pass before the pods exist.
             target = objects.changed_by(before, around.earlier)
@@ -118,7 +120,7 @@ def _behind_the_port(poll: Task, before: Step) -> Target | None:
         return None
     scheme = containers.SCHEMES.get(roles.with_defaults(given["port"], poll, before.source), "")
     scheme = scheme or (units.scheme_of(unit) if unit else "")
-    if not scheme and unit and not started.runs_containers(unit, before):
+    if not scheme and unit and not unit_files.runs_containers(unit, before):
         return None
     target = targets.server(given.get("host", "127.0.0.1"), given["port"], scheme)
     return target._replace(doubt="its port is open before it can answer, and the pause may be for more than an answer")

@@ -6,19 +6,13 @@ import itertools
 from typing import NamedTuple
 
 from .. import patterns, polls
-from . import before_poll, replacement
+from . import before_poll, replacement, started
 from .in_tasks import Pause
 from .steps import Around, Step
 
 _REBOOT = ["name: Reboot, and wait until the host is back", "ansible.builtin.reboot:"]
 _LOGIN = ["name: Wait until a login works", "ansible.builtin.wait_for_connection:"]
 _ON_THE_HOST = "it must open the play on that host, with `gather_facts: false`"
-_MACHINE_MODULES = patterns.lazy(
-    r"ec2(?:_instance)?|gce|gcp_compute_instance|azure_rm_virtualmachine|(?:os_|hcloud_)?server|digital_ocean_droplet"
-    r"|linode(?:_v4)?|virt|ovirt_vm|proxmox(?:_kvm)?|vmware_guest(?:_powerstate)?|vsphere_guest|lx[cd]_container"
-)
-_RUNNING = ("present", "started", "running", "active", "poweredon", "powered-on")
-_BOOTS = patterns.lazy(r"virsh start |\b(?:qm|pct|lxc) (?:start|launch) |lxc-start |ipmitool .*power on\b")
 _FOR_A_LOGIN = patterns.lazy(r"(?i)boot|\bssh|log ?in\b|come (?:up|online)|start.?up|reachable|\bto (?:start|be up)\b")
 _FOR_A_BOOT = patterns.lazy(r"(?i)\b(?:boot(?:ing|up)?|ssh)\b")
 
@@ -40,8 +34,7 @@ def advice(pause: Pause, around: Around) -> Advice | None:
         itertools.takewhile(lambda step: polls.is_wait(step.task) and step.task.module == "wait_for", earlier)
     )
     cause = next(iter(earlier[len(passed) :]), before) if not pause.is_delay else before
-    active = (step for step in around.later if not step.is_passive)
-    waits = list(itertools.takewhile(lambda step: polls.is_wait(step.task), active))
+    waits = list(itertools.takewhile(lambda step: polls.is_wait(step.task), around.active_later))
     replaced = waits + (passed if cause is not before and _reboots(cause) else [])
     total = round((pause.seconds or 0) + sum(polls.seconds_allowed(each.task, each.source) or 0 for each in replaced))
     means_it_to_be_down = waits and polls.is_met_by_nothing(waits[-1].task)
@@ -68,17 +61,9 @@ def advice(pause: Pause, around: Around) -> Advice | None:
         )
     # Only the pause's own words can show that it is for a machine which was started some steps before.
     for step in earlier if _FOR_A_BOOT.search(pause.task.node.get("name").text) else earlier[: int(is_for_a_login)]:
-        if _boots(step):
+        if started.boots(step):
             return Advice(step, "HERE starts a machine, so wait for a login to it instead", login, _ON_THE_HOST)
     return None
-
-
-def _boots(step: Step) -> bool:
-    if step.command:
-        return bool(_BOOTS.search(step.text))
-    return bool(_MACHINE_MODULES.fullmatch(step.task.short_module)) and (
-        step.task.arguments.get("state", "present") in _RUNNING and "command" not in step.task.arguments
-    )
 
 
 def _reboots(step: Step) -> bool:

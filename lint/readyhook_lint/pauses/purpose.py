@@ -18,6 +18,7 @@ _TO_ABORT = patterns.lazy(
 )
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")
 _ON_REQUEST = patterns.lazy(r"(?i)pause\w*\)? *\| *d(?:efault)?\(false\)")
+_A_SWITCH = patterns.lazy(r"(\w*(?:pause|sleep|wait)\w*)(?: *\| *bool)?")
 _GOING_DOWN = patterns.lazy(
     r"(?i)\bdown\b|shut.?down|power.?off|\bstop|terminat|delet|remov|drain|\bdie\b|disappear|no[nt].?ready|transition"
     r"|(?:start|begin)s? (?:to )?(?:re(?:start|boot)|roll|updat|upgrad)"
@@ -56,7 +57,7 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
     # A message and a pause that appear together, or a pause that must be asked for.
     if previous and previous.task.module in ("debug", "fail") and own and own == previous.task.node.get("when").texts:
         return not (around.before and set(own) <= set(around.before.conditions))
-    if any(map(_ON_REQUEST.search, own)):
+    if any(_is_asked_for(condition, pause, source) for condition in own):
         return True
     return bool(pause.task.module == "pause" and _A_NOTICE.search(words)) or _spaces_a_loop(pause, source)
 
@@ -76,7 +77,7 @@ def lets_go_down(pause: Pause, source: Source) -> bool:
 
 def disrupts(step: Step) -> bool:
     """Whether what the step acts on may go on answering for a while, and only then go away."""
-    if started.waits_for_the_old_one(step) or step.task.module == "reboot":
+    if started.waits_for_the_old_one(step) or started.boots(step) or step.task.module == "reboot":
         return False
     return bool(_DISRUPTS.search(step.text if step.command else f"{step.task.short_module} {step.text}"))
 
@@ -97,6 +98,8 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
     if after and after.task.module == "wait_for" and "port" in after.task.arguments:
         # Nobody sleeps for minutes in front of a poll that would have done the waiting.
         is_long = pause.is_delay and (pause.seconds is None or pause.seconds >= _LONG_DELAY)
+        polls_go_on = any(polls.is_wait(step.task) for step in around.active_later[1:2])
+        is_long = is_long and not polls_go_on and not (before and started.boots(before))
         if is_long or _A_MARGIN.search(pause.task.node.get("name").text):
             return True
     names = [step.task.node.get("name").text for step in (pause, before, after) if step]
@@ -106,6 +109,12 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
 def removes(step: Step) -> bool:
     """Whether it ends something for good, so that a poll for an absence fails until that has happened."""
     return bool(_REMOVES.search(step.text)) and not started.waits_for_the_old_one(step)
+
+
+def _is_asked_for(condition: str, pause: Pause, source: Source) -> bool:
+    switch = _A_SWITCH.fullmatch(condition)
+    default = roles.with_defaults(f"{{{{ {switch[1]} }}}}", pause.task, source) if switch else ""
+    return default.lower() in ("false", "no") or bool(_ON_REQUEST.search(condition))
 
 
 def _is_a_tests_schedule(pause: Pause, around: Around, source: Source) -> bool:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import os
 import re
 
-from .. import files, kinds, patterns, roles
-from ..project import Project
-from ..syntax import jinja
+from .. import patterns, roles
 from ..syntax.shell import Command
-from . import containers, objects, targets, units
+from . import containers, objects, targets, unit_files, units
 from .steps import Step
 from .targets import Target
 
 _SERVICE_MODULES = ("service", "systemd", "systemd_service")
-_ENGINE = patterns.lazy(r"docker|compose|podman")
-_STARTS_A_CONTAINER = patterns.lazy(r"(?m)^ExecStart=.*(?:docker|podman|nerdctl).* (?:run|start|up)\b")
+_MACHINE_MODULES = patterns.lazy(
+    r"ec2(?:_instance)?|gce|gcp_compute_instance|azure_rm_virtualmachine|(?:os_|hcloud_)?server|digital_ocean_droplet"
+    r"|linode(?:_v4)?|virt|ovirt_vm|proxmox(?:_kvm)?|vmware_guest(?:_powerstate)?|vsphere_guest|lx[cd]_container"
+    r"|ipmi_power"
+)
+_RUNNING = ("present", "started", "running", "active", "poweredon", "powered-on", "on")
+_BOOTS = patterns.lazy(r"virsh start |\b(?:qm|pct|lxc) (?:start|launch) |lxc-start |ipmitool .*power on\b")
 
 
 def target(step: Step, earlier: list[Step]) -> Target | None:
@@ -40,6 +42,15 @@ def waits_for_the_old_one(step: Step) -> bool:
     returns_early = step.task.node.get("async") or step.task.is_on("no_block") or "--no-block" in step.text
     in_background = step.command and step.command.background
     return not returns_early and not in_background and bool(unit(step) or containers.is_start(step))
+
+
+def boots(step: Step) -> bool:
+    """Whether it starts a machine."""
+    if step.command:
+        return bool(_BOOTS.search(step.text))
+    return bool(_MACHINE_MODULES.fullmatch(step.task.short_module)) and (
+        step.task.arguments.get("state", "present") in _RUNNING and "command" not in step.task.arguments
+    )
 
 
 def starts_something(step: Step) -> bool:
@@ -70,10 +81,10 @@ def _unit_target(name: str, step: Step) -> Target | None:
     def resolved(text: str) -> str:
         return roles.with_defaults(text, step.task, step.source)
 
-    if units.NO_SERVER.fullmatch(resolved(units.short(name))) or runs_containers(name, step):
+    if units.NO_SERVER.fullmatch(resolved(units.short(name))) or not waits_for_the_old_one(step):
         return None
-    if not waits_for_the_old_one(step):
-        return None
+    if unit_files.runs_containers(name, step):
+        return unit_files.containers_of(name, step)
     known = units.well_known(
         name if units.scheme_of(name) else resolved(name), lambda each: resolved(f"{{{{ {each} }}}}").isdigit()
     )
@@ -82,25 +93,7 @@ def _unit_target(name: str, step: Step) -> Target | None:
     return units.listening(name, is_users=step.task.arguments.get("scope") == "user" or "--user" in step.text.split())
 
 
-def runs_containers(name: str, step: Step) -> bool:
-    """Whether a unit does. The ports of a container belong to its engine, not to the unit that starts it."""
-    project, role = step.source.project, roles.folder_of(step.source)
-    name = units.short(roles.with_defaults(name, step.task, step.source))
-    if _ENGINE.search(" ".join([name, *(project.names_in(f"{role}/templates") if role else [])])):
-        return True
-    # A variable in the name may stand for any of the project's units, so most of those decide.
-    spelling = re.compile(".+".join(map(re.escape, re.split(jinja.EXPRESSION, name)[:4])) + r"\.service")
-    verdicts = [each for path, each in project.once(_units, project) if spelling.fullmatch(path)]
-    return 2 * sum(verdicts) > len(verdicts)
-
-
-def _units(project: Project) -> list[tuple[str, bool]]:
-    """The name of each unit file, and whether it starts a container."""
-    names = ((kinds.rendered_name(os.path.basename(path)), path) for path in project.paths if ".service" in path)
-    return [(name, bool(_STARTS_A_CONTAINER.search(files.evidence(path)))) for name, path in names]
-
-
 def opens_its_port_early(name: str, step: Step) -> bool:
     """Whether a unit is known to accept connections before it can answer."""
     spellings = f"{name} {roles.with_defaults(name, step.task, step.source)}"
-    return bool(units.OPENS_EARLY.search(spellings)) or runs_containers(name, step)
+    return bool(units.OPENS_EARLY.search(spellings)) or unit_files.runs_containers(name, step)

@@ -16,6 +16,7 @@ PLACEMENT = ("delegate_to", "connection", "run_once", "become", "become_user")
 
 _REACH = 8  # tasks on each side
 _MAX_DEPTH = 3  # of includes
+_MOST_CALLERS = 4
 # These neither start nor use a service, so the evidence may lie beyond them.
 _PASSIVE_MODULES = frozenset(
     """add_host assert blockinfile copy debug fail file include_vars lineinfile ping set_fact slurp stat template
@@ -73,6 +74,10 @@ class Around(NamedTuple):
         return next((step for step in self.later if not step.is_passive), None)
 
     @property
+    def active_later(self) -> list[Step]:
+        return [step for step in self.later if not step.is_passive]
+
+    @property
     def may_be_for_a_file(self) -> bool:
         """Whether a step on the way to `after` could be what the pause is for."""
         return any(step.looks_at_files for step in itertools.takewhile(lambda step: step.is_passive, self.later))
@@ -100,7 +105,7 @@ def _steps(placed: _Placed) -> list[Step]:
 
 
 def _onward(task: Task, source: Source, direction: int, depth: int) -> Iterator[_Placed]:
-    """The tasks that run after this one, or before it. Past the end of its file they are those of its one caller."""
+    """The tasks that run after this one, or before it. Past the end of its file they are those of its callers."""
     tasks = roles.tasks_of(source)
     index = tasks.index(task)
     for other in (tasks[number] for number in range(index + direction, len(tasks) if direction > 0 else -1, direction)):
@@ -111,8 +116,17 @@ def _onward(task: Task, source: Source, direction: int, depth: int) -> Iterator[
         ):
             yield from _expanded(_Placed(other, source), direction)
     callers = roles.callers(source) if depth and not _play(task) else []
-    if len(callers) == 1 and not callers[0][1].loops:
-        yield from _onward(callers[0][1], callers[0][0], direction, depth - 1)
+    if len(callers) <= _MOST_CALLERS and not any(caller.loops for _, caller in callers):
+        ways = [_onward(caller, file, direction, depth - 1) for file, caller in callers]
+        # As far as they all go on in the same way.
+        for first, *others in zip(*ways):
+            if any(_place(other) != _place(first) for other in others):
+                return
+            yield first
+
+
+def _place(placed: _Placed) -> tuple[str, int]:
+    return placed.source.path, placed.task.offset
 
 
 def _expanded(placed: _Placed, direction: int) -> Iterator[_Placed]:

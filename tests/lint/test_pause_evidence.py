@@ -490,3 +490,23 @@ def test_a_long_delay_can_go_if_the_machine_was_off(repo, before, can_go):
 def test_a_command_that_changes_nothing_may_be_repeated(repo, more, is_repeated):
     repo.write(TASKS, f"{PAUSE}- command: consume\n  register: a\n  failed_when: \"'b' not in a.stdout\"\n{more}")
     assert ("a is not failed" in (only_finding(repo)["suggestion"] or "")) == is_repeated
+
+
+def test_a_popular_add_on_has_its_own_namespace(repo):
+    repo.write(TASKS, f"- k8s: src=https://example.com/metallb/metallb/native.yaml\n{PAUSE}")
+    assert suggested(repo)[WAIT] == {"targets": ["k8s:workloads"], "namespace": "metallb-system"}
+
+
+@pytest.mark.parametrize(("version", "is_repeated"), [("metallb.io/v1", True), ("networking.k8s.io/v1", False)])
+@pytest.mark.parametrize("then", [APPLY, "- k8s: template=app.j2\n"])
+def test_custom_resources_are_applied_until_their_operator_takes_them(repo, version, then, is_repeated):
+    repo.write("roles/a/templates/app.j2", f"apiVersion: {version}\nkind: Pool\nmetadata: {{name: a}}\n")
+    assert is_left(repo, f"- command: kubectl apply -f https://example.com/operator.yaml\n{PAUSE}{then}")
+    assert ("outcome is not failed" in (only_finding(repo)["suggestion"] or "")) == is_repeated
+
+
+def test_a_handler_may_be_notified_from_an_included_file(repo):
+    repo.write("roles/a/handlers/main.yml", "- name: Restart\n  service: name=shop state=restarted\n")
+    repo.write("roles/a/tasks/configure.yml", "- template: src=a dest=b\n  notify: Restart\n")
+    repo.write(TASKS, f"- import_tasks: configure.yml\n- meta: flush_handlers\n{PAUSE}")
+    assert suggested(repo)[WAIT] == {"targets": ["systemd:shop?listening=true"]}

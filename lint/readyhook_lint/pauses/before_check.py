@@ -9,7 +9,7 @@ from .. import patterns, polls
 from ..source import Edit
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import before_poll, replacement, started
+from . import before_poll, objects, purpose, replacement, started
 from .in_tasks import Pause
 from .steps import Around, Step
 
@@ -35,7 +35,8 @@ def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     if not check or check.task is pause.task or check.task.retries or check.task.loops or not pause.seconds:
         return None
     task, text = check.task, check.source.text
-    is_a_client = _is_a_client(check, around.before)
+    needs_an_operator = _needs_an_operator(check, around)
+    is_a_client = needs_an_operator or _is_a_client(check, around.before)
     is_query = polls.is_query(task) or polls.says_it_only_reads(task)
     if not (is_query or is_a_client) or replacement.obstacle_in_spelling(task, text):
         return None
@@ -43,7 +44,11 @@ def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     later = (step.task for step in around.later[around.later.index(check) :])
     judge = next((each for each in later if each is not task and each.module != "debug"), None)
     conditions = _conditions(task, judge, result or _RESULT) if is_query else []
-    if not conditions and _fails_until_it_is_up(task, is_a_client) and _is_for_a_start(pause, around):
+    if (
+        not conditions
+        and _fails_until_it_is_up(task, is_a_client)
+        and (needs_an_operator or _is_for_a_start(pause, around))
+    ):
         conditions = [f"{result or _RESULT} is not failed"]
     if not conditions:
         return None
@@ -54,6 +59,14 @@ def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     indent = " " * (start - text.rfind("\n", 0, start) - 1)
     poll = before_poll.shown(check, [Edit(end, end, "".join(f"\n{indent}{line}" for line in lines))])
     return (check, poll) if poll else None
+
+
+def _needs_an_operator(step: Step, around: Around) -> bool:
+    """Whether it applies custom resources, right after objects that may be their operator."""
+    before, earlier = around.before, around.later[: around.later.index(step)][::-1] + around.earlier
+    if not before or not objects.is_change(before) or len(step.task.commands()) > 1 or purpose.disrupts(before):
+        return False
+    return objects.applies_custom_resources(step, earlier) and not objects.applies_custom_resources(before, earlier)
 
 
 def _is_a_client(step: Step, before: Step | None) -> bool:

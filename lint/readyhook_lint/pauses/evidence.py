@@ -16,7 +16,7 @@ from .. import patterns, polls, roles
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import containers, objects, purpose, started, targets, unit_files, units
+from . import containers, namespaces, objects, purpose, started, targets, unit_files, units
 from .in_tasks import Pause
 from .steps import PLACEMENT, Around, Step
 from .targets import Target
@@ -105,7 +105,7 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
     if before and after and objects.is_change(before) and not may_see_the_old_one:
         yield after, objects.read_by(after, around.earlier)
     if before and not may_see_the_old_one:
-        yield before, objects.of_the_namespace(before)
+        yield before, namespaces.filled_by(before)
 
 
 def _checks_units(step: Step) -> bool:

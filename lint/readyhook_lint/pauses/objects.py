@@ -40,10 +40,10 @@ _LOOKUP = patterns.lazy(
     r"""\{\{ *lookup\(['"](?:ansible\.builtin\.)?(template|file)['"], *(?:['"]([^'"]+)['"]|(\w+)) *\)"""
     r"(?: *\| *from_yaml\w*)? *\}\}"
 )
+_CUSTOM_GROUP = patterns.lazy(r"[\w.-]+\.\w+(?<!\.k8s\.io)(?<!\.openshift\.io)/\w+")
 _UNSEEN = "the manifest is not in sight, and one that holds only settings is ready at once"
 _CUSTOM = "an object of this kind may never say that it is ready, or may still say so from before"
 _NO_PODS = "the objects may be gone already, and the pods that outlast them are not in sight"
-_WHOLE_NAMESPACE = "its objects are not in sight, and the namespace may hold others"
 _BY_LABEL = "it counts on the chart to label its objects with the release"
 
 
@@ -63,6 +63,8 @@ def changed_by(step: Step, earlier: list[Step]) -> Target | None:
     if task.short_module == "helm":
         namespace = {"namespace": given["release_namespace"]} if given.get("release_namespace") else {}
         return _release(given.get("name") or given.get("release_name"), {**options, **namespace}, gone)
+    if "://" in given.get("src", ""):
+        return None
     if given.get("src"):
         return _manifests(task.for_each_item(given["src"]), options, gone, step, earlier)
     return _of_definitions(_definitions(step), given, options, gone)
@@ -144,20 +146,6 @@ def read_by(step: Step, earlier: list[Step]) -> Target | None:
     return Target("that object", [text], {**options, "condition": "exists"}, "the object may be there from before")
 
 
-def of_the_namespace(step: Step) -> Target | None:
-    """For objects that are out of sight: those of a URL, a kustomization, a pipe or a template of OpenShift's."""
-    command = step.command
-    if not command or command.kubectl_verb not in ("apply", "create", "new-app"):
-        return None
-    source = command.option("-f", "--filename") or ""
-    is_unseen = command.kubectl_verb == "new-app" or command.option("-k", "--kustomize") or "://" in source
-    options = targets.cluster_options(step.task, command)
-    # Others' workloads may never be ready.
-    if not is_unseen or options.get("namespace") in (None, "default", "kube-system"):
-        return None
-    return Target("its namespace's workloads", ["k8s:workloads"], options, _WHOLE_NAMESPACE)
-
-
 def awaited_by(step: Step, command: Command) -> Target | None:
     """What a `kubectl wait` for a condition waits for. It fails on an object that is not there yet; ours does not."""
     if command.kubectl_verb != "wait":
@@ -185,6 +173,20 @@ def has_own_access(step: Step) -> bool:
     return bool(
         has_defaults or _ACCESS.search(step.text) or (step.command and jinja.is_templated(step.command.program))
     )
+
+
+def applies_custom_resources(step: Step, earlier: list[Step]) -> bool:
+    """Such a step may be repeated, and fails until their operator has brought its definitions and its webhook."""
+    command, given = step.command, step.task.arguments
+    if command:
+        files = list(command.options("-f", "--filename")) if command.kubectl_verb == "apply" else []
+    elif step.task.short_module != "k8s" or given.get("state", "present") != "present":
+        return False
+    else:
+        files = [given["src"]] if given.get("src") else []
+    roots = _objects_in([targets.content_of(file, step, earlier) for file in files]) if files or command else None
+    versions = [root.get("apiVersion").text for root, _ in (_definitions(step) if roots is None else roots)]
+    return any(map(_CUSTOM_GROUP.fullmatch, versions))
 
 
 def is_change(step: Step) -> bool:

@@ -134,7 +134,7 @@ def _expanded(placed: _Placed, direction: int) -> Iterator[_Placed]:
     inner: list[_Placed] = []
     if task.module == "meta" and task.value.text == "flush_handlers":
         tasks = roles.tasks_of(source)
-        notified = {name for other in tasks[: tasks.index(task)] for name in other.node.get("notify").texts}
+        notified = _notified(tasks[: tasks.index(task)], source, _MAX_DEPTH)
         inner = [
             _Placed(each, file, (*via, task)) for file, each in roles.handlers(source) if roles.topics(each) & notified
         ]
@@ -145,6 +145,12 @@ def _expanded(placed: _Placed, direction: int) -> Iterator[_Placed]:
         return
     for each in inner[::direction]:
         yield from _expanded(each, direction)
+
+
+def _notified(tasks: list[Task], source: Source, depth: int) -> set[str]:
+    names = {name for task in tasks for name in task.node.get("notify").texts}
+    files = filter(None, (roles.included(task, source) for task in tasks)) if depth else ()
+    return names.union(*(_notified(roles.tasks_of(file), file, depth - 1) for file in files))
 
 
 def _run_together(handler: Task, other: Task, source: Source) -> bool:

@@ -38,7 +38,11 @@ class _Reader(NamedTuple):
 def reason_to_keep(project: Project, path: str) -> str | None:
     if (remark := _REMARK.search(files.evidence(path))) and _IS_WANTED.search(remark[0]):
         return f"a comment in {project.relative(path)} seems to say that an old tool needs `version`"
-    for source, reader in project.once(_all_readers, project):
+    # The nearest is the one to name.
+    readers = sorted(
+        project.once(_all_readers, project), key=lambda each: -len(os.path.commonpath([each[0].path, path]))
+    )
+    for source, reader in readers:
         if reader.places is None or any(_may_be(place, path, source) for place in reader.places):
             return f"{project.relative(source.path)}:{source.position(reader.offset)[0]} {reader.why}"
     return None

@@ -174,3 +174,10 @@ def test_a_role_that_has_another_deploy_its_stack(repo, task):
     repo.write("roles/swarm/tasks/deploy.yml", "- docker_stack: {name: a}\n")
     repo.write("roles/a/tasks/main.yml", f"- {task}\n  vars: {{docker_compose_folder: /srv}}\n")
     repo.assert_marked(RULE, "roles/a/templates/docker-compose.yml.j2", COMPOSE)
+
+
+def test_the_nearest_old_tool_is_named(repo):
+    for role in "a", "b":
+        repo.write(f"roles/{role}/tasks/main.yml", "- docker_compose: project_src={{ folder }}\n")
+    repo.write("roles/b/files/compose.yaml", "version: '3'\nservices:\n  a: {image: a}\n")
+    assert "roles/b/tasks" in repo.findings("--select", "compose-version")[0]["fix_held_back"]

@@ -278,3 +278,9 @@ def test_an_inventory_may_be_ini_under_any_name(repo):
     for name in "inventories/demo.yml", "demo.yml":
         repo.write(name, "# The demo\n[web]\nweb1\n")
     assert repo.places() == [("demo.yml", "unreadable-file")]
+
+
+def test_an_editors_copy_and_a_template_with_other_marks_are_not_unreadable(repo):
+    repo.write("tasks/main.yml.save", "- name: a: b\n")
+    repo.write("templates/secrets.yaml.j2", "a: [% b %]\n")
+    assert repo.places() == []

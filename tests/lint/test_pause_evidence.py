@@ -510,3 +510,21 @@ def test_a_handler_may_be_notified_from_an_included_file(repo):
     repo.write("roles/a/tasks/configure.yml", "- template: src=a dest=b\n  notify: Restart\n")
     repo.write(TASKS, f"- import_tasks: configure.yml\n- meta: flush_handlers\n{PAUSE}")
     assert suggested(repo)[WAIT] == {"targets": ["systemd:shop?listening=true"]}
+
+
+@pytest.mark.parametrize(("more", "is_fixed"), [("", True), ("  ignore_errors: true\n", False)])
+def test_a_delay_stays_if_going_on_too_soon_would_not_show(repo, more, is_fixed):
+    assert is_left(repo, f"{RESTART}- wait_for: port=80 delay=10\n- command: shop-admin set a\n{more}") != is_fixed
+
+
+def test_calico_shares_its_namespace(repo):
+    repo.write(TASKS, f"- command: kubectl apply -f https://example.com/manifests/calico.yaml\n{PAUSE}")
+    assert suggested(repo)[WAIT] == {"targets": ["k8s:daemonset/calico-node"], "namespace": "kube-system"}
+
+
+@pytest.mark.parametrize(("serial", "is_found"), [("  serial: 1\n", False), ("", True)])
+def test_a_pause_between_the_hosts_of_a_rolling_play(repo, serial, is_found):
+    repo.write(
+        "site.yml", f"- hosts: all\n{serial}  tasks:\n    - name: Rest between upgrades\n      pause: seconds=9\n"
+    )
+    assert bool(repo.findings("--select", "fixed-pause")) == is_found

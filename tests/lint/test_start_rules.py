@@ -200,3 +200,20 @@ def test_a_secret_that_a_program_makes_has_no_dollar(repo, defaults, is_found):
         "services:\n  db:\n    image: a\n    environment:\n      A: {{ db_password }}\n",
     )
     assert bool(repo.findings("--select", "unquoted-secret")) == is_found
+
+
+@pytest.mark.parametrize(
+    ("task", "is_found"),
+    [
+        ("include_tasks: get_secret.yml\n  loop: [{path: /etc/a/db_password, length: 24}]", False),
+        ("debug: msg=a\n  when: db_password", True),
+        ("mysql_user:\n    password: '{{ db_password }}'", True),
+    ],
+)
+def test_a_secret_that_tasks_keep_in_a_file(repo, task, is_found):
+    repo.write("roles/a/tasks/main.yml", f"- {task}\n")
+    repo.write(
+        "roles/a/templates/app.yaml.j2",
+        "services:\n  db:\n    image: a\n    environment:\n      A: {{ db_password }}\n",
+    )
+    assert bool(repo.findings("--select", "unquoted-secret")) == is_found

@@ -41,7 +41,7 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
         way = "HERE already polls" if polls.is_wait(after.task) else "HERE is tried again if it fails"
         way = "it polls anyway, so the delay can go" if pause.is_delay else f"{way}, so give it the time"
         said = saying(f"{way}, unless the pause keeps it from seeing an older instance or a stale status", after)
-        return before_poll.propose(said, pause, after, before, source)
+        return before_poll.propose(said, pause, after, around, source)
     if found:
         return saying(f"going by HERE, {found.target.doubt}", found.step)
     if too_soon and (purpose.lets_go_down(pause, source) or (after and polls.is_wait(after.task))):

@@ -15,7 +15,7 @@ from ..syntax.tasks import Task
 from ..syntax.yaml_nodes import Node
 from . import containers, replacement, started
 from .in_tasks import Pause
-from .steps import Step
+from .steps import Around, Step
 
 _RISK = "the play goes on as soon as the poll succeeds, which may be sooner than before"
 _ALWAYS_THERE = ("/", "/etc", "/etc/hosts", "/etc/passwd", "/tmp", "/dev/null")
@@ -29,12 +29,14 @@ _NEEDS_NOTHING = patterns.lazy(
 _LOOPBACK = patterns.lazy(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
 
 
-def propose(fault: Fault, pause: Pause, poll: Step, before: Step | None, source: Source) -> Fault:
+def propose(fault: Fault, pause: Pause, poll: Step, around: Around, source: Source) -> Fault:
     edits = _without_delay(poll.task, source.text) if pause.is_delay else _lengthening(pause, poll)
     if edits is None:
         return fault
     fault = fault._replace(suggestion=shown(poll, edits))
-    obstacle = _older_instance(poll, before, source) or _obstacle(pause, poll, source)
+    obstacle = _older_instance(poll, around.before, source) or _obstacle(pause, poll, source)
+    if not obstacle and any(step.task.ignores_failure for step in around.active_later[:2]):
+        obstacle = "a failure after the pause is ignored, so nobody would see that the play went on too soon"
     if obstacle:
         return fault._replace(held_back=f"{obstacle}; make the change by hand")
     return fault._replace(fix=Fix((*edits, *(() if pause.is_delay else [_removal(pause, source.text)])), _RISK))

@@ -7,6 +7,7 @@ from .steps import Step
 from .targets import Target
 
 _DOUBT = "its objects are not in sight, and the namespace may hold others"
+_UNREAD = "its objects are not in sight"
 # Others' workloads there may never be ready.
 _SHARED = (None, "default", "kube-system")
 # By a part of the URL of the project's own manifest.
@@ -30,6 +31,8 @@ def filled_by(step: Step) -> Target | None:
         source, options, is_unseen = given.get("src", ""), targets.module_options(step.task), False
     else:
         return None
+    if "://" in source and source.endswith("/calico.yaml"):
+        return Target("Calico", ["k8s:daemonset/calico-node"], {**options, "namespace": "kube-system"}, _UNREAD)
     if "://" in source and (own := next((name for part, name in _OF_ADD_ONS.items() if part in source), None)):
         options["namespace"] = own
     if not (is_unseen or "://" in source) or options.get("namespace") in _SHARED:

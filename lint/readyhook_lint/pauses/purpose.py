@@ -16,6 +16,7 @@ _TO_ABORT = patterns.lazy(
     r"|\bpress (?:enter|return|any)|manual (?:step|action)|between (?:each |the )?(?:host|node|batch|server|test|run)"
     r"|period to end|before (?:the |running )?next (?:host|node|batch|server|test|run)"
 )
+_BETWEEN = patterns.lazy(r"(?i)between|next")
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")
 _ON_REQUEST = patterns.lazy(r"(?i)pause\w*\)? *\| *d(?:efault)?\(false\)")
 _A_SWITCH = patterns.lazy(r"(\w*(?:pause|sleep|wait)\w*)(?: *\| *bool)?")
@@ -53,6 +54,8 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
         return True
     if around.before and started.starts_something(around.before):
         return False
+    if pause.task.inherited("serial") and not around.active_later and _BETWEEN.search(words):
+        return True
     own = pause.task.node.get("when").texts
     # A message and a pause that appear together, or a pause that must be asked for.
     if previous and previous.task.module in ("debug", "fail") and own and own == previous.task.node.get("when").texts:

@@ -12,14 +12,14 @@ from .targets import Target
 
 OPENS_EARLY = patterns.lazy(
     r"(?i)postgres|(?<![a-z])pg|patroni|redis|valkey|mongo|elastic|opensearch|kibana|etcd|consul|vault|zookeeper|kafka"
-    r"|jenkins|tomcat|wildfly|jboss|keycloak|rh-sso|nexus|sonar|gitlab|apiserver|k3s|rke2"
+    r"|jenkins|tomcat|glassfish|payara|weblogic|wildfly|jboss|keycloak|rh-sso|nexus|sonar|gitlab|apiserver|k3s|rke2"
 )
 # These serve no TCP port, or are ready by the time that systemd says so.
 NO_SERVER = patterns.lazy(
     r"(?i)network.*|systemd-.*|.*\.(?:timer|mount|socket|target|path)|.*agent.*|.*beat|docker|containerd|cri-?o|kubelet"
     r"|firewalld|ufw|ip6?tables|nftables|chronyd?|ntpd?|crond?|udev|dbus|rsyslog|auditd|keepalived|multipathd|iscsid"
     r"|libvirtd|open[vi].*|wg-quick.*|tailscaled|sssd|snapd|corosync|pacemaker|fail2ban|.*dhcp.*|php.*fpm"
-    r"|httpd|apache2|nginx|haproxy|dnsmasq|sshd?|rabbitmq-server"
+    r"|httpd|apache2|nginx|haproxy|dnsmasq|sshd?|rabbitmq-server|netif|routing"
     r"|.*(?:mgr|conductor|scheduler|worker|compute|runner|client|celery|sidekiq|sync|watch\w*)"
 )
 # Debian's unit only starts the cluster's, and these servers open their port before they can answer.

@@ -58,9 +58,17 @@ def _is_safe(variable: str, source: Source) -> bool:
     # With the comments above it, and the further lines of its value.
     definition = re.compile(rf"""(?m)((?:^ *#.*\n){{0,8}})^([ -]*)["']?{name}["']?:(.*(?:\n\2 +.*){{0,8}})""")
     found = (each for text in texts for each in definition.finditer(text))
-    return bool(_IS_ISSUED.search(name)) or any(
-        _MADE_OR_ESCAPED.search(each[3]) or _SAID_TO_BE_MADE.search(each[1] + each[3]) for each in found
+    return (
+        bool(_IS_ISSUED.search(name))
+        or _is_kept_in_a_file(name, source)
+        or any(_MADE_OR_ESCAPED.search(each[3]) or _SAID_TO_BE_MADE.search(each[1] + each[3]) for each in found)
     )
+
+
+def _is_kept_in_a_file(name: str, source: Source) -> bool:
+    """Tasks keep a secret in a file of its name when they have made it, so that the next run finds the same."""
+    file = re.compile(rf"""(?m)/{name}(?:["',]|$)""")
+    return any("/tasks/" in path and file.search(text) for path, text in source.project.texts_with(name, source.path))
 
 
 def _is_rendered_exactly(source: Source) -> bool:
@@ -87,8 +95,8 @@ RULE = Rule(
     "that is named like a password or a secret, in the variables, labels and build arguments of a compose "
     "template, and outside single quotes in the template of an env file that Compose reads. A value that goes "
     "through a filter which may escape it is left alone, as is one that a program makes: by a lookup, or going by a "
-    "comment or by a name such as `client_secret`. A template whose task has `exact` needs no filter. "
-    "Outside Ansible, use `replace('$', '$$')`.",
+    "comment, by a file in which tasks keep it, or by a name such as `client_secret`. A template whose task has "
+    "`exact` needs no filter. Outside Ansible, use `replace('$', '$$')`.",
     example="templates/compose.yaml.j2",
     before=_SERVICE + "{{ db_password }}\n",
     after=_SERVICE + "{{ db_password | readyhook.deploy.compose_quote }}\n",

@@ -12,7 +12,7 @@ _OUTER_SUFFIXES = (*TEMPLATE_SUFFIXES, ".sample", ".example", ".dist")
 _BY_SUFFIX = {".yml": "yaml", ".yaml": "yaml", ".py": "python", ".sh": "shell", ".bash": "shell", ".env": "env"}
 # Prose, other languages and binary formats. Any other name may hide a template or a hook, so it is read.
 _NEVER_READ = frozenset(
-    """.md .markdown .rst .adoc .html .htm .po .pot .mo .tex .1 .5 .8 .log .diff .patch .orig .rej .save .lock .sum
+    """.md .mdx .markdown .rst .adoc .html .htm .po .pot .mo .tex .1 .5 .8 .log .diff .patch .orig .rej .save .lock .sum
     .c .h .cc .cpp .cs .go .java .js .jsx .mjs .ts .tsx .vue .php .pl .proto .rb .rs .s .sql .css .scss .map .xml .csv
     .png .jpg .jpeg .gif .ico .svg .webp .pdf .ttf .otf .eot .woff .woff2 .mp4 .pem .crt .gpg .asc
     .gz .tgz .bz2 .xz .zst .zip .tar .jar .whl .deb .rpm .iso .img .qcow2 .charm .pyc .so .o .a""".split()  # noqa: SIM905

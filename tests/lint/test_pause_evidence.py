@@ -528,3 +528,34 @@ def test_a_pause_between_the_hosts_of_a_rolling_play(repo, serial, is_found):
         "site.yml", f"- hosts: all\n{serial}  tasks:\n    - name: Rest between upgrades\n      pause: seconds=9\n"
     )
     assert bool(repo.findings("--select", "fixed-pause")) == is_found
+
+
+@pytest.mark.parametrize(
+    ("start", "is_fixed"),
+    [
+        (RESTART, True),
+        (RESTART + "  delegate_to: '{{ item }}'\n  loop: '{{ members }}'\n", False),
+        (RESTART.replace("shop", "mongod"), False),
+    ],
+)
+def test_the_port_that_is_used_next_may_be_too_little(repo, start, is_fixed):
+    assert is_left(repo, f"{start}{PAUSE}- command: mongo --port 81 init.js\n") != is_fixed
+
+
+@pytest.mark.parametrize(
+    "task", ["shell: sleep {{ item * 60 }}; run\n  loop: [0, 1]", "pause: {seconds: 1, prompt: It could not start}"]
+)
+def test_a_stagger_and_a_message_are_no_pauses(repo, task):
+    repo.write(TASKS, f"{RESTART}- {task}\n")
+    assert repo.places() == []
+
+
+def test_a_delay_among_aligned_keys(repo):
+    assert repo.fixed(TASKS, f"{RESTART}- wait_for:\n    delay  : 2\n    port   : 80\n", "--unsafe-fixes").endswith(
+        "- wait_for:\n    port   : 80\n"
+    )
+
+
+def test_a_delay_before_ssh_is_not_for_the_request_after_it(repo):
+    repo.write(TASKS, "- wait_for: port=22 delay=2\n- uri: url=https://a/health\n")
+    assert suggested(repo) == {"wait_for": "port=22"}

@@ -174,3 +174,9 @@ def test_a_comment_that_becomes_a_value(repo):
 def test_an_env_file_that_compose_is_given_by_a_flag(repo):
     repo.write("up.sh", "docker compose --env-file proxy.env up -d\n")
     repo.assert_marked("env-file-value", "proxy.env", "HASH=$apr1$abcd1234$Zq9XyW  # found\n")
+
+
+@pytest.mark.parametrize(("mark", "is_found"), [("", True), ("#", False)])
+def test_a_slash_that_only_a_comment_doubles(repo, mark, is_found):
+    repo.write("a.sh", f'API="http://localhost/api/v1/"\n{mark}curl $API/reset\n')
+    assert bool(repo.findings("--select", "doubled-slash")) == is_found

@@ -30,7 +30,7 @@ def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
     # What follows the wait_for of a delay may need more than the open port.
     steps = around.later[1:] if pause.is_delay else around.later
     check = next((step for step in steps if step.command or not step.is_passive), None)
-    if pause.is_delay and not (check and check.task.module == "uri" and "port" in pause.task.arguments):
+    if pause.is_delay and not (check and check.task.module == "uri" and pause.task.arguments.get("port", "22") != "22"):
         return None
     if not check or check.task is pause.task or check.task.retries or check.task.loops or not pause.seconds:
         return None

@@ -89,7 +89,7 @@ def _obstacle(pause: Pause, poll: Step, source: Source) -> str | None:
     if pause.is_variable:
         return "the length of the pause is a variable, which an inventory may set"
     if pause.is_delay:
-        has_comment = re.search(r"(?m)^ +delay: .* #", source.text[slice(*pause.task.span)])
+        has_comment = re.search(r"(?m)^ +delay *: .* #", source.text[slice(*pause.task.span)])
         return "a comment would go with the delay" if has_comment else None
     if poll.source.path != source.path or poll.via or poll.task.parents != pause.task.parents:
         return "the poll is in another file or block"
@@ -163,7 +163,7 @@ def _adding(holder: Node, key: str, default: str, more: int | str, text: str) ->
 
 def _without_delay(task: Task, text: str) -> list[Edit] | None:
     """The timeout of wait_for includes its delay, so it stays as it is."""
-    forms = r"\n +delay: .*|, *delay: *\d+|(?<=\{)delay: *\d+, *|\s+delay=(?:\{\{[^{}]*\}\}|\d+)(?!\S)"
+    forms = r"\n +delay *: .*|, *delay: *\d+|(?<=\{)delay: *\d+, *|\s+delay=(?:\{\{[^{}]*\}\}|\d+)(?!\S)"
     key, holder = task.node.pairs["args"] if task.node.get("args").get("delay") else (task.key, task.value)
     found = re.compile(forms).search(text, key.end, min(holder.end, task.span[1]))
     found = None if key is not task.key and len(holder.entries) < 2 else found

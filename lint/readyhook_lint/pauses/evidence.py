@@ -84,7 +84,7 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
     if after and needed and not _has_answered(needed, around):
         is_shown = not before or started.waits_for_the_old_one(before) or (before.command and before.command.background)
         doubt = None if is_shown else "nothing shows that it is down when the pause begins"
-        yield after, needed._replace(doubt=doubt or needed.doubt)
+        yield after, needed._replace(doubt=doubt or needed.doubt or (before and _too_little(needed, before)))
     name = started.unit(before) if before else None
     if before and name and after and _checks_units(after) and pause.seconds:
         yield before, units.staying_up(name, math.ceil(pause.seconds))
@@ -106,6 +106,21 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         yield after, objects.read_by(after, around.earlier)
     if before and not may_see_the_old_one:
         yield before, namespaces.filled_by(before)
+
+
+def _too_little(needed: Target, before: Step) -> str | None:
+    """Why the one server that is used next may not be all that the pause is for."""
+    if before.task.loops:
+        return "the task before it starts several things, and the next may need them all"
+    unit = started.unit(before)
+    if (
+        unit
+        and "//" not in needed.texts[0]
+        and "kube-api" not in needed.texts[0]
+        and started.opens_its_port_early(unit, before)
+    ):
+        return "this server may open its port before it can answer, and the pause may be for that"
+    return None
 
 
 def _checks_units(step: Step) -> bool:

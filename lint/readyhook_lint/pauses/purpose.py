@@ -6,6 +6,7 @@ import re
 
 from .. import patterns, polls, roles
 from ..source import Source
+from ..syntax import jinja
 from . import started
 from .in_tasks import Pause
 from .steps import Around, Step
@@ -48,7 +49,10 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
     previous = around.earlier[0] if around.earlier else None
     words = " ".join([pause.task.node.get("name").text, *(pause.task.arguments.values() if not pause.command else ())])
     words += f" {previous.text}" if previous and previous.task.module == "debug" else ""
-    if _TO_ABORT.search(words) or pause.task.node.get("throttle"):
+    if _TO_ABORT.search(words) or pause.task.node.get("throttle") or _staggers(pause):
+        return True
+    # A prompt that is shown for a second is only a message.
+    if "prompt" in pause.task.arguments and pause.seconds == 1:
         return True
     if _is_a_tests_schedule(pause, around, source):
         return True
@@ -112,6 +116,11 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
 def removes(step: Step) -> bool:
     """Whether it ends something for good, so that a poll for an absence fails until that has happened."""
     return bool(_REMOVES.search(step.text)) and not started.waits_for_the_old_one(step)
+
+
+def _staggers(pause: Pause) -> bool:
+    """Whether its length goes by the turn of its loop."""
+    return pause.task.loops and pause.task.loop_variable in jinja.names_used(" ".join(pause.lengths))
 
 
 def _is_asked_for(condition: str, pause: Pause, source: Source) -> bool:

@@ -88,7 +88,8 @@ def _doubling_use(name: str, url: str, source: Source) -> str | None:
         texts += source.project.texts_with(name, source.path, under=role)
     for path, text in texts:
         for use in re.finditer(pattern, text):
-            if _API.search(f"{name} {url} {use[1]}"):
+            is_a_comment = text[text.rfind("\n", 0, use.start()) + 1 : use.start()].lstrip().startswith("#")
+            if not is_a_comment and _API.search(f"{name} {url} {use[1]}"):
                 line = text.count("\n", 0, use.start()) + 1
                 place = f"line {line}" if path == source.path else f"{source.project.relative(path)}:{line}"
                 return f"{place} appends another"

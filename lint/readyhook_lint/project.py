@@ -29,9 +29,12 @@ class Project:
         """Every file, whatever the settings exclude: an excluded pin is still a pin."""
         return sorted(path for listing in walking.walk(self.root, self.root) for path in listing.files)
 
+    def adopt(self, paths: list[str]) -> None:
+        """Take its files from the sorted result of a walk that has left none out, to spare a second walk."""
+        self.paths = _under(self.root, paths)
+
     def files_under(self, folder: str) -> list[str]:
-        first, beyond = (bisect.bisect_left(self.paths, folder.rstrip("/") + end) for end in "/0")  # 0 follows /
-        return self.paths[first:beyond]
+        return _under(folder, self.paths)
 
     def paths_with(self, *words: str, under: str = "") -> Iterator[str]:
         """The files that hold one of the words."""
@@ -61,6 +64,11 @@ class Project:
             self._answers[ask, arguments] = ask(*arguments)
         answer: _T = self._answers[ask, arguments]
         return answer
+
+
+def _under(folder: str, paths: list[str]) -> list[str]:
+    first, beyond = (bisect.bisect_left(paths, folder.rstrip("/") + end) for end in "/0")  # 0 follows /
+    return paths[first:beyond]
 
 
 def _list_folder(folder: str) -> list[str]:

@@ -31,6 +31,7 @@ class Selection:
         self._here = os.getcwd()
         self._projects: dict[str, Project] = {}
         self._surroundings: dict[str, tuple[str | None, Settings]] = {}
+        self._has_excluded = False  # a folder, whose files are still evidence
 
     def jobs(self, paths: Sequence[str]) -> list[Job]:
         """Raises UsageError."""
@@ -56,13 +57,23 @@ class Selection:
             if kinds.is_worth_reading(path):
                 yield from self._jobs_in(top, [path], root, absolute, are_links=os.path.islink(path))
             return
+        found: list[str] = []
+        entered = {top} & {root}  # the folders from which the walk goes on just as one that starts there
         for listing in walking.walk(top, root, self._is_excluded):
+            found += listing.files
+            if ".git" in listing.names:
+                entered.add(listing.folder)
             here = self._around(listing.folder, listing.names)[0] or root
             yield from self._jobs_in(listing.folder, listing.files, here, absolute, are_links=False)
             yield from self._jobs_in(listing.folder, listing.links, here, absolute, are_links=True)
+        found.sort()
+        for folder in () if self._has_excluded else entered & self._projects.keys():
+            self._projects[folder].adopt(found)
 
     def _is_excluded(self, folder: str) -> bool:
-        return self._around(os.path.dirname(folder))[1].exclude.covers(folder, is_folder=True)
+        is_excluded = self._around(os.path.dirname(folder))[1].exclude.covers(folder, is_folder=True)
+        self._has_excluded |= is_excluded
+        return is_excluded
 
     def _jobs_in(self, folder: str, paths: list[str], root: str, absolute: bool, are_links: bool) -> Iterator[Job]:
         if not paths:

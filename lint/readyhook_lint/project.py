@@ -44,8 +44,10 @@ class Project:
 
     def texts_with(self, name: str, besides: str, under: str = "") -> Iterator[tuple[str, str]]:
         """The path and text of each other playbook, task file or template that mentions a variable."""
-        texts = self.once(self._ansible_texts, under or self.root)
-        return ((path, text) for path, text in texts if name in text and path != besides)
+        return (found for found in self.once(self._texts_with, name, under or self.root) if found[0] != besides)
+
+    def _texts_with(self, name: str, top: str) -> list[tuple[str, str]]:
+        return [(path, text) for path, text in self.once(self._ansible_texts, top) if name in text]
 
     def _ansible_texts(self, top: str) -> list[tuple[str, str]]:
         paths = (

@@ -16,7 +16,8 @@ _CODE_FOLDERS = ("hooks", "actions", "src", "lib", "reactive", "charmhelpers")
 _TEST_FOLDER = patterns.lazy(r"(?:unit_|functional_|integration_)?tests?|amulet")
 _TEST_FILE = patterns.lazy(r"test_.*|.*_test\.py|conftest\.py")
 _LIBRARY = patterns.lazy(r"charmhelpers|charms|charmlibs|charms_\w+|ops")
-_HOOK_TOOL = patterns.lazy(r"\b(?:juju-log|status-set|relation-[gs]et|config-get|unit-get|open-port)\b")
+_HOOK_TOOLS = ("juju-log", "status-set", "relation-get", "relation-set", "config-get", "unit-get", "open-port")
+_HOOK_TOOL = patterns.lazy(rf"\b(?:{'|'.join(_HOOK_TOOLS)})\b")
 _EVENTS = patterns.lazy(
     r"""install|start|stop|remove|config-changed|upgrade-charm|update-status|leader-(?:elected|deposed|settings-changed)
     |(?:pre|post)-series-upgrade|collect-metrics|meter-status-changed|secret-(?:changed|expired|remove|rotate)
@@ -37,7 +38,7 @@ def is_charm_code(source: Source) -> bool:
     if source.kind == "python" and "charmhelpers" in source.folders:
         return True
     folder, inner = os.path.split(source.folder)
-    if inner == "hooks" and (is_hook_name(source.name) or _HOOK_TOOL.search(source.text)):
+    if inner == "hooks" and (is_hook_name(source.name) or _uses_hook_tool(source)):
         return True
     if source.kind == "shell":
         return inner in ("hooks", "actions") and _is_charm(source, folder)
@@ -75,6 +76,10 @@ def code_texts(project: Project, folder: str) -> list[tuple[str, str]]:
 
 def is_test(source: Source) -> bool:
     return bool(_TEST_FILE.fullmatch(source.name)) or any(map(_TEST_FOLDER.fullmatch, source.folders))
+
+
+def _uses_hook_tool(source: Source) -> bool:
+    return source.mentions(*_HOOK_TOOLS) and _HOOK_TOOL.search(source.text) is not None
 
 
 def _imports(source: Source) -> Iterator[str]:

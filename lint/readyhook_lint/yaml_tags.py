@@ -34,7 +34,7 @@ def _signs(project: Project) -> list[tuple[str, int, str, bool]]:
             pins += [bool(_NEW_PYYAML.match(text, pin.start())) for pin in _ANY_PYYAML.finditer(text)]
         may_be_code = "yaml" in text and kinds.by_name(name) in ("python", "")
         for pattern, what, is_possible in (
-            (_ADDS, "adds tags", may_be_code),
+            (_ADDS, "adds tags", may_be_code and ("_constructor" in text or "YAMLObject" in text)),
             (_HOLDS, "holds a tag of Python's", "python/" in text),
             (_DUMPS, "calls yaml.dump, and that writes a tuple with a tag", may_be_code),
         ):

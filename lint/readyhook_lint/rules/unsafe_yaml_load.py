@@ -20,8 +20,12 @@ _PACKAGE = r"(?:o?yaml|ruamel[._]yaml|[\w.]*\._?vendor\.yaml)(?:\.(?:loader|cyam
 _FUNCTION = patterns.lazy(rf"{_PACKAGE}\.(unsafe_|full_)?(load(?:_all)?)")
 _LOADER = patterns.lazy(rf"{_PACKAGE}\.C?(?:Unsafe|Full|Danger)?Loader")
 _RUAMEL = patterns.lazy(r"ruamel[._]yaml(?:\.main)?\.YAML|YAML")
-# Under whatever name it is called, the function is spelled out somewhere. `safe_load` and `download` are not it.
-_NEEDED_WORD = patterns.lazy(r"load(?:(?<!\wload)(?:_all)?\b|(?<=full_load))")
+# Under whatever name it is called, the function is spelled out somewhere. `safe_load` and `download` are not it,
+# and nor is prose: where code calls or binds it, only these keywords can follow.
+_NEEDED_WORD = patterns.lazy(
+    r"load(?:(?<!\wload)|(?<=full_load)|(?<=unsafe_load))(?:_all)?\b(?! +(?!(?:as|if|else|or|and|for|async)\b)[a-z])"
+)
+_UNSAFE_TYPE = patterns.lazy(r"""unsafe\\*["']""")  # in a shell word the quote may be escaped
 _WAIVED = patterns.lazy(r"(?m)#[ \t]*(?:nosec\b(?![: \t]*B(?!506)\d+[ \t]*$)|noqa:[\w, \t]*\bS506\b)")
 _RUNNERS = ("docker", "docker-compose", "podman", "nerdctl", "chroot", "nsenter", "xargs", "pipenv", "poetry", "uv")
 _INTERPRETER = patterns.lazy(r"(?:\S*/)?(?:python|pypy)[\d.]*")
@@ -29,7 +33,7 @@ _RISK = "safe_load rejects Python's own tags, such as the !!python/tuple that ya
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if "unsafe" not in source.text and not _NEEDED_WORD.search(source.text):
+    if not _NEEDED_WORD.search(source.text) and not _UNSAFE_TYPE.search(source.text):
         return
     if source.kind == "python":
         yield from _faults(source.python)

@@ -22,6 +22,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 Meaning = Union[str, ast.AST]
 
 _F_STRING = patterns.lazy(r"""\br?fr?(['"])(?:\{[^{}\n]*\}|\\.|(?!\1)[^{\\\n])+\1""")
+_LEAVES = (ast.Name, ast.Constant)  # half of all nodes
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
@@ -56,17 +57,20 @@ class Module:
         """The nodes that span a line with one of the words. The rest of the tree is never visited."""
         places = re.finditer("|".join(map(re.escape, words)), self.text)
         lines = [bisect.bisect(self._line_starts, found.start()) for found in places]
-        stack = [Site(self.tree, ())]
+        stack: list[tuple[ast.AST, tuple[ast.AST, ...]]] = [(self.tree, ())]
         while stack:
-            site = stack.pop()
-            yield site
-            for child in reversed(list(ast.iter_child_nodes(site.node))):
+            node, parents = stack.pop()
+            yield Site(node, parents)
+            if isinstance(node, _LEAVES):
+                continue
+            parents += (node,)
+            for child in reversed(list(ast.iter_child_nodes(node))):
                 if hasattr(child, "lineno"):
                     first = (getattr(child, "decorator_list", None) or [child])[0].lineno
                     index = bisect.bisect_left(lines, first)
                     if index == len(lines) or lines[index] > getattr(child, "end_lineno", first):
                         continue
-                stack.append(site.at(child))
+                stack.append((child, parents))
 
     def calls(self, *words: str) -> Iterator[tuple[ast.Call, Site]]:
         return ((site.node, site) for site in self.sites(*words) if isinstance(site.node, ast.Call))

@@ -55,7 +55,7 @@ ALL = [
     Entry(
         "fixed-pause",
         _CODE,
-        lambda source: "sleep" in source.text or (source.kind == "yaml" and source.mentions("pause", "wait_for")),
+        lambda source: "sleep" in source.text or (source.kind == "yaml" and source.has_word("pause", "wait_for")),
     ),
     Entry("ignored-wait", _YAML, _words(_IGNORES, "wait until rollout")),
     Entry("ignored-kubectl-error", _YAML, _words(_IGNORES, "create apply", "shell command raw")),

@@ -19,6 +19,8 @@ RULE = "unsafe-yaml-load"
         "from yaml import (\n    load as read,\n)\nread(f)",
         "from yaml import *\nload(f)",
         "import yaml\nread = yaml.load\nread(f)",
+        "import yaml\nread = yaml.load if old else yaml.safe_load\nread(f)",
+        "import yaml\nread = yaml.unsafe_load or None\nread(f)",
         "import yaml\ny = yaml\ny.load(f)",
         "import yaml\ntry:\n    from yaml import CLoader as L\nexcept ImportError:\n    L = None\nyaml.load(f, L)",
         "import yaml\nclass Mine(yaml.Loader): pass\nyaml.load(f, Mine)",

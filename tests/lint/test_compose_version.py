@@ -5,6 +5,13 @@ from .samples import COMPOSE, SERVICES
 RULE = "compose-version"
 
 
+def test_a_pin_in_an_excluded_folder_holds_the_fix_back(repo):
+    repo.write(".readyhook-lint.toml", 'exclude = ["old"]')
+    repo.write("old/requirements.txt", "docker-compose==1.25.0\n")
+    repo.write("compose.yaml", COMPOSE)
+    assert "old/requirements.txt:1 pins" in repo.run().out
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import Iterator
 
@@ -29,6 +30,7 @@ _EXACT = patterns.lazy(r"\bexact(?:: *|=)(?:[Tt]rue|yes)\b")
 _MADE_OR_ESCAPED = patterns.lazy(
     r"""lookup\(\s*["'][\w.]*(?:password|random_\w+)["']|\| *(?:regex_)?replace|\| *(?:hash|to_uuid|b64encode)"""
 )
+_DEFINITION = patterns.lazy(r"""([ -]*)["']?(\w+)["']?:(.*(?:\n\1 +.*){0,8})""")
 _SAID_TO_BE_MADE = patterns.lazy(r"(?i)openssl rand|token_(?:hex|urlsafe)|uuidgen|\bgenerated\b")
 
 
@@ -54,15 +56,22 @@ def check(source: Source) -> Iterator[Fault]:
 def _is_safe(variable: str, source: Source) -> bool:
     """Whether a program makes the value, or the project has escaped it where it is defined."""
     name = re.findall(r"\w+", variable)[-1]
-    texts = (text for _, text in source.project.texts_with(name, source.path))
-    # With the comments above it, and the further lines of its value.
-    definition = re.compile(rf"""(?m)((?:^ *#.*\n){{0,8}})^([ -]*)["']?{name}["']?:(.*(?:\n\2 +.*){{0,8}})""")
-    found = (each for text in texts for each in definition.finditer(text))
-    return (
-        bool(_IS_ISSUED.search(name))
-        or _is_kept_in_a_file(name, source)
-        or any(_MADE_OR_ESCAPED.search(each[3]) or _SAID_TO_BE_MADE.search(each[1] + each[3]) for each in found)
+    if _IS_ISSUED.search(name) or _is_kept_in_a_file(name, source):
+        return True
+    return any(
+        _MADE_OR_ESCAPED.search(value) or _SAID_TO_BE_MADE.search(comments + value)
+        for _, text in source.project.texts_with(name, source.path)
+        for comments, value in _definitions(name, text)
     )
+
+
+def _definitions(name: str, text: str) -> Iterator[tuple[str, str]]:
+    """The comments above each, and its value with any further lines."""
+    for key in re.finditer(rf"""{name}["']?:""", text):
+        start = text.rfind("\n", 0, key.start()) + 1
+        if (found := _DEFINITION.match(text, start)) and found[2] == name:
+            above = text[max(0, start - 1000) : start].splitlines()[::-1]
+            yield "\n".join(itertools.takewhile(lambda line: line.lstrip().startswith("#"), above)), found[3]
 
 
 def _is_kept_in_a_file(name: str, source: Source) -> bool:

@@ -225,3 +225,10 @@ def test_a_variable_that_holds_the_address_too_is_the_whole_target(repo):
     repo.write("roles/a/defaults/main.yml", "port: 10.0.0.1:81")
     repo.write(TASKS, f"- docker_container: {{name: a, ports: ['{{{{ port }}}}:80']}}\n{PAUSE}")
     assert suggested(repo)[WAIT]["targets"] == ["docker:a", "{{ port }}"]
+
+
+def test_a_poll_that_passes_while_the_unit_is_down_does_not_take_the_time(repo):
+    assert is_left(
+        repo, f"{RESTART}{PAUSE}- command: shop list-faults\n  register: a\n  until: a.stdout == ''\n  name: Wait\n"
+    )
+    assert suggested(repo)[WAIT] == {"targets": ["systemd:shop?listening=true"]}

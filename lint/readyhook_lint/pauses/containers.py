@@ -149,7 +149,8 @@ def _database(step: Step, engine: str, name: str) -> Target | None:
     command = " ".join(step.task.argument("command").texts)
     if not test or not re.match(r"$|-|(?:postgres|mysqld|mariadbd)\b", command):
         return None
-    return Target("that server", [f"cmd:{engine} exec {name} {test}"], {}, "the server may listen elsewhere")
+    doubt = "the server may listen elsewhere, and the same command would do better as the container's health check"
+    return Target("that server", [f"cmd:{engine} exec {name} {test}"], {}, doubt)
 
 
 def _has_plain_defaults(port: str, step: Step) -> bool:

@@ -135,8 +135,8 @@ class Source:
     def check_syntax(self) -> None:
         """Parse YAML, whether or not a rule has asked. Raises Malformed."""
         # The task of a template may choose other marks than Jinja's own.
-        has_marks = jinja.is_templated(self.text) or self.mentions("[%", "<%")
-        if self.is_template and has_marks and "yaml" not in self._parsed:
+        is_unrendered = self.is_template and (jinja.is_templated(self.text) or self.mentions("[%", "<%"))
+        if is_unrendered and "yaml" not in self._parsed:
             return
         if self.kind == "yaml" and ("yaml" in self._parsed or not yaml_nodes.is_well_formed(self.text)):
             _ = self.documents

@@ -56,7 +56,7 @@ def processes() -> Iterator[Process]:
 
 
 def has_session(session: int) -> bool:
-    """Whether any process is in it. This costs a twentieth of `processes`."""
+    """Whether any process is in it. Unlike `processes`, this opens no file for each."""
     for pid in _ids():
         with contextlib.suppress(OSError):
             if os.getsid(pid) == session:

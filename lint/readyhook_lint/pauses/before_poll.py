@@ -76,7 +76,7 @@ def _older_instance(poll: Step, before: Step | None, source: Source) -> str | No
     if is_port and containers.is_start(before):
         return "a container's published port is open before its server is"
     if is_port and (unit := started.unit(before)) and started.opens_its_port_early(unit, before):
-        return "this server may open its port before it can answer, and the pause may be for that"
+        return started.OPENS_ITS_PORT_EARLY
     address = task.arguments.get("host") or task.arguments.get("url", "localhost")
     is_here = replacement.runs_on(task) == replacement.runs_on(before.task) and bool(_LOOPBACK.match(address))
     is_here = is_here or (is_for_own_host(task) and not any(replacement.runs_on(before.task)))

@@ -113,14 +113,8 @@ def _too_little(needed: Target, before: Step) -> str | None:
     if before.task.loops:
         return "the task before it starts several things, and the next may need them all"
     unit = started.unit(before)
-    if (
-        unit
-        and "//" not in needed.texts[0]
-        and "kube-api" not in needed.texts[0]
-        and started.opens_its_port_early(unit, before)
-    ):
-        return "this server may open its port before it can answer, and the pause may be for that"
-    return None
+    is_a_port = "//" not in needed.texts[0] and "kube-api" not in needed.texts[0]
+    return started.OPENS_ITS_PORT_EARLY if unit and is_a_port and started.opens_its_port_early(unit, before) else None
 
 
 def _checks_units(step: Step) -> bool:

@@ -35,7 +35,7 @@ def advice(pause: Pause, around: Around) -> Advice | None:
     )
     cause = next(iter(earlier[len(passed) :]), before) if not pause.is_delay else before
     waits = list(itertools.takewhile(lambda step: polls.is_wait(step.task), around.active_later))
-    replaced = waits + (passed if cause is not before and _reboots(cause) else [])
+    replaced = waits + (passed if _reboots(cause) else [])
     total = round((pause.seconds or 0) + sum(polls.seconds_allowed(each.task, each.source) or 0 for each in replaced))
     means_it_to_be_down = waits and polls.is_met_by_nothing(waits[-1].task)
     if _reboots(cause) and not any(replacement.runs_on(cause.task)) and not means_it_to_be_down:

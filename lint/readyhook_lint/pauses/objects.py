@@ -178,15 +178,14 @@ def has_own_access(step: Step) -> bool:
 def applies_custom_resources(step: Step, earlier: list[Step]) -> bool:
     """Such a step may be repeated, and fails until their operator has brought its definitions and its webhook."""
     command, given = step.command, step.task.arguments
-    if command:
-        files = list(command.options("-f", "--filename")) if command.kubectl_verb == "apply" else []
-    elif step.task.short_module != "k8s" or given.get("state", "present") != "present":
-        return False
+    if command and command.kubectl_verb == "apply":
+        roots = _objects_in([targets.content_of(file, step, earlier) for file in command.options("-f", "--filename")])
+    elif step.task.short_module == "k8s" and given.get("state", "present") == "present":
+        src = given.get("src")
+        roots = _objects_in([targets.content_of(src, step, earlier)]) if src else _definitions(step)
     else:
-        files = [given["src"]] if given.get("src") else []
-    roots = _objects_in([targets.content_of(file, step, earlier) for file in files]) if files or command else None
-    versions = [root.get("apiVersion").text for root, _ in (_definitions(step) if roots is None else roots)]
-    return any(map(_CUSTOM_GROUP.fullmatch, versions))
+        return False
+    return any(_CUSTOM_GROUP.fullmatch(root.get("apiVersion").text) for root, _ in roots)
 
 
 def is_change(step: Step) -> bool:

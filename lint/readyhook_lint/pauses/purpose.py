@@ -6,7 +6,7 @@ import re
 
 from .. import patterns, polls, roles
 from ..source import Source
-from ..syntax import jinja
+from ..syntax import jinja, yaml_nodes
 from . import started
 from .in_tasks import Pause
 from .steps import Around, Step
@@ -72,10 +72,7 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
 def lets_go_down(pause: Pause, source: Source) -> bool:
     """Whether its name, its prompt or a comment says that it waits for something to stop or to leave Ready."""
     start, end = pause.task.span
-    lines = source.text[max(0, start - 1000) : start].split("\n")[:-1]
-    above = []
-    while lines and lines[-1].lstrip().startswith("#"):
-        above.append(lines.pop())
+    above = yaml_nodes.comments_above(source.text, start)
     comments = re.findall(r"(?<!\S)#.*", source.text[start:end])
     # The name of a script is about what the script does.
     name = pause.task.node.get("name").text if len(pause.task.commands()) < 2 else ""

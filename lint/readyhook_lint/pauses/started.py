@@ -10,6 +10,8 @@ from . import containers, objects, targets, unit_files, units
 from .steps import Step
 from .targets import Target
 
+OPENS_ITS_PORT_EARLY = "this server may open its port before it can answer, and the pause may be for that"
+
 _SERVICE_MODULES = ("service", "systemd", "systemd_service")
 _MACHINE_MODULES = patterns.lazy(
     r"ec2(?:_instance)?|gce|gcp_compute_instance|azure_rm_virtualmachine|(?:os_|hcloud_)?server|digital_ocean_droplet"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from typing import Iterator
 
@@ -13,7 +12,7 @@ from readyhook.formats.env import readers as env_readers
 from .. import env_files, patterns, values
 from ..findings import Fault, Rule
 from ..source import Source
-from ..syntax import jinja
+from ..syntax import jinja, yaml_nodes
 
 # Any other filter may escape or encode the value, and a call may make one that is safe.
 _AS_IT_IS = patterns.lazy(
@@ -70,8 +69,7 @@ def _definitions(name: str, text: str) -> Iterator[tuple[str, str]]:
     for key in re.finditer(rf"""{name}["']?:""", text):
         start = text.rfind("\n", 0, key.start()) + 1
         if (found := _DEFINITION.match(text, start)) and found[2] == name:
-            above = text[max(0, start - 1000) : start].splitlines()[::-1]
-            yield "\n".join(itertools.takewhile(lambda line: line.lstrip().startswith("#"), above)), found[3]
+            yield "\n".join(yaml_nodes.comments_above(text, start)), found[3]
 
 
 def _is_kept_in_a_file(name: str, source: Source) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from functools import cached_property
 from typing import Iterator
 
@@ -104,3 +105,9 @@ def is_well_formed(text: str) -> bool:
     except (yaml.YAMLError, UnicodeError):
         return False
     return True
+
+
+def comments_above(text: str, offset: int) -> list[str]:
+    """The lines of comment right above the line of this offset, the nearest first."""
+    lines = text[max(0, offset - 1000) : offset].split("\n")[:-1]
+    return list(itertools.takewhile(lambda line: line.lstrip().startswith("#"), reversed(lines)))

@@ -35,6 +35,7 @@ def test_in_python(repo, before, after, targets):
         ("systemctl start $UNIT\nsleep 5\nsystemctl is-active $UNIT", '"systemd:$UNIT" --stable 5'),
         ("systemctl start consul\nsleep 5", '"http://localhost:8500/v1/status/leader" --expect-text :'),
         ("if true; then\n  systemctl start shop\nfi\nsleep 5\nopen-port 80", None),
+        ("systemctl --no-block restart shop\nsleep 5\nopen-port 80", None),
         ("systemctl stop shop\nsleep 5\nopen-port 80", None),
     ],
 )

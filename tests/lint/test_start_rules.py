@@ -217,3 +217,12 @@ def test_a_secret_that_tasks_keep_in_a_file(repo, task, is_found):
         "services:\n  db:\n    image: a\n    environment:\n      A: {{ db_password }}\n",
     )
     assert bool(repo.findings("--select", "unquoted-secret")) == is_found
+
+
+def test_a_secret_may_be_made_between_braces(repo):
+    repo.write("roles/a/tasks/main.yml", "- set_fact: {db_password: \"{{ lookup('password', 'a') }}\"}\n")
+    repo.write(
+        "roles/a/templates/app.yaml.j2",
+        "services:\n  db:\n    image: a\n    environment:\n      A: {{ db_password }}\n",
+    )
+    assert repo.places() == []

@@ -45,7 +45,7 @@ def in_python(fault: Fault, site: Site, source: Source) -> Fault:
 def in_shell(fault: Fault, sleep: Command, commands: list[Command], source: Source) -> Fault:
     index = commands.index(sleep)
     before = next((each for each in commands[:index][::-1] if not _ONLY_TELLS.fullmatch(each.program)), None)
-    unit = units.started_by(before) if before and before.groups == sleep.groups and not before.background else None
+    unit = _restarted_by(before) if before and before.groups == sleep.groups else None
     later = [each for each in commands[index + 1 :][:_REACH] if each.groups[: len(sleep.groups)] == sleep.groups]
     target = _target(unit, "\n".join(" ".join(each.words) for each in later), fault.seconds, source)
     if not target:
@@ -114,7 +114,12 @@ def _unit(statement: ast.stmt) -> str | None:
         return None
     line = python.string(first) or " ".join(_word(each) or "?" for each in getattr(first, "elts", ()))
     commands = shell.parse(Snippet(line))
-    return units.started_by(commands[-1]) if commands and "--no-block" not in line else None
+    return _restarted_by(commands[-1]) if commands else None
+
+
+def _restarted_by(command: Command) -> str | None:
+    """If it returns early, a wait could still see the old instance."""
+    return None if command.background or "--no-block" in command.words else units.started_by(command)
 
 
 def _word(node: ast.expr) -> str | None:

@@ -29,7 +29,7 @@ _EXACT = patterns.lazy(r"\bexact(?:: *|=)(?:[Tt]rue|yes)\b")
 _MADE_OR_ESCAPED = patterns.lazy(
     r"""lookup\(\s*["'][\w.]*(?:password|random_\w+)["']|\| *(?:regex_)?replace|\| *(?:hash|to_uuid|b64encode)"""
 )
-_DEFINITION = patterns.lazy(r"""([ -]*)["']?(\w+)["']?:(.*(?:\n\1 +.*){0,8})""")
+_LINE_ONWARD = patterns.lazy(r"([ -]*).*(?:\n\1 +.*){0,8}")
 _SAID_TO_BE_MADE = patterns.lazy(r"(?i)openssl rand|token_(?:hex|urlsafe)|uuidgen|\bgenerated\b")
 
 
@@ -66,10 +66,11 @@ def _is_safe(variable: str, source: Source) -> bool:
 
 def _definitions(name: str, text: str) -> Iterator[tuple[str, str]]:
     """The comments above each, and its value with any further lines."""
-    for key in re.finditer(rf"""{name}["']?:""", text):
+    for key in re.finditer(rf"""{name}(?<!\w{name})["']?:""", text):
         start = text.rfind("\n", 0, key.start()) + 1
-        if (found := _DEFINITION.match(text, start)) and found[2] == name:
-            yield "\n".join(yaml_nodes.comments_above(text, start)), found[3]
+        lines = _LINE_ONWARD.match(text, start)
+        if lines and not lines[0].lstrip().startswith("#"):
+            yield "\n".join(yaml_nodes.comments_above(text, start)), text[key.end() : lines.end()]
 
 
 def _is_kept_in_a_file(name: str, source: Source) -> bool:

@@ -160,12 +160,15 @@ def _collect(process: subprocess.Popen[bytes], program: str, limit: int, remaini
     for descriptor in open_pipes:
         poller.register(descriptor, select.POLLIN)
     # A child may keep the pipes open, or go on writing, after the program has ended: read only what they can hold.
-    last_reads = 32
+    last_reads, nap = 32, 0.00005
     while last_reads:
         ended = _has_ended(process, program)
-        events = poller.poll(0 if ended else 1000 * min(remaining(), 0.02 if open_pipes else 0.002))
+        events = poller.poll(0 if ended or not open_pipes else 1000 * min(remaining(), 0.02))
         if ended:
             last_reads = last_reads - 1 if events else 0
+        elif not open_pipes:
+            # Most programs end a moment after their pipes, and `poll` cannot wait for less than a millisecond.
+            time.sleep(min(remaining(), nap := min(2 * nap, 0.002)))
         for descriptor, _ in events:
             data = os.read(descriptor, 65536)
             open_pipes[descriptor] += data

@@ -158,3 +158,8 @@ def test_a_tag_from_elsewhere_needs_unsafe_fixes(repo, name, text):
     assert repo.fixed("a.py", "yaml.load(f)\n", "--unsafe-fixes") == "yaml.safe_load(f)\n"
     repo.write("requirements.txt", "PyYAML>=6\n")
     assert repo.fixed("a.py", "yaml.load(f)\n") == "yaml.safe_load(f)\n"
+
+
+def test_python_2_may_mix_tabs_and_spaces(repo):
+    text = "import yaml\nif a:\n        print 'é'\n\tb = yaml.load(c)\n    \td = 'é', yaml.load(\n\te)\n"
+    assert repo.fixed("a.py", text) == text.replace("yaml.load", "yaml.safe_load")

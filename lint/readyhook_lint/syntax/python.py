@@ -224,7 +224,7 @@ def _parse(text: str) -> tuple[str, ast.Module]:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return spelled, ast.parse(spelled)
+                return spelled, python2.parse(spelled)
         except SyntaxError as error:
             errors.append(error)
         except (RecursionError, MemoryError, ValueError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 
 from .. import patterns
@@ -36,3 +37,19 @@ def respell(text: str) -> str:
             characters[found.start(1) : found.end(1)] = spelling.ljust(len(found[1]))
     # In Python 2 these are not escapes, as in a Windows path.
     return re.sub(r"\\(?=[uUN])", "/", "".join(characters))
+
+
+def parse(text: str) -> ast.Module:
+    """Python 2 lets tabs and spaces be mixed, with a tab stop at every eighth column."""
+    try:
+        return ast.parse(text)
+    except TabError:
+        lines = text.split("\n")
+    indents = [line[: len(line) - len(line.lstrip(" \t"))] for line in lines]
+    tree = ast.parse("\n".join(indent.expandtabs() + line[len(indent) :] for indent, line in zip(indents, lines)))
+    for node in ast.walk(tree):
+        for line, column in ("lineno", "col_offset"), ("end_lineno", "end_col_offset"):
+            if hasattr(node, column):
+                indent = indents[getattr(node, line) - 1]
+                setattr(node, column, getattr(node, column) - len(indent.expandtabs()) + len(indent))
+    return tree

@@ -165,7 +165,7 @@ def test_a_well_known_server_is_asked_for_its_own_page(repo, defaults, url):
         ("mariadb", "mysql_db: name=a", True),
         ("tomcat", "get_url: url=http://localhost:81/cli.jar dest=/tmp", True),
         ("tomcat", "get_url: url=https://example.com/cli.jar dest=/tmp", False),
-        ("rabbitmq-server", "command: rabbitmqctl add_user a", False),
+        ("rabbitmq-server", "command: rabbitmqctl add_user a", True),
         ("rabbitmq-server", "rabbitmq_user: name=a\n  ignore_errors: true", False),
         ("rabbitmq-server", "mysql_db: name=a", False),
     ],

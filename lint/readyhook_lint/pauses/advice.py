@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import polls
 from ..findings import Fault
 from ..source import Source
-from . import before_check, before_poll, evidence, hosts, purpose, replacement, steps
+from . import before_check, before_poll, clients, evidence, hosts, purpose, replacement, steps
 from .in_tasks import Pause
 
 _OBSERVE = "run it once as readyhook.deploy.observe, with the same `seconds`, to see what happens meanwhile"
@@ -29,7 +29,8 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
     is_a_guess = not found or (
         found.step in around.earlier and found.target.doubt and "stable" not in found.target.options
     )
-    if is_a_guess and not too_soon and (check := before_check.as_a_poll(pause, around)):
+    may_repeat = not too_soon or bool(before and after and clients.needs_the_cloud(after, before))
+    if is_a_guess and may_repeat and (check := before_check.as_a_poll(pause, around, source)):
         said = saying("HERE needs the outcome and is tried once, so repeat it until it passes instead", check[0])
         return by_hand(said, check[1], "the test may pass before all that the pause is for has happened")
     takes_the_time = after and not too_soon and not around.may_be_for_a_file

@@ -1,99 +1,90 @@
-"""A pause in front of a query that must give a certain answer can go, if the query is repeated until it does."""
+"""A pause in front of a task that needs its outcome can go, if that task is repeated until it passes."""
 
 from __future__ import annotations
 
 import math
-import re
 
 from .. import patterns, polls
-from ..source import Edit
+from ..source import Edit, Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import before_poll, objects, purpose, replacement, started
+from . import before_poll, clients, replacement
 from .in_tasks import Pause
 from .steps import Around, Step
 
 _DELAY = 5
 _RESULT = "outcome"
 _TESTS = frozenset(("grep", "test", "ls", "cat", "curl", "nc", "ping", "pgrep", "pg_isready", "dig", "nslookup"))
-_ASKS_A_SERVER = patterns.lazy(
-    r"\bpg_isready\b|(?:mysql|mariadb-)admin .*\bping\b|\bcurl .*(?<!\S)(?:-[sSkL]*f|--fail)"
-)
-_OWN_URL = patterns.lazy(r"https?://(?:localhost|127\.0\.0\.1|\{\{[^{}]*\}\}:(?:\d|\{\{))")
-_FOR_A_START = patterns.lazy(r"(?i)\bto (?:come up|start|(?:be|become) (?:up|ready|available))\b")
 # A failure for want of something. One for an error that shows up would not have happened yet.
 _FOR_WANT = patterns.lazy(r"\bnot in\b|\bis not\b|!=|<|^not\b|(?<!\.rc )(?<!\.rc)== *(?:0\b|\"\"|'')|\bis failed")
+# These need no server of the play's own, so the task that does may come after them.
+_LOCAL = frozenset(("cron", "user", "group", "pip", "apt", "yum", "dnf", "package", "firewalld", "ufw", "setup"))
 
 
-def as_a_poll(pause: Pause, around: Around) -> tuple[Step, str] | None:
-    """The next query, and the task that repeats it."""
-    # What follows the wait_for of a delay may need more than the open port.
-    steps = around.later[1:] if pause.is_delay else around.later
-    check = next((step for step in steps if step.command or not step.is_passive), None)
-    if pause.is_delay and not (check and check.task.module == "uri" and pause.task.arguments.get("port", "22") != "22"):
-        return None
-    if not check or check.task is pause.task or check.task.retries or check.task.loops or not pause.seconds:
+def as_a_poll(pause: Pause, around: Around, source: Source) -> tuple[Step, str] | None:
+    """The task that needs the outcome, and the same task as it is repeated."""
+    check = _next_check(pause, around)
+    if not check or check.task.retries or not (pause.seconds or pause.expression):
         return None
     task, text = check.task, check.source.text
-    needs_an_operator = _needs_an_operator(check, around)
-    is_a_client = needs_an_operator or _is_a_client(check, around.before)
-    is_query = polls.is_query(task) or polls.says_it_only_reads(task)
-    if not (is_query or is_a_client) or replacement.obstacle_in_spelling(task, text):
+    if replacement.obstacle_in_spelling(task, text):
         return None
     result = task.node.get("register").text
     later = (step.task for step in around.later[around.later.index(check) :])
     judge = next((each for each in later if each is not task and each.module != "debug"), None)
-    conditions = _conditions(task, judge, result or _RESULT) if is_query else []
-    if (
-        not conditions
-        and _fails_until_it_is_up(task, is_a_client)
-        and (needs_an_operator or _is_for_a_start(pause, around))
-    ):
-        conditions = [f"{result or _RESULT} is not failed"]
+    is_query = (polls.is_query(task) or polls.says_it_only_reads(task)) and not task.loops
+    conditions, more = _conditions(task, judge, result or _RESULT) if is_query else [], []
+    if not conditions and _runs_with(check, pause, around) and clients.needs_the_outcome(check, pause, around, source):
+        conditions = _success(task, result or _RESULT)
+        # `failed_when` does not cover running out of retries.
+        more = ["ignore_errors: true"] if task.ignores_failure and not task.inherited("ignore_errors") else []
     if not conditions:
         return None
     lines = [] if result else [f"register: {_RESULT}"]
     lines += ["until:", *(f"  - {replacement.scalar(condition)}" for condition in conditions)]
-    lines += [f"retries: {max(3, math.ceil(2 * pause.seconds / _DELAY))}", f"delay: {_DELAY}"]
+    lines += [f"retries: {replacement.scalar(_retries(pause))}", f"delay: {_DELAY}", *more]
     start, end = task.span
     indent = " " * (start - text.rfind("\n", 0, start) - 1)
     poll = before_poll.shown(check, [Edit(end, end, "".join(f"\n{indent}{line}" for line in lines))])
     return (check, poll) if poll else None
 
 
-def _needs_an_operator(step: Step, around: Around) -> bool:
-    """Whether it applies custom resources, right after objects that may be their operator."""
-    before, earlier = around.before, around.later[: around.later.index(step)][::-1] + around.earlier
-    if not before or not objects.is_change(before) or len(step.task.commands()) > 1 or purpose.disrupts(before):
-        return False
-    return objects.applies_custom_resources(step, earlier) and not objects.applies_custom_resources(before, earlier)
+def _next_check(pause: Pause, around: Around) -> Step | None:
+    steps = around.later[1:] if pause.is_delay else around.later
+    steps = [step for step in steps if step.task.short_module not in _LOCAL]
+    # A script that only handles files may be the query.
+    check = next((step for step in steps if not step.is_passive or (polls.is_query(step.task) and step.command)), None)
+    # What follows the wait_for of a delay may need more than the open port.
+    if pause.is_delay and not (check and check.task.module == "uri" and pause.task.arguments.get("port", "22") != "22"):
+        return None
+    return check if check and check.task is not pause.task else None
 
 
-def _is_a_client(step: Step, before: Step | None) -> bool:
-    """Whether it may be repeated, and uses the unit that was just started: `rabbitmq_user` after rabbitmq-server."""
-    task, unit = step.task, started.unit(before) if before else None
-    if not unit or task.node.get("async"):
-        return False
-    if task.module == "get_url":
-        return bool(_OWN_URL.match(task.arguments.get("url", "")))
-    client = re.match(
-        r"[a-z]{4,}?(?=ctl$|adm(?:in)?$|[_-]|$)", step.command.program if step.command else task.short_module
-    )
-    may_be_repeated = polls.is_query(task) and len(task.commands()) == 1 if step.command else "_" in task.short_module
-    return bool(client and may_be_repeated and unit.replace("mariadb", "mysql").startswith(client[0]))
+def _runs_with(check: Step, pause: Pause, around: Around) -> bool:
+    """If it is skipped, the task after it would be left with no wait at all."""
+    shared = [*pause.task.conditions, *(around.before.conditions if around.before else ())]
+    ours = jinja.names_used(" ".join(shared)) | {check.task.loop_variable, "ansible_check_mode"}
+    return all(ours & jinja.names_used(part) for condition in check.conditions for part in condition.split(" and "))
 
 
-def _fails_until_it_is_up(task: Task, is_a_client: bool) -> bool:
-    if task.ignores_failure or task.node.get("failed_when"):
-        return False
-    commands = task.commands()
-    asks = len(commands) == 1 and _ASKS_A_SERVER.search(" ".join(commands[0].words))
-    return bool(is_a_client or asks or task.module == "uri")
+def _retries(pause: Pause) -> int | str:
+    """Enough for twice the pause."""
+    if pause.seconds:
+        return max(3, math.ceil(2 * pause.seconds / _DELAY))
+    return f"{{{{ {pause.expression} * 2 // {_DELAY} + 3 }}}}"
 
 
-def _is_for_a_start(pause: Pause, around: Around) -> bool:
-    is_shown = around.before and started.waits_for_the_old_one(around.before)
-    return bool(is_shown or pause.is_delay or _FOR_A_START.search(pause.task.node.get("name").text))
+def _success(task: Task, result: str) -> list[str]:
+    """What shows that the server has served a task."""
+    failures = task.node.get("failed_when").texts
+    if task.module == "uri" and not polls.is_query(task):
+        # After any other answer the request may have had its effect.
+        return [f"{result}.status not in [-1, 502, 503]"]
+    if task.ignores_failure and not polls.is_query(task):
+        return []  # it may fail on every run but the first
+    if failures and task.ignores_failure:
+        return [f"{result}.rc == 0"] if task.runs_commands else [f"{result}.status == 200"] * (task.module == "uri")
+    return [f"{result} is not failed"] if not failures or any(map(_FOR_WANT.search, failures)) else []
 
 
 def _conditions(task: Task, judge: Task | None, result: str) -> list[str]:

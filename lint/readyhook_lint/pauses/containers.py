@@ -31,27 +31,34 @@ SCHEMES = {"5432": "postgres", "6379": "redis"}
 
 def target(step: Step, earlier: list[Step]) -> Target | None:
     """It has no `texts` if what was started cannot be waited for as it is."""
-    if step.command:
-        return _by_command(step, step.command, earlier)
-    task, given = step.task, step.task.arguments
-    if task.short_module in ("docker_container", "podman_container"):
-        is_plain = given.get("name") and given.get("state", "started") == "started" and "docker_host" not in given
-        if not is_plain or task.argument("detach").truth is False:
-            return None
-        ports = (task.argument("ports") or task.argument("published_ports")).texts
-        engine = task.short_module.partition("_")[0]
-        found = _container(step, engine, given["name"], ports, bool(task.argument("healthcheck")))
-        return found if found and found.texts else _database(step, engine, given["name"]) or found
-    if task.short_module in ("docker_compose", "docker_compose_v2") and is_start(step):
-        files = task.argument("files").texts
-        if given.keys() & {"project_name", "services", "profiles", "docker_host", "wait"} or len(files) > 1:
-            return None
-        folder = given.get("project_src")
-        is_known = folder and not any(map(jinja.is_templated, files))
-        return _compose(posixpath.join(folder, *files), step, earlier) if folder and is_known else None
-    if task.module == "readyhook.deploy.compose" and given.get("path") and given.get("state", "up") == "up":
-        return _compose(given["path"], step, earlier)
-    return None
+    task, given, command = step.task, step.task.arguments, step.command
+    if path := _project_of(step):
+        return _compose(path, step, earlier)
+    if command and command.program in ("docker", "podman") and command.words[1:2] == ["run"] and _is_detached(command):
+        name, ports = command.option("--name"), list(command.options("-p", "--publish"))
+        return _container(step, command.program, name, ports, bool(command.option("--health-cmd")))
+    if task.short_module not in ("docker_container", "podman_container"):
+        return None
+    is_plain = given.get("name") and given.get("state", "started") == "started" and "docker_host" not in given
+    if not is_plain or task.argument("detach").truth is False:
+        return None
+    ports = (task.argument("ports") or task.argument("published_ports")).texts
+    engine = task.short_module.partition("_")[0]
+    found = _container(step, engine, given["name"], ports, bool(task.argument("healthcheck")))
+    return found if found and found.texts else _database(step, engine, given["name"]) or found
+
+
+def name_of(step: Step) -> str | None:
+    """The target for the container or the project that a step starts, whether or not that has a health check."""
+    command, module = step.command, step.task.short_module
+    if module == "docker_container" and "docker_host" not in step.task.arguments:
+        name = step.task.arguments.get("name")
+    elif command and command.program == "docker" and command.words[1] in ("run", "start", "restart"):
+        name = command.option("--name") or (command.words[2] if len(command.words) == 3 else None)
+    else:
+        path = _project_of(step)
+        return path and f"compose:{path}"
+    return name and f"docker:{name}"
 
 
 def is_start(step: Step) -> bool:
@@ -63,22 +70,31 @@ def is_start(step: Step) -> bool:
     return is_module and step.task.arguments.get("state") not in ("absent", "stopped", "down")
 
 
-def _by_command(step: Step, command: Command, earlier: list[Step]) -> Target | None:
+def _project_of(step: Step) -> str | None:
+    """The file or the folder of the whole Compose project that a step starts."""
+    task, given = step.task, step.task.arguments
+    if step.command:
+        return _project_by_command(step, step.command)
+    if task.short_module in ("docker_compose", "docker_compose_v2") and is_start(step):
+        files, folder = task.argument("files").texts, given.get("project_src")
+        if given.keys() & {"project_name", "services", "profiles", "docker_host", "wait"} or len(files) > 1:
+            return None
+        return posixpath.join(folder, *files) if folder and not any(map(jinja.is_templated, files)) else None
+    return given.get("path") if task.module == "readyhook.deploy.compose" and given.get("state", "up") == "up" else None
+
+
+def _project_by_command(step: Step, command: Command) -> str | None:
     words = [command.program, *command.words[1:]]
-    if words[0] == "docker-compose" or words[:2] == ["docker", "compose"]:
-        files, folder = list(command.options("-f", "--file")), _folder(step, command)
-        verb = next((index for index, word in enumerate(words) if word in ("up", "start", "restart")), 0)
-        is_plain = verb and {"exec", "run"}.isdisjoint(words) and all(word[:1] == "-" for word in words[verb + 1 :])
-        is_plain = is_plain and "--wait" not in words and not command.option(*_OTHER_PROJECT)
-        if is_plain and len(files) == 1 and not targets.is_no_file(files[0]):
-            path = files[0] if files[0].startswith(("{{", "~")) else posixpath.join(folder, files[0])
-            return _compose(path, step, earlier)
-        if is_plain and not files and folder:
-            return _compose(folder, step, earlier)
-    elif words[:2] in (["docker", "run"], ["podman", "run"]) and _is_detached(command):
-        name, ports = command.option("--name"), list(command.options("-p", "--publish"))
-        return _container(step, words[0], name, ports, bool(command.option("--health-cmd")))
-    return None
+    if words[0] != "docker-compose" and words[:2] != ["docker", "compose"]:
+        return None
+    files, folder = list(command.options("-f", "--file")), _folder(step, command)
+    verb = next((index for index, word in enumerate(words) if word in ("up", "start", "restart")), 0)
+    is_plain = verb and {"exec", "run"}.isdisjoint(words) and all(word[:1] == "-" for word in words[verb + 1 :])
+    if not is_plain or "--wait" in words or command.option(*_OTHER_PROJECT):
+        return None
+    if len(files) == 1 and not targets.is_no_file(files[0]):
+        return files[0] if files[0].startswith(("{{", "~")) else posixpath.join(folder, files[0])
+    return None if files else folder
 
 
 def _folder(step: Step, command: Command) -> str:

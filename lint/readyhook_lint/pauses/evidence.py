@@ -6,7 +6,6 @@ holds the fix back.
 
 from __future__ import annotations
 
-import math
 import re
 from typing import Iterator, NamedTuple
 
@@ -16,13 +15,12 @@ from .. import patterns, polls, roles
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import containers, namespaces, objects, purpose, started, targets, unit_files, units
+from . import containers, namespaces, objects, purpose, started, staying, targets, unit_files, units
 from .in_tasks import Pause
 from .steps import PLACEMENT, Around, Step
 from .targets import Target
 
 _STARTS_KUBERNETES = patterns.lazy(r"(?i)api.?server|\bapi\b|kubelet|kubeadm|\bk3s\b|\brke2|control.plane")
-_CHECKS_UNITS = patterns.lazy(r"service_facts|systemctl.* (?:is-active|status)\b|^service \S+ status|^journalctl ")
 _NOT_FOR_A_PORT = patterns.lazy(r"(?i)network|sync|replicat|elect|join|regist(?:er|ration)|propagat|mount|notice")
 _HOST = patterns.lazy(rf"(?:kube-api:)?(?:\w+://)?((?:{jinja.EXPRESSION}|[^/?])+)")
 _ALWAYS_THERE = ("/proc/", "/sys/", "/etc/resolv.conf", "/etc/hosts")
@@ -59,6 +57,9 @@ def for_pause(pause: Pause, around: Around, source: Source) -> Evidence | None:
 def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | None]]:
     before, after = around.before, around.after
     may_see_the_old_one = before and purpose.disrupts(before)
+    if tested := staying.tested_by(pause, around):
+        yield tested
+        return
     if after and polls.is_wait(after.task):
         # Any other wait would ask for more than the play does.
         command = polls.kubectl_wait(after.task)
@@ -85,10 +86,6 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         is_shown = not before or started.waits_for_the_old_one(before) or (before.command and before.command.background)
         doubt = None if is_shown else "nothing shows that it is down when the pause begins"
         yield after, needed._replace(doubt=doubt or needed.doubt or (before and _too_little(needed, before)))
-    name = started.unit(before) if before else None
-    if before and name and after and _checks_units(after) and pause.seconds:
-        yield before, units.staying_up(name, math.ceil(pause.seconds))
-        return
     if before and (reader := _reader_of_a_file(before, around)):
         yield reader
     for step in (step for step in around.earlier if not step.is_passive):
@@ -115,11 +112,6 @@ def _too_little(needed: Target, before: Step) -> str | None:
     unit = started.unit(before)
     is_a_port = "//" not in needed.texts[0] and "kube-api" not in needed.texts[0]
     return started.OPENS_ITS_PORT_EARLY if unit and is_a_port and started.opens_its_port_early(unit, before) else None
-
-
-def _checks_units(step: Step) -> bool:
-    only_asks = step.task.module.startswith("systemd") and step.task.arguments.keys() == {"name"}
-    return only_asks or bool(_CHECKS_UNITS.search(step.text))
 
 
 def _behind_the_port(poll: Task, before: Step) -> Target | None:
@@ -181,19 +173,26 @@ def _has_company(step: Step, around: Around) -> bool:
 def _reader_of_a_file(before: Step, around: Around) -> tuple[Step, Target] | None:
     """The next step, if it reads a file that what was just started is to write."""
     step = next((step for step in around.later if step.task.module not in ("debug", "set_fact")), None)
-    if not step or not started.starts_something(before) or before.uses_kubernetes:
+    if not step or not (started.starts_something(before) or started.starts_a_server(before)) or before.uses_kubernetes:
         return None
-    if step.command:
-        path = step.command.words[1] if step.command.program == "cat" and len(step.command.words) == 2 else ""
-    else:
-        path = step.task.arguments.get("src", "") if step.task.module in ("slurp", "fetch") else ""
-    if (
-        not path.startswith(("/", "{{"))
-        or path.startswith(_ALWAYS_THERE)
-        or any(path in each.text for each in around.earlier)
-    ):
+    path = _file_read_by(step, before)
+    is_known = any(path in each.text for each in around.earlier if each.task.module != "stat")
+    if not path.startswith(("/", "{{")) or path.startswith(_ALWAYS_THERE) or is_known:
         return None
     return step, Target("that file", [f"file:{path}"], {}, "the file may be there from before, or be half written")
+
+
+def _file_read_by(step: Step, start: Step) -> str:
+    module, given = step.task.module, step.task.arguments
+    if step.command:
+        words = [word for word in step.command.words[1:] if not word.startswith("-")]
+        return words[0] if (step.command.program, len(words)) in (("cat", 1), ("cp", 2)) else ""
+    if module in ("slurp", "fetch") or (module == "copy" and step.task.is_on("remote_src")):
+        return given.get("src", "")
+    # These are as often about a file that has nothing to do with the pause.
+    path = given.get("path") or given.get("dest", "")
+    is_its_own = module in ("stat", "lineinfile", "replace") and not step.task.is_on("create")
+    return path if is_its_own and purpose.share_a_name(path.rpartition("/")[2], started.subject(start)) else ""
 
 
 def _needed(pause: Pause, after: Step, around: Around) -> Target | None:

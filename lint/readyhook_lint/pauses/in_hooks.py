@@ -108,8 +108,10 @@ def _unit(statement: ast.stmt) -> str | None:
     if not call or not call.args:
         return None
     function, first = python.last_name(call.func), call.args[0]
-    if function in _STARTERS:
+    if function in _STARTERS or (function in ("start", "restart") and python.string(first)):
         return _word(first)
+    if function == "service" and python.string(first) in ("start", "restart") and len(call.args) == 2:
+        return _word(call.args[1])
     if function not in _RUNNERS:
         return None
     line = python.string(first) or " ".join(_word(each) or "?" for each in getattr(first, "elts", ()))

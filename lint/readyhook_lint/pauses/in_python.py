@@ -70,7 +70,9 @@ def _calls_in(statements: list[ast.stmt]) -> set[str]:
 
 def _is_jitter(module: Module, length: Site) -> bool:
     sources = [meaning for meaning in module.meanings(length) if isinstance(meaning, ast.expr)]
-    return any(_SPREAD.search(python.last_name(node)) for root in (length.node, *sources) for node in ast.walk(root))
+    nodes = (node for root in (length.node, *sources) for node in ast.walk(root))
+    # A remainder spreads units out, or keeps to a schedule.
+    return any(isinstance(node, ast.Mod) or _SPREAD.search(python.last_name(node)) for node in nodes)
 
 
 def _number(module: Module, site: Site, depth: int = 0) -> float | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from . import targets
 from .steps import Step
 from .targets import Target
@@ -35,6 +37,9 @@ def filled_by(step: Step) -> Target | None:
         return Target("Calico", ["k8s:daemonset/calico-node"], {**options, "namespace": "kube-system"}, _UNREAD)
     if "://" in source and (own := next((name for part, name in _OF_ADD_ONS.items() if part in source), None)):
         options["namespace"] = own
-    if not (is_unseen or "://" in source) or options.get("namespace") in _SHARED:
-        return None
-    return Target("its namespace's workloads", ["k8s:workloads"], options, _DOUBT)
+    return workloads(options) if is_unseen or "://" in source else None
+
+
+def workloads(options: dict[str, Any]) -> Target | None:
+    is_shared = options.get("namespace") in _SHARED
+    return None if is_shared else Target("its namespace's workloads", ["k8s:workloads"], options, _DOUBT)

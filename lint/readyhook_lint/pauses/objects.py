@@ -12,7 +12,7 @@ from ..source import Source
 from ..syntax import jinja, yaml_nodes
 from ..syntax.shell import Command
 from ..syntax.yaml_nodes import Node
-from . import targets
+from . import namespaces, targets
 from .steps import Step
 from .targets import Target
 
@@ -127,7 +127,7 @@ def _of_definitions(
 
 
 def read_by(step: Step, earlier: list[Step]) -> Target | None:
-    """The one object that a query names. Settings that no earlier step names are an operator's to make."""
+    """The one object or the workloads that a query names. Settings that no earlier step names are an operator's."""
     given = step.task.arguments
     if step.command and step.command.kubectl_verb == "get":
         named, options = _named(step.command, "get"), targets.cluster_options(step.task, step.command)
@@ -135,6 +135,8 @@ def read_by(step: Step, earlier: list[Step]) -> Target | None:
         named, options = [given[key] for key in ("kind", "name") if key in given], targets.module_options(step.task)
     else:
         return None
+    if len(named) == 1 and _WORKLOAD.fullmatch(named[0].replace("all", "pods")):
+        return namespaces.workloads(options)
     if len(named) != 2 or step.task.ignores_failure:
         return None
     if _WORKLOAD.fullmatch(named[0]):

@@ -26,6 +26,11 @@ _GOING_DOWN = patterns.lazy(
     r"|(?:start|begin)s? (?:to )?(?:re(?:start|boot)|roll|updat|upgrad)"
     r"|(?:rollout|update|upgrade|reboot) to (?:begin|start)"
 )
+_COMING_UP = patterns.lazy(
+    r"(?i)\b(?:come|comes|spin|spun|be|is|are|start|boot) (?:back |fully )?(?:up|online)\b|start.?up|initiali[sz]"
+    r"|\b(?:to|can|has|is) (?:fully )?(?:start|init|boot|run)|\bready\b|\bavailable\b|reachable"
+)
+_COMMON_WORD = patterns.lazy(r"services?|server|name|item|daemon|unit|container|default|main|user|systemd")
 _A_TEST = patterns.lazy(r"(?i)(?<![a-z])(?:tests?|testing|scenarios|benchmarks?|experiments?|fixtures)(?![a-z])")
 _A_SCHEDULE = patterns.lazy(r"(?i)\bbefore\b|\bbetween\b|\bdelay\b|duration|\bto (?:end|run)\b")
 _FOR_SOMETHING = patterns.lazy(r"(?i)ready|\bup\b|availab|initiali|boot|settle|stabil|propagat|sync|check|verif")
@@ -37,7 +42,7 @@ _DISRUPTS = patterns.lazy(
     r"(?i)\b(?:p?kill(?:all)?|stop(?:ped)?|absent|delete|drain|patch)\b|restart|reboot|reset|shutdown|power(?! on)"
 )
 _REMOVES = patterns.lazy(
-    r"""\b(?:p?kill(?:all)?|stop|delete|uninstall) |state[:=] *["']?(?:stopped|absent)"""
+    r"""\b(?:p?kill(?:all)?|stop|delete|uninstall)(?: |$)|state[:=] *["']?(?:stopped|absent)"""
     r"|method[:=] *DELETE|replicas[:=] *0|power (?:off|down)"
 )
 
@@ -54,7 +59,10 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
     # A prompt that is shown for a second is only a message.
     if "prompt" in pause.task.arguments and pause.seconds == 1:
         return True
-    if _is_a_tests_schedule(pause, around, source):
+    if _is_a_tests_schedule(pause, around, source) or _has_nothing_to_wait_for(source):
+        return True
+    # It keeps the terminal open until the job has left it.
+    if pause.task.module == "raw" and pause.seconds == 1 and any(each.background for each in pause.task.commands()):
         return True
     if around.before and started.starts_something(around.before):
         return False
@@ -71,19 +79,34 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
 
 def lets_go_down(pause: Pause, source: Source) -> bool:
     """Whether its name, its prompt or a comment says that it waits for something to stop or to leave Ready."""
+    return bool(_GOING_DOWN.search(own_words(pause, source)))
+
+
+def says_it_is_for_a_start(pause: Pause, source: Source) -> bool:
+    return bool(_COMING_UP.search(own_words(pause, source)))
+
+
+def own_words(pause: Pause, source: Source) -> str:
+    """Its name, its prompt and its comments."""
     start, end = pause.task.span
     above = yaml_nodes.comments_above(source.text, start)
     comments = re.findall(r"(?<!\S)#.*", source.text[start:end])
     # The name of a script is about what the script does.
     name = pause.task.node.get("name").text if len(pause.task.commands()) < 2 else ""
-    return bool(_GOING_DOWN.search(" ".join([name, pause.task.arguments.get("prompt", ""), *above, *comments])))
+    return " ".join([name, pause.task.arguments.get("prompt", ""), *above, *comments])
+
+
+def share_a_name(text: str, name: str) -> bool:
+    """Whether a word of a text begins with one that tells what a unit or a container is."""
+    words = [word for word in re.findall(r"[a-z]{4,}", name.lower()) if not _COMMON_WORD.fullmatch(word)]
+    return any(re.search(rf"(?<![a-z]){word.replace('mariadb', '(?:mariadb|mysql)')}", text.lower()) for word in words)
 
 
 def disrupts(step: Step) -> bool:
     """Whether what the step acts on may go on answering for a while, and only then go away."""
     if started.waits_for_the_old_one(step) or started.boots(step) or step.task.module == "reboot":
         return False
-    return bool(_DISRUPTS.search(step.text if step.command else f"{step.task.short_module} {step.text}"))
+    return bool(_DISRUPTS.search(step.text if step.command else f"{step.task.short_module} {step.arguments}"))
 
 
 def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
@@ -103,7 +126,7 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
         # Nobody sleeps for minutes in front of a poll that would have done the waiting.
         is_long = pause.is_delay and (pause.seconds is None or pause.seconds >= _LONG_DELAY)
         polls_go_on = any(polls.is_wait(step.task) for step in around.active_later[1:2])
-        is_long = is_long and not polls_go_on and not (before and started.boots(before))
+        is_long = is_long and not polls_go_on and not any(map(started.boots, around.earlier))
         if is_long or _A_MARGIN.search(pause.task.node.get("name").text):
             return True
     names = [step.task.node.get("name").text for step in (pause, before, after) if step]
@@ -113,6 +136,19 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
 def removes(step: Step) -> bool:
     """Whether it ends something for good, so that a poll for an absence fails until that has happened."""
     return bool(_REMOVES.search(step.text)) and not started.waits_for_the_old_one(step)
+
+
+def _has_nothing_to_wait_for(source: Source) -> bool:
+    """Whether it is a playbook that only talks and sleeps, to show or to test Ansible itself."""
+    plays = [play for root in source.documents for play in root.items]
+    if not all(play.get("hosts") and not play.get("roles") for play in plays):
+        return False
+    sleeping = [task for task in source.tasks if task.module not in ("debug", "set_fact", "ping")]
+    programs = {command.program for task in sleeping for command in task.commands()}
+    if any(task.module != "pause" and not task.commands() for task in sleeping) or programs - {"sleep", "echo", "date"}:
+        return False
+    names = [*source.folders, source.name, *(play.get("name").text for play in plays)]
+    return len(sleeping) > 2 or bool(_A_TEST.search(" ".join(names)))
 
 
 def _staggers(pause: Pause) -> bool:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from .. import patterns, roles
-from ..syntax.shell import Command
-from . import containers, objects, targets, unit_files, units
+from . import aftermath, containers, objects, targets, unit_files, units
 from .steps import Step
 from .targets import Target
 
@@ -14,12 +11,15 @@ OPENS_ITS_PORT_EARLY = "this server may open its port before it can answer, and 
 
 _SERVICE_MODULES = ("service", "systemd", "systemd_service")
 _MACHINE_MODULES = patterns.lazy(
-    r"ec2(?:_instance)?|gce|gcp_compute_instance|azure_rm_virtualmachine|(?:os_|hcloud_)?server|digital_ocean_droplet"
+    r"ec2(?:_instance)?|gce|gcp_compute_instance|azure_rm_virtualmachine|(?:os_|hcloud_)?server|digital_ocean(?:_droplet)?"
     r"|linode(?:_v4)?|virt|ovirt_vm|proxmox(?:_kvm)?|vmware_guest(?:_powerstate)?|vsphere_guest|lx[cd]_container"
-    r"|ipmi_power"
+    r"|ipmi_power|rax|vultr(?:_server)?|cs_instance|scaleway_compute|one_vm"
 )
+_START_SCRIPT = patterns.lazy(r"start[\w-]*\.sh")
 _RUNNING = ("present", "started", "running", "active", "poweredon", "powered-on", "on")
-_BOOTS = patterns.lazy(r"virsh start |\b(?:qm|pct|lxc) (?:start|launch) |lxc-start |ipmitool .*power on\b")
+_BOOTS = patterns.lazy(
+    r"virsh start |\b(?:qm|pct|lxc) (?:start|launch) |(?:lxc-start|virt-install) |ipmitool .*power on\b"
+)
 
 
 def target(step: Step, earlier: list[Step]) -> Target | None:
@@ -28,7 +28,7 @@ def target(step: Step, earlier: list[Step]) -> Target | None:
         return targets.together([_unit_target(each, step) for each in step.task.for_each_item(name)])
     if step.uses_kubernetes:
         return objects.changed_by(step, earlier)
-    return (step.command and _killed(step.command)) or containers.target(step, earlier)
+    return aftermath.target(step) or containers.target(step, earlier)
 
 
 def unit(step: Step) -> str | None:
@@ -37,6 +37,12 @@ def unit(step: Step) -> str | None:
         is_start = step.task.arguments.get("state") in ("started", "restarted")
         return step.task.arguments.get("name") if is_start and step.task.module in _SERVICE_MODULES else None
     return units.started_by(step.command)
+
+
+def subject(step: Step) -> str:
+    """What the unit, the container or the services that a step starts are called."""
+    given = (name for key in ("name", "services") for name in step.task.argument(key).texts)
+    return unit(step) or " ".join(given) or (containers.name_of(step) or "").partition(":")[2].rpartition("/")[2]
 
 
 def waits_for_the_old_one(step: Step) -> bool:
@@ -51,8 +57,16 @@ def boots(step: Step) -> bool:
     if step.command:
         return bool(_BOOTS.search(step.text))
     return bool(_MACHINE_MODULES.fullmatch(step.task.short_module)) and (
-        step.task.arguments.get("state", "present") in _RUNNING and "command" not in step.task.arguments
+        step.task.arguments.get("state", "present") in _RUNNING
+        and step.task.arguments.get("command", "start") in ("start", "droplet")
     )
+
+
+def starts_a_server(step: Step) -> bool:
+    """Whether nothing from before can answer for what it starts."""
+    command = step.command
+    by_hand = command and (command.background or command.words[1:] == ["start"] or _START_SCRIPT.match(command.program))
+    return bool(by_hand) or waits_for_the_old_one(step)
 
 
 def starts_something(step: Step) -> bool:
@@ -69,14 +83,6 @@ def leaves_all_as_it_is(step: Step) -> bool:
         )
     is_enabling = step.task.module in _SERVICE_MODULES and "state" not in step.task.arguments
     return is_enabling or step.task.short_module in ("firewalld", "ufw", "iptables")
-
-
-def _killed(command: Command) -> Target | None:
-    names = [word for word in command.words[1:] if not re.fullmatch(r"-(?:9|15|q|x|(?:SIG)?(?:KILL|TERM))", word)]
-    if command.program not in ("killall", "pkill") or len(names) != 1 or not re.fullmatch(r"\w[\w.-]*", names[0]):
-        return None
-    doubt = "a supervisor may start it again, and a part of a name is not enough for the wait"
-    return Target("it to be gone", [f"process:{names[0]}"], {"gone": True}, doubt)
 
 
 def _unit_target(name: str, step: Step) -> Target | None:

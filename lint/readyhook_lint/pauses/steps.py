@@ -55,6 +55,14 @@ class Step(NamedTuple):
         return " ".join(self.command.words) if self.command else self.source.text[slice(*self.task.span)]
 
     @property
+    def arguments(self) -> str:
+        """Like `text`, but without what the task is named, when it runs and whom it notifies."""
+        if self.command:
+            return self.text
+        nodes = self.task.value, self.task.node.get("args")
+        return " ".join(self.source.text[node.start : node.end] for node in nodes if node)
+
+    @property
     def conditions(self) -> list[str]:
         return [condition for task in (*self.via, self.task) for condition in task.conditions]
 

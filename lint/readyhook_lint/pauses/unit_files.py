@@ -8,6 +8,7 @@ import re
 from .. import files, kinds, patterns, roles
 from ..project import Project
 from ..syntax import jinja
+from ..syntax.tasks import Task
 from . import units
 from .steps import Step
 from .targets import Target
@@ -22,11 +23,20 @@ _FOLDER = patterns.lazy(r"(?m)^WorkingDirectory=(.+)$")
 def runs_containers(name: str, step: Step) -> bool:
     project, role = step.source.project, roles.folder_of(step.source)
     resolved = roles.with_defaults(name, step.task, step.source)
+    if any(_installs(resolved, task) for task in roles.tasks_of(step.source)):
+        return False
     if _ENGINE.search(" ".join([resolved, *(project.names_in(f"{role}/templates") if role else [])])):
         return True
     # A variable in the name may stand for any of the project's units, so most of those decide.
     verdicts = [bool(_STARTS_A_CONTAINER.search(text)) for _, text in _files_of(name, step)]
     return 2 * sum(verdicts) > len(verdicts)
+
+
+def _installs(name: str, task: Task) -> bool:
+    """Whether it installs a package that is named after the unit."""
+    packages = [each for text in task.argument("name").texts for each in task.for_each_item(text)]
+    is_named = any(package.startswith(units.short(name)) for package in packages)
+    return task.module in ("apt", "dnf", "package", "yum") and is_named and not _ENGINE.search(name)
 
 
 def containers_of(name: str, step: Step) -> Target | None:

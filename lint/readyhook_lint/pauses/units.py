@@ -16,14 +16,22 @@ OPENS_EARLY = patterns.lazy(
 )
 # These serve no TCP port, or are ready by the time that systemd says so.
 NO_SERVER = patterns.lazy(
-    r"(?i)network.*|systemd-.*|.*\.(?:timer|mount|socket|target|path)|.*agent.*|.*beat|docker|containerd|cri-?o|kubelet"
+    r"(?i)network.*|systemd-.*|.*\.(?:timer|mount|socket|target|path)|.*agent.*|.*beat|docker|containerd|cri-?o"
     r"|firewalld|ufw|ip6?tables|nftables|chronyd?|ntpd?|crond?|udev|dbus|rsyslog|auditd|keepalived|multipathd|iscsid"
     r"|libvirtd|open[vi].*|wg-quick.*|tailscaled|sssd|snapd|corosync|pacemaker|fail2ban|.*dhcp.*|php.*fpm"
-    r"|httpd|apache2|nginx|haproxy|dnsmasq|sshd?|rabbitmq-server|netif|routing"
+    r"|httpd|apache2|nginx|haproxy|dnsmasq|sshd?|x-.*|(?:g|light|sd|x)dm|netif|routing"
     r"|.*(?:mgr|conductor|scheduler|worker|compute|runner|client|celery|sidekiq|sync|watch\w*)"
 )
 # Debian's unit only starts the cluster's, and these servers open their port before they can answer.
 _SCHEMES = {"postgresql": "postgres", "redis": "redis", "redis-server": "redis", "valkey": "valkey"}
+# These can answer once their port is open, which on many systems is later than their unit says.
+_LATE = {
+    **dict.fromkeys(("mariadb", "mysql", "mysqld"), "mysql://localhost"),
+    **dict.fromkeys(("mongod", "mongodb"), "localhost:27017"),
+    "rabbitmq-server": "amqp://localhost",
+    "kubelet": "http://localhost:10248/healthz",
+}
+_KUBECONFIGS = {"k3s": "/etc/rancher/k3s/k3s.yaml", "rke2-server": "/etc/rancher/rke2/rke2.yaml"}
 _POSTGRES_VARIABLE = patterns.lazy(r"(?:postgres(?:ql)?|\bpg)_(?:service|unit)")
 
 
@@ -74,6 +82,10 @@ def well_known(name: str, is_defined: Callable[[str], bool] = lambda _variable: 
     """How to ask the server itself. A variable that is named after it gives its port."""
     if scheme := scheme_of(name):
         return Target("that server", [f"{scheme}://localhost"], {}, "the server may listen elsewhere")
+    if text := _LATE.get(short(name)):
+        return Target("that server", [text], {}, "the server may listen elsewhere, or be ready already")
+    if kubeconfig := _KUBECONFIGS.get(short(name)):
+        return Target("the API server", ["kube-api"], {"kubeconfig": kubeconfig}, "the pause may be for its pods too")
     if page := _PAGES.get(short(name)):
         stem = short(name).partition("-")[0]
         variable = next(filter(is_defined, (f"{stem}_http_port", f"{stem}_port")), None)
@@ -87,6 +99,6 @@ def listening(name: str, *, is_users: bool = False) -> Target:
     return Target(f"the unit {name} to listen", [f"systemd:{name}?listening=true{'&user=true' * is_users}"], {}, doubt)
 
 
-def staying_up(name: str, seconds: int) -> Target:
+def staying_up(name: str, seconds: int | str) -> Target:
     doubt = "the pause seems to test that the unit stays up, and a shorter `stable` may do"
     return Target(f"the unit {name} to stay up", [f"systemd:{name}"], {"stable": seconds}, doubt)

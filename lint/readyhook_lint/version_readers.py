@@ -19,6 +19,7 @@ _STACK = patterns.lazy(
     r"""(?:docker\b[^\n#|;&]{0,80}?|\}\})[ \t"',]stack[ \t"',]+(?:deploy|up)\b((?:\\\n|[^\n`]){0,500})"""
 )
 _STACK_FILE = patterns.lazy(rf"""(?<![\w-])(?:-c|--compose-file)[= "',]+((?:{jinja.EXPRESSION}|[^\s"'])+)""")
+_ONLY_SWARM_HAS = patterns.lazy(r"(?m)^ +(?:placement:|mode: *global|driver: *overlay)")
 _RUNS_COMPOSE = patterns.lazy(r"docker[ -]compose +[-a-z{]|docker_(?:compose(?:_v2)?|service):|deploy\.compose\b")
 _REMARK = patterns.lazy(r"(?m)^(?:#.*\n)?version:.*")
 _IS_WANTED = patterns.lazy(r"(?i)#.*\b(?:legacy|old|older|compatib\w+|need\w*|require[ds]|keep|swarm)\b")
@@ -49,13 +50,15 @@ def reason_to_keep(project: Project, path: str) -> str | None:
 
 
 def is_only_for_swarm(source: Source) -> bool:
-    """Whether its role, or the files beside it, give it to `docker stack deploy`, and none to Compose."""
+    """Whether its folder, its role or the files beside it give it to `docker stack deploy`, and none to Compose."""
     role = re.match(r"(.*)/(?:templates|files)/", source.path)
     if (
         role
         and source.project.holds(f"{role[1]}/")
         and source.project.once(_deploys_only_stacks, source.project, role[1])
     ):
+        return True
+    if "swarm" in source.folders and _ONLY_SWARM_HAS.search(source.text):
         return True
     name = kinds.rendered_name(source.name)
     if re.fullmatch(r"(?:docker-)?compose(?:\.override)?\.ya?ml", name):

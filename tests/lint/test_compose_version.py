@@ -132,6 +132,14 @@ def test_a_file_that_only_swarm_reads_is_left_alone(repo):
     assert repo.places() == [("stack.yml", RULE)]
 
 
+def test_a_folder_for_swarm_counts_with_a_setting_that_only_swarm_has(repo):
+    placed = "version: '3'\nservices:\n  a:\n    image: a\n    deploy:\n      mode: global\n"
+    repo.write("swarm/placed.yml", placed)
+    repo.write("swarm/plain.yml", COMPOSE)
+    repo.write("local/placed.yml", placed)
+    assert repo.places() == [("local/placed.yml", RULE), ("swarm/plain.yml", RULE)]
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -30,6 +30,12 @@ def test_ignored_wait(repo):
           ignore_errors: true  # noqa ignore-errors
         - wait_for: port=1
           ignore_errors: true  # only a warning
+        - wait_for: port=1
+          # the next task decides
+          ignore_errors: true
+        - wait_for: port=1  # found
+          # when: a is defined
+          ignore_errors: true
         - command: shopctl import
           register: ran
           until: ran.rc == 0 or "exists" in ran.stderr

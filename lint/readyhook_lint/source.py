@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 MAX_PARSED = 2 * 1024 * 1024
 
 _INI = patterns.lazy(r"(?:[ \t]*(?:[#;].*)?\n)*\[[\w:.-]+\][ \t]*\n")
+_OUTERMOST_KEY = patterns.lazy(r"(?m)^(?:apiVersion:|- )")
+_OUTERMOST_SERVICES = patterns.lazy(r"""(?m)^(?:["']?services|[?<{]|---.*[{&])""")
 _T = TypeVar("_T")
 
 
@@ -105,7 +107,10 @@ class Source:
     def may_be_compose(self) -> bool:
         if self.kind != "yaml" or self.is_named_compose:
             return self.kind == "yaml"
-        return any(True for _ in self.after_key("services")) and not self.holds_variables
+        if not any(True for _ in self.after_key("services")) or self.holds_variables:
+            return False
+        # Large manifests have the key too, but further in than their other keys.
+        return not (_OUTERMOST_KEY.search(self.text) and not _OUTERMOST_SERVICES.search(self.text))
 
     @property
     def holds_variables(self) -> bool:

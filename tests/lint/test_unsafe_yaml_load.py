@@ -163,3 +163,17 @@ def test_a_tag_from_elsewhere_needs_unsafe_fixes(repo, name, text):
 def test_python_2_may_mix_tabs_and_spaces(repo):
     text = "import yaml\nif a:\n        print 'é'\n\tb = yaml.load(c)\n    \td = 'é', yaml.load(\n\te)\n"
     assert repo.fixed("a.py", text) == text.replace("yaml.load", "yaml.safe_load")
+
+
+def test_an_alias_of_an_alias_is_followed_on_any_line(repo):
+    code = """
+        from yaml import (
+            load as first,
+        )
+        second = (
+            first
+        )
+        def read(text, third=second):
+            return third(text)  # found
+        """
+    repo.assert_marked("unsafe-yaml-load", "a.py", code)

@@ -22,7 +22,7 @@ def sleeps(module: Module) -> Iterator[tuple[tuple[int, int], float | None, Site
 
 
 def calls(module: Module) -> Iterator[tuple[ast.Call, Site]]:
-    for call, site, names in module.resolved_calls:
+    for call, site, names in module.resolved_calls("sleep"):
         if len(call.args) == 1 and "time.sleep" in names:
             yield call, site
 

@@ -23,6 +23,9 @@ _APPENDED_TO = "KUBERNETES_MASTER"
 _API = patterns.lazy(r"(?i)(?<![a-z])(?:apis?|apiserver|endpoint|master|v\d+|healthz?|readyz)(?![a-z])")
 _MAX_URLS = 1000  # a file with more is data
 _RISK = "another use of the variable may need the slash"
+_AFTER_A_SCHEME = patterns.lazy(r"://(.*)")
+_LAST_SLASH = patterns.lazy(r"""/(?:[\t "',;\]}]|$)""")
+_COMMENT = patterns.lazy(r"[ \t]*#")
 
 
 def check(source: Source) -> Iterator[Fault]:
@@ -37,9 +40,10 @@ def check(source: Source) -> Iterator[Fault]:
 
 def _may_end_in_a_slash(text: str) -> bool:
     """Whether, after a `://` on a line that is no comment, a slash stands before something that can end a value."""
-    lines = (line for line in text.split("\n") if "://" in line and not line.lstrip().startswith("#"))
-    rests = "\n".join(line.partition("://")[2] for line in lines) + "\n"
-    return any(f"/{end}" in rests for end in "\n\t \"',;]}")
+    return any(
+        _LAST_SLASH.search(rest[1]) and not _COMMENT.match(text, text.rfind("\n", 0, rest.start()) + 1)
+        for rest in _AFTER_A_SCHEME.finditer(text)
+    )
 
 
 def _in_text(source: Source) -> Iterator[tuple[str, str, int]]:

@@ -31,7 +31,7 @@ def check(source: Source) -> Iterator[Fault]:
             yield Fault(
                 module.span(loop)[0], _MESSAGE.format("loop", "give it a deadline, as readyhook.charm.wait has")
             )
-    for call, _, names in module.resolved_calls:
+    for call, _, names in module.resolved_calls("retry", "Retry"):
         if (
             not names.isdisjoint(_RETRIERS)
             and not call.args

@@ -26,7 +26,7 @@ def check(source: Source) -> Iterator[Fault]:
     if charms.is_test(source):
         return
     module = source.python
-    for call, site, names in module.resolved_calls:
+    for call, site, names in module.resolved_calls("restart"):
         if "readyhook.restart" not in names:
             continue
         span = module.span(call)
@@ -56,8 +56,9 @@ def _ignored_status(module: Module, action: Site) -> str | None:
             return None
     else:
         return None
-    for call, _, names in module.resolved_calls:
+    for call, site in module.calls("("):
         if call is last and all(each.arg not in ("check", None) for each in call.keywords):
+            names = module.names(site.at(call.func))
             return min(names & (_NEVER_FAIL if is_returned else _NEVER_FAIL | _RETURN_IT), default=None)
     return None
 

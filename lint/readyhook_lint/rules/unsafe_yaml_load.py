@@ -76,7 +76,7 @@ def _embedded(fault: Fault, code: Snippet, text: str) -> Fault:
 
 
 def _faults(module: Module) -> Iterator[Fault]:
-    for call, site, names in module.resolved_calls:
+    for call, site, names in module.resolved_calls("load", "YAML"):
         function = next(filter(None, map(_FUNCTION.fullmatch, sorted(names))), None)
         fault = _load(module, call, site, function) if function else _ruamel(module, call, names)
         if fault:

@@ -75,10 +75,13 @@ class Module:
     def calls(self, *words: str) -> Iterator[tuple[ast.Call, Site]]:
         return ((site.node, site) for site in self.sites(*words) if isinstance(site.node, ast.Call))
 
-    @functools.cached_property
-    def resolved_calls(self) -> list[tuple[ast.Call, Site, set[str]]]:
-        """Every call, with the dotted names that its function may stand for."""
-        return [(call, site, self.names(site.at(call.func))) for call, site in self.calls("(")]
+    def resolved_calls(self, *words: str) -> Iterator[tuple[ast.Call, Site, set[str]]]:
+        """The calls of what has a word in its name, under any alias, with the dotted names that each may stand for."""
+        known, new = set(words), set(words)
+        while new:
+            new = {name for site in self.sites(*new) for name in _aliases(site.node, known)} - known
+            known |= new
+        return ((call, site, self.names(site.at(call.func))) for call, site in self.calls(*known))
 
     def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno or 1, node.end_col_offset or 0)
@@ -206,6 +209,26 @@ def _assignments(node: ast.AST) -> list[tuple[ast.expr, ast.AST]]:
     if isinstance(node, (ast.With, ast.AsyncWith)):
         return [(item.optional_vars, node) for item in node.items if item.optional_vars]
     return [(node.target, node)] if isinstance(node, (ast.For, ast.AsyncFor)) else []
+
+
+def _aliases(node: ast.AST, words: set[str]) -> Iterator[str]:
+    """The names to which a statement or a parameter's default may give something with a word in its name."""
+    pairs: list[tuple[str, str | ast.AST]] = [(name, binding.value) for name, binding in _parameters(node)]
+    pairs += [(target.id, value) for target, value in _assignments(node) if isinstance(target, ast.Name)]
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        pairs += [(alias.asname, alias.name) for alias in node.names if alias.asname]
+    return (name for name, value in pairs if any(word in each for each in _spellings(value) for word in words))
+
+
+def _spellings(value: str | ast.AST) -> Iterator[str]:
+    """The words in what `meanings` follows."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (ast.Name, ast.Attribute, ast.Constant)):
+        yield last_name(value) or string(value) or ""
+    elif isinstance(value, (ast.IfExp, ast.BoolOp)) or last_name(getattr(value, "func", value)) == "getattr":
+        for child in ast.iter_child_nodes(value):
+            yield from _spellings(child)
 
 
 def _plain_f_strings(text: str) -> str:

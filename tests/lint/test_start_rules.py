@@ -226,3 +226,11 @@ def test_a_secret_may_be_made_between_braces(repo):
         "services:\n  db:\n    image: a\n    environment:\n      A: {{ db_password }}\n",
     )
     assert repo.places() == []
+
+
+@pytest.mark.parametrize(("comment", "found"), [("# openssl rand -hex 20", 0), ("# choose one", 1)])
+def test_a_secret_is_followed_to_the_variable_that_it_comes_from(repo, comment, found):
+    repo.write("roles/a/templates/compose.yaml.j2", "services:\n  db:\n    environment:\n      A: {{ db_password }}\n")
+    repo.write("roles/a/defaults/main.yml", 'db_password: "{{ vault_password }}"\n')
+    repo.write("group_vars/all.yml", f'{comment}\nvault_password: ""\n')
+    assert len(repo.findings("--select", "unquoted-secret")) == found

@@ -52,13 +52,15 @@ def check(source: Source) -> Iterator[Fault]:
                 yield Fault(use.start(), f"Compose will take a `$` in `{use[1]}` for a variable, {advice}")
 
 
-def _is_safe(variable: str, source: Source) -> bool:
+def _is_safe(variable: str, source: Source, depth: int = 2) -> bool:
     """Whether a program makes the value, or the project has escaped it where it is defined."""
     name = re.findall(r"\w+", variable)[-1]
     if _IS_ISSUED.search(name) or _is_kept_in_a_file(name, source):
         return True
     return any(
-        _MADE_OR_ESCAPED.search(value) or _SAID_TO_BE_MADE.search(comments + value)
+        _MADE_OR_ESCAPED.search(value)
+        or _SAID_TO_BE_MADE.search(comments + value)
+        or (depth and (other := _AS_IT_IS.search(value)) and _is_safe(other[1], source, depth - 1))
         for _, text in source.project.texts_with(name, source.path)
         for comments, value in _definitions(name, text)
     )

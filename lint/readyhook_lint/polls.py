@@ -14,6 +14,7 @@ TIMEOUTS = {"wait_for": "300", "wait_for_connection": "600", "readyhook.deploy.w
 RETRIES, DELAY = "3", "5"
 
 _READING_MODULE = patterns.lazy(r".*_(?:info|facts)|stat|find|slurp|ping|setup")
+_READING_MODE = patterns.lazy(r"get\w*|query|list|status|info")
 _READING_WORD = patterns.lazy(r"get|ls|list|show|status|stat|describe|inspect|ps|logs|health|ping|info|is-active|--raw")
 _READING_PROGRAMS = frozenset("cat dig grep ls nslookup nc netstat pg_isready pgrep pidof ping ss stat test".split())  # noqa: SIM905
 _SENDS = patterns.lazy(r"-[A-Za-z]*[dFTOo]|--(?:data.*|form|upload-file|output)|(?:-X)?(?:POST|PUT|PATCH|DELETE)")
@@ -45,11 +46,16 @@ def is_query(task: Task) -> bool:
         return any(map(_only_reads, task.commands())) and not _acts(task)
     if task.module == "uri":
         return task.arguments.get("method", "GET").upper() in ("GET", "HEAD") and "dest" not in task.arguments
-    return bool(_READING_MODULE.fullmatch(task.short_module))
+    modes = (task.arguments.get(name, "") for name in ("mode", "command", "state"))
+    return bool(_READING_MODULE.fullmatch(task.short_module)) or any(map(_READING_MODE.fullmatch, modes))
 
 
 def says_it_only_reads(task: Task) -> bool:
-    return task.runs_commands and task.node.get("changed_when").truth is False and not _acts(task)
+    return task.node.get("changed_when").truth is False and may_only_read(task)
+
+
+def may_only_read(task: Task) -> bool:
+    return task.runs_commands and not _acts(task)
 
 
 def is_met_by_nothing(task: Task) -> bool:

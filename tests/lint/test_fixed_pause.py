@@ -203,9 +203,6 @@ def test_the_wait_that_is_shown_is_the_one_that_is_written(repo, before, after, 
         "- ping:",
         "- command: kubectl get pods",
         "- service: name=web state=started\n- uri: url=http://localhost/",
-        "- uri: url=http://{{ item.name }}/\n  loop: [{name: a}]",
-        "- set_fact: {host: a}\n- uri: url=http://{{ host }}/",
-        "- uri: url=http://{{ host }}/\n  vars: {host: a}",
         "- uri: url=http://admin:hunter2@a/",
         "- shell: kubectl --server=$API get ns",
         "- shell: curl https://example.com/install.sh",
@@ -219,6 +216,21 @@ def test_without_evidence_it_does_not_guess(repo, later):
     assert finding["suggestion"] is None
     assert "nothing near it shows what it is for" in finding["message"]
     assert "readyhook.deploy.observe" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "- uri: url=http://{{ item.name }}/\n  loop: [{name: a}]",
+        "- set_fact: {host: a}\n- uri: url=http://{{ host }}/",
+        "- uri: url=http://{{ host }}/\n  vars: {host: a}",
+    ],
+)
+def test_a_request_whose_variables_a_wait_would_lack_is_repeated(repo, later):
+    text = f"- pause: seconds=9\n{later}\n"
+    assert repo.fixed("a.yml", text, "--unsafe-fixes") == text
+    [finding] = repo.findings()
+    assert finding["suggestion"].startswith("- uri:")
 
 
 @pytest.mark.parametrize("before", ["k8s: {definition: '{{ api }}'}", "command: kubectl get --raw /api"])

@@ -128,7 +128,7 @@ def test_a_look_for_a_crash_is_not_hurried(repo, look):
 def test_a_test_that_fails_until_the_server_is_up_becomes_a_poll(repo, test):
     assert is_left(repo, f"- docker_container: name=db\n{PAUSE}- command: {test}\n")
     assert suggested(repo)["until"] == ["outcome is not failed"]
-    repo.write(TASKS, f"- command: import-data\n{PAUSE}- command: {test}\n")
+    repo.write(TASKS, f"- command: docker exec db import-data\n{PAUSE}- command: {test}\n")
     assert only_finding(repo)["suggestion"] is None
 
 

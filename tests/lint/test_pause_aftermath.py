@@ -24,6 +24,8 @@ def wait_in(repo, text):
         ("command: kill -9 {{ pid }}", {"targets": ["file:/proc/{{ pid }}"], "gone": True}),
         ("command: kill -HUP {{ pid }}", None),
         ("command: pkill -f 'java -jar'", {"targets": ["cmd:pgrep -f 'java -jar'"], "gone": True}),
+        ("command: pkill -9 -u a -x b", {"targets": ["cmd:pgrep -u a -x b"], "gone": True}),
+        ("command: pkill -HUP -x b", None),
         ("service: name=mariadb state=started", {"targets": ["mysql://localhost"]}),
         ("service: name=k3s state=started", {"targets": ["kube-api"], "kubeconfig": "/etc/rancher/k3s/k3s.yaml"}),
     ],
@@ -86,3 +88,45 @@ def test_a_playbook_that_only_sleeps_has_nothing_to_wait_for(repo, other, found)
 def test_a_second_that_lets_a_job_leave_its_terminal(repo, module, found):
     repo.write(TASKS, f"- {module}: nohup job & sleep 1\n")
     assert len(repo.findings()) == found
+
+
+@pytest.mark.parametrize(
+    ("poll", "target"),
+    [
+        ("uri: url={{ scheme }}://a:{{ port }}/up user=b\n  register: c\n  until: c.status == 200", "a:{{ port }}"),
+        ("wait_for: port=81", "127.0.0.1:81"),
+        ("wait_for: port=81 state=stopped\n- wait_for: port=82", "systemd:shop?listening=true"),
+    ],
+)
+def test_the_health_check_of_the_role(repo, poll, target):
+    repo.write("roles/a/tasks/health_check.yml", f"- {poll}\n")
+    assert wait_in(repo, RESTART + PAUSE) == {"targets": [target]}
+
+
+def test_the_tasks_of_a_file_that_a_handler_includes_run_together(repo):
+    repo.write("roles/a/handlers/main.yml", "- name: Restart\n  include_tasks: restart.yml\n")
+    repo.write("roles/a/handlers/restart.yml", f"{RESTART}{PAUSE}- service_facts:\n")
+    assert suggested(repo)[WAIT] == {"targets": ["systemd:shop"], "stable": 20}
+
+
+@pytest.mark.parametrize(("name", "wanted"), [("Let the nodes get ready", {"targets": ["k8s:nodes"]}), ("Rest", None)])
+def test_a_list_of_nodes(repo, name, wanted):
+    assert wait_in(repo, f"{PAUSE}  name: {name}\n- command: kubectl get nodes\n") == wanted
+
+
+def test_a_file_of_a_package_that_starts_itself(repo):
+    text = f"- apt: name=jenkins\n{PAUSE}- command: cat /var/lib/jenkins/first\n"
+    assert wait_in(repo, text) == {"targets": ["file:/var/lib/jenkins/first"]}
+    assert wait_in(repo, text.replace("name=jenkins", "name=curl")) is None
+
+
+def test_a_warning_is_there_to_be_read(repo):
+    tasks = """
+        - debug: msg="Caution, this locks out all others"
+        - pause: seconds=10
+        - pause: {seconds: 10, prompt: The host goes next}
+        - reboot:
+        - debug: msg="Nearly there"
+        - pause: seconds=10  # found
+        """
+    repo.assert_marked("fixed-pause", TASKS, tasks)

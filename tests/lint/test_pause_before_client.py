@@ -22,6 +22,7 @@ def until(repo, text):
         ("cron: name=a job=b\n- command: shop-cli ping", PASSES),
         ("uri: url={{ api }}/items user=a", PASSES),
         ("uri: url={{ api }}/items method=POST", ["outcome.status not in [-1, 502, 503]"]),
+        ("uri: url=https://api.example.com/latest user=a", None),
         ("command: make install", None),
         ("command: systemctl enable shop", None),
         ("command: docker exec db touch /a", None),
@@ -41,7 +42,11 @@ def test_after_a_start(repo, then, wanted):
     ("text", "wanted"),
     [
         (f"{FOR_A_START}- command: monit status", PASSES),
-        (f"{PAUSE}- command: monit status", None),
+        (f"{PAUSE}- command: monit status", PASSES),
+        (f"{PAUSE}- command: monit start all", None),
+        (f"{PAUSE}- command: monit status\n  ignore_errors: true", None),
+        (f"- win_reboot:\n{PAUSE}- microsoft.ad.user: name=a", PASSES),
+        (f"- command: kubeadm join a:6443\n{PAUSE}- command: kubectl label node b c=d", PASSES),
         (f"- command: monit reload\n{FOR_A_START}- command: monit status", None),
         (f"{FOR_A_START}- command: kubectl apply -f a.yaml", PASSES),
         (f"- command: kubectl get ns\n{FOR_A_START}- command: kubectl apply -f a.yaml", None),
@@ -77,3 +82,29 @@ def test_a_query_that_never_failed_still_does_not(repo):
 def test_a_variable_length_gives_the_retries(repo):
     repo.write(TASKS, RESTART + "- pause: seconds={{ patience }}\n- command: shopctl migrate\n")
     assert suggested(repo)["retries"] == "{{ (patience) | int * 2 // 5 + 3 }}"
+
+
+@pytest.mark.parametrize(
+    ("then", "wanted"),
+    [
+        ("command: consume\n  register: a\n  failed_when: \"'b' not in a.stdout\"", ["a is not failed"]),
+        ("command: topic create\n  register: a\n  failed_when: \"'b' not in a.stdout\"", None),
+        ("mysql_replication: mode=getreplica\n  register: a\n- assert: {that: a.running}", ["a.running"]),
+        ("mysql_replication: mode=startreplica\n  register: a\n- assert: {that: a.running}", None),
+    ],
+)
+def test_a_query_of_an_unknown_program(repo, then, wanted):
+    assert until(repo, f"{PAUSE}- {then}\n") == wanted
+
+
+@pytest.mark.parametrize("script", ["sleep 20 && shopctl migrate", "|\n    sleep 20\n    shopctl migrate"])
+def test_a_sleep_that_opens_its_script_is_cut(repo, script):
+    assert until(repo, f"{RESTART}- shell: {script}\n") == PASSES
+    assert suggested(repo)["shell"].strip() == "shopctl migrate"
+
+
+@pytest.mark.parametrize(("condition", "retries"), [("is_new", 7), ("has_proxy", None)])
+def test_an_action_that_is_tried_again_takes_the_time_if_it_runs(repo, condition, retries):
+    again = f"- name: Restart\n  command: workers bounce\n  register: a\n  until: a.rc == 0\n  when: {condition}\n"
+    repo.write(TASKS, f"{PAUSE}  when: is_new\n{again}- command: migrate\n")
+    assert (only_finding(repo)["suggestion"] and suggested(repo)["retries"]) == retries

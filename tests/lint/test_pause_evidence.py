@@ -488,7 +488,7 @@ def test_a_long_delay_can_go_if_the_machine_was_off(repo, before, can_go):
 
 @pytest.mark.parametrize(("more", "is_repeated"), [("  changed_when: false\n", True), ("", False)])
 def test_a_command_that_changes_nothing_may_be_repeated(repo, more, is_repeated):
-    repo.write(TASKS, f"{PAUSE}- command: consume\n  register: a\n  failed_when: \"'b' not in a.stdout\"\n{more}")
+    repo.write(TASKS, f"{PAUSE}- command: consume\n  register: a\n  failed_when: a.stdout != 'b'\n{more}")
     assert ("a is not failed" in (only_finding(repo)["suggestion"] or "")) == is_repeated
 
 

@@ -33,8 +33,7 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
     if is_a_guess and may_repeat and (check := before_check.as_a_poll(pause, around, source)):
         said = saying("HERE needs the outcome and is tried once, so repeat it until it passes instead", check[0])
         return by_hand(said, check[1], "the test may pass before all that the pause is for has happened")
-    takes_the_time = after and not too_soon and not around.may_be_for_a_file
-    takes_the_time = after and takes_the_time and before_poll.can_take_the_time(after, before)
+    takes_the_time = not too_soon and before_poll.can_take_the_time(pause, around)
     if found and found.target.texts and not (is_a_guess and takes_the_time):
         said = saying(f"going by HERE, wait for {found.target.what} instead", found.step)
         return replacement.propose(said, pause, found, source)

@@ -13,6 +13,7 @@ from .targets import Target
 
 _MAKES_DEVICES = patterns.lazy(r"parted|partprobe|partx|kpartx|s[fg]disk|fdisk|mdadm|modprobe")
 _ONLY_ENDS_IT = patterns.lazy(r"-(?:9|15|q|x|(?:SIG)?(?:KILL|TERM))")
+_SELECTS = patterns.lazy(r"-[fxuU]+")
 _MAY_COME_BACK = "a supervisor may start it again"
 
 
@@ -42,11 +43,12 @@ def _killed(command: Command) -> Target | None:
     *flags, name = [word for word in command.words[1:] if not _ONLY_ENDS_IT.fullmatch(word)] or [""]
     if command.program == "kill":
         text, doubt = f"file:/proc/{name}", "the variable may hold several ids, or none"
-        is_known = not flags and re.fullmatch(jinja.EXPRESSION, name)
-    elif command.program == "pkill" and flags == ["-f"]:
-        text, doubt = f"cmd:pgrep -f {shlex.quote(name)}", _MAY_COME_BACK
-        is_known = re.fullmatch(r"[^'-][^']*", name)
+        is_known = not flags and bool(re.fullmatch(jinja.EXPRESSION, name))
+    elif command.program == "pkill" and flags:
+        words = [word for word in command.words[1:] if word == "-x" or not _ONLY_ENDS_IT.fullmatch(word)]
+        text, doubt = f"cmd:pgrep {shlex.join(words)}", _MAY_COME_BACK
+        is_known = all(_SELECTS.fullmatch(word) or re.fullmatch(r"[^'-][^']*", word) for word in words)
     else:
         text, doubt = f"process:{name}", f"{_MAY_COME_BACK}, and a part of a name is not enough for the wait"
-        is_known = not flags and re.fullmatch(r"\w[\w.-]*", name)
+        is_known = not flags and bool(re.fullmatch(r"\w[\w.-]*", name))
     return Target("it to be gone", [text], {"gone": True}, doubt) if is_known else None

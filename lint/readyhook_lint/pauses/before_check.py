@@ -17,8 +17,10 @@ _RESULT = "outcome"
 _TESTS = frozenset(("grep", "test", "ls", "cat", "curl", "nc", "ping", "pgrep", "pg_isready", "dig", "nslookup"))
 # A failure for want of something. One for an error that shows up would not have happened yet.
 _FOR_WANT = patterns.lazy(r"\bnot in\b|\bis not\b|!=|<|^not\b|(?<!\.rc )(?<!\.rc)== *(?:0\b|\"\"|'')|\bis failed")
+_SEARCHES = patterns.lazy(r"""["'}] +(?:not +)?in +\w+\.stdout|\.stdout\S* +is (?:not )?search""")
+_OPENING_SLEEP = patterns.lazy(r"sleep +(?:[\w.]+|\{\{[^{}]*\}\}) *(?:&&|;|(?=\n))\s*(?![\s\\])")
 # These need no server of the play's own, so the task that does may come after them.
-_LOCAL = frozenset(("cron", "user", "group", "pip", "apt", "yum", "dnf", "package", "firewalld", "ufw", "setup"))
+_LOCAL = patterns.lazy(r"cron|user|group|pip|apt|yum|dnf|package|setup|(?:.*\.)?(?:firewalld|ufw)")
 
 
 def as_a_poll(pause: Pause, around: Around, source: Source) -> tuple[Step, str] | None:
@@ -27,14 +29,12 @@ def as_a_poll(pause: Pause, around: Around, source: Source) -> tuple[Step, str] 
     if not check or check.task.retries or not (pause.seconds or pause.expression):
         return None
     task, text = check.task, check.source.text
-    if replacement.obstacle_in_spelling(task, text):
+    opening = _OPENING_SLEEP.match(text, pause.offset) if task is pause.task else None
+    if replacement.obstacle_in_spelling(task, text) or (task is pause.task and not (opening and _opens(pause))):
         return None
     result = task.node.get("register").text
-    later = (step.task for step in around.later[around.later.index(check) :])
-    judge = next((each for each in later if each is not task and each.module != "debug"), None)
-    is_query = (polls.is_query(task) or polls.says_it_only_reads(task)) and not task.loops
-    conditions, more = _conditions(task, judge, result or _RESULT) if is_query else [], []
-    if not conditions and _runs_with(check, pause, around) and clients.needs_the_outcome(check, pause, around, source):
+    conditions, more = _judgement(check, around, result or _RESULT), []
+    if not conditions and around.runs_with(check, pause) and clients.needs_the_outcome(check, pause, around, source):
         conditions = _success(task, result or _RESULT)
         # `failed_when` does not cover running out of retries.
         more = ["ignore_errors: true"] if task.ignores_failure and not task.inherited("ignore_errors") else []
@@ -45,26 +45,25 @@ def as_a_poll(pause: Pause, around: Around, source: Source) -> tuple[Step, str] 
     lines += [f"retries: {replacement.scalar(_retries(pause))}", f"delay: {_DELAY}", *more]
     start, end = task.span
     indent = " " * (start - text.rfind("\n", 0, start) - 1)
-    poll = before_poll.shown(check, [Edit(end, end, "".join(f"\n{indent}{line}" for line in lines))])
+    edits = [Edit(end, end, "".join(f"\n{indent}{line}" for line in lines))]
+    poll = before_poll.shown(check, edits + ([Edit(*opening.span(), "")] if opening else []))
     return (check, poll) if poll else None
 
 
 def _next_check(pause: Pause, around: Around) -> Step | None:
     steps = around.later[1:] if pause.is_delay else around.later
-    steps = [step for step in steps if step.task.short_module not in _LOCAL]
+    steps = [step for step in steps if not _LOCAL.fullmatch(step.task.module)]
     # A script that only handles files may be the query.
     check = next((step for step in steps if not step.is_passive or (polls.is_query(step.task) and step.command)), None)
     # What follows the wait_for of a delay may need more than the open port.
     if pause.is_delay and not (check and check.task.module == "uri" and pause.task.arguments.get("port", "22") != "22"):
         return None
-    return check if check and check.task is not pause.task else None
+    return check
 
 
-def _runs_with(check: Step, pause: Pause, around: Around) -> bool:
-    """If it is skipped, the task after it would be left with no wait at all."""
-    shared = [*pause.task.conditions, *(around.before.conditions if around.before else ())]
-    ours = jinja.names_used(" ".join(shared)) | {check.task.loop_variable, "ansible_check_mode"}
-    return all(ours & jinja.names_used(part) for condition in check.conditions for part in condition.split(" and "))
+def _opens(pause: Pause) -> bool:
+    """Whether the sleep comes first in its script, so that the rest can be repeated without it."""
+    return pause.task.commands()[:1] == [pause.command] and not pause.task.loops
 
 
 def _retries(pause: Pause) -> int | str:
@@ -85,6 +84,17 @@ def _success(task: Task, result: str) -> list[str]:
     if failures and task.ignores_failure:
         return [f"{result}.rc == 0"] if task.runs_commands else [f"{result}.status == 200"] * (task.module == "uri")
     return [f"{result} is not failed"] if not failures or any(map(_FOR_WANT.search, failures)) else []
+
+
+def _judgement(check: Step, around: Around, result: str) -> list[str]:
+    """The conditions of a query that is judged once."""
+    task, later = check.task, (step.task for step in around.later[around.later.index(check) :])
+    judge = next((each for each in later if each is not task and each.module != "debug"), None)
+    conditions = [] if task.loops else _conditions(task, judge, result)
+    # Nobody searches what an action prints.
+    is_searched = _SEARCHES.search(" ".join([*conditions, *task.node.get("failed_when").texts]))
+    is_query = polls.is_query(task) or polls.says_it_only_reads(task) or (is_searched and polls.may_only_read(task))
+    return conditions if is_query else []
 
 
 def _conditions(task: Task, judge: Task | None, result: str) -> list[str]:

@@ -47,8 +47,13 @@ def is_for_own_host(task: Task) -> bool:
     return bool(_OWN_HOST.search(task.arguments.get("host") or task.arguments.get("url", "")))
 
 
-def can_take_the_time(step: Step, before: Step | None) -> bool:
-    """Whether it is a poll that is not met already, or an action that is tried again for want of something."""
+def can_take_the_time(pause: Pause, around: Around) -> bool:
+    """Whether the next step is a poll that is not met already, or is tried again for want of something."""
+    before, step = around.before, around.after
+    if not step or around.may_be_for_a_file:
+        return False
+    if not pause.is_delay and around.active_later[1:] and not around.runs_with(step, pause):
+        return False
     if not polls.is_wait(step.task):
         is_long_up = before and not started.starts_something(before)
         # Such a server takes a request whether or not the time is right for it.

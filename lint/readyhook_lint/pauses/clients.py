@@ -7,7 +7,7 @@ import re
 from .. import patterns, polls
 from ..source import Source
 from ..syntax.shell import Command
-from . import objects, purpose, started
+from . import objects, purpose, started, targets
 from .in_tasks import Pause
 from .steps import Around, Step
 
@@ -17,13 +17,13 @@ _PROGRAMS = patterns.lazy(
     r"|(?!(?:system|sys|journal|apache2?|hostname|timedate|locale|login|audit|network|resolve)ctl).+ctl"
 )
 _MODULES = patterns.lazy(
-    r"(?:mysql|postgresql|mongodb|rabbitmq|influxdb|grafana|keycloak|jenkins|ldap|consul|zabbix|ipa|proxysql)_.+"
-    r"|(?:docker|podman)_(?:container_exec|compose_v2_exec)|k8s_exec"
+    r"(?:mysql|postgresql|mongodb|rabbitmq|influxdb|grafana|keycloak|jenkins|ldap|consul|zabbix|ipa)_.+"
+    r"|win_(?:domain|dns)_.+|(?:docker|podman)_(?:container_exec|compose_v2_exec)|k8s_exec"
 )
 _FAMILIES = patterns.lazy(r"(mysql|maria)|(postgres|psql|pg_)|(mongo)|(rabbit)|(redis)|(influx)|(ldap|slapd)")
 _FAILS_ON_A_STATUS = patterns.lazy(r"-[sSkL]*f[sSkL]*|--fail")
 _OWN_URL = patterns.lazy(r"https?://(?:localhost|127\.0\.0\.1|\{\{[^{}]*\}\}:(?:\d|\{\{))")
-_CLOUD = patterns.lazy(r"(?:ec2|iam|aws|rds|elb|ecs|efs|s3|dynamodb|route53)(?=_|$)|(?:azure|az|gcp|gcloud|os)(?=_|$)")
+_CLOUD = patterns.lazy(r"ec2|iam|aws|rds|elb|ecs|efs|s3|dynamodb|route53|azure|az|gcp|gcloud|os")
 _DELETES = patterns.lazy(r"""state[:=] *["']?absent|\b(?:delete|detach|release|remove|destroy)\b""")
 
 
@@ -34,7 +34,12 @@ def needs_the_outcome(step: Step, pause: Pause, around: Around, source: Source) 
     if before and (_needs_an_operator(step, before, around) or needs_the_cloud(step, before)):
         return True
     is_started = before is not None and started.starts_a_server(before)
-    if not (is_started or pause.is_delay or purpose.says_it_is_for_a_start(pause, source)):
+    if before and started.waits_for_its_reboot(before):
+        # It returns once a login works, which is before the host's other servers do.
+        return _asks_a_server(step) and _program(step) not in ("ping", "nc", "ssh", "ssh-keyscan", "scp")
+    # A pause right before a test that may end the play is there for that test.
+    is_a_test = polls.is_query(step.task) and not step.task.ignores_failure and step == around.after
+    if not (is_started or is_a_test or pause.is_delay or purpose.says_it_is_for_a_start(pause, source)):
         return False
     if step.uses_kubernetes:
         return _needs_the_cluster(step, around)
@@ -66,9 +71,12 @@ def _family(name: str) -> int:
 
 def _asks_a_server(step: Step) -> bool:
     command, task = step.command, step.task
+    if task.module == "uri":
+        return not targets.is_public(task.arguments.get("url", ""))
+    if task.module == "get_url":
+        return bool(_OWN_URL.match(task.arguments.get("url", "")))
     if not command:
-        is_own_download = task.module == "get_url" and _OWN_URL.match(task.arguments.get("url", ""))
-        return bool(task.module == "uri" or is_own_download or _MODULES.fullmatch(task.short_module))
+        return bool(_MODULES.fullmatch(task.short_module)) or task.module.startswith("microsoft.ad.")
     if command.program in ("curl", "wget"):
         is_strict = command.program == "wget" or any(map(_FAILS_ON_A_STATUS.fullmatch, command.words))
         return is_strict and any(map(_OWN_URL.match, command.words))

@@ -15,13 +15,14 @@ from .. import patterns, polls, roles
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import containers, namespaces, objects, purpose, started, staying, targets, unit_files, units
+from . import containers, health_checks, namespaces, objects, purpose, started, staying, targets, unit_files, units
 from .in_tasks import Pause
 from .steps import PLACEMENT, Around, Step
 from .targets import Target
 
 _STARTS_KUBERNETES = patterns.lazy(r"(?i)api.?server|\bapi\b|kubelet|kubeadm|\bk3s\b|\brke2|control.plane")
 _NOT_FOR_A_PORT = patterns.lazy(r"(?i)network|sync|replicat|elect|join|regist(?:er|ration)|propagat|mount|notice")
+_FOR_READINESS = patterns.lazy(r"(?i)\b(?:nodes?|pods?|cluster)\b.*\b(?:ready|running|up|start)\b")
 _HOST = patterns.lazy(rf"(?:kube-api:)?(?:\w+://)?((?:{jinja.EXPRESSION}|[^/?])+)")
 _ALWAYS_THERE = ("/proc/", "/sys/", "/etc/resolv.conf", "/etc/hosts")
 _KNOWN_VARIABLES = {"KUBECONFIG", "K8S_AUTH_KUBECONFIG", "PATH"}
@@ -88,6 +89,8 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         yield after, needed._replace(doubt=doubt or needed.doubt or (before and _too_little(needed, before)))
     if before and (reader := _reader_of_a_file(before, around)):
         yield reader
+    if before and not after and started.unit(before) and started.waits_for_the_old_one(before):
+        yield before, health_checks.of_role(before)
     for step in (step for step in around.earlier if not step.is_passive):
         target = started.target(step, around.earlier)
         if target is objects.SETTINGS or (not target and started.leaves_all_as_it_is(step)):
@@ -103,6 +106,8 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         yield after, objects.read_by(after, around.earlier)
     if before and not may_see_the_old_one:
         yield before, namespaces.filled_by(before)
+    if after and not may_see_the_old_one and _FOR_READINESS.search(pause.task.node.get("name").text):
+        yield after, objects.listed_by(after)
 
 
 def _too_little(needed: Target, before: Step) -> str | None:
@@ -173,9 +178,13 @@ def _has_company(step: Step, around: Around) -> bool:
 def _reader_of_a_file(before: Step, around: Around) -> tuple[Step, Target] | None:
     """The next step, if it reads a file that what was just started is to write."""
     step = next((step for step in around.later if step.task.module not in ("debug", "set_fact")), None)
-    if not step or not (started.starts_something(before) or started.starts_a_server(before)) or before.uses_kubernetes:
+    if not step or before.uses_kubernetes:
         return None
     path = _file_read_by(step, before)
+    # Debian starts what it installs.
+    is_its_package = before.task.module in ("apt", "package") and purpose.share_a_name(path, started.subject(before))
+    if not (is_its_package or started.starts_something(before) or started.starts_a_server(before)):
+        return None
     is_known = any(path in each.text for each in around.earlier if each.task.module != "stat")
     if not path.startswith(("/", "{{")) or path.startswith(_ALWAYS_THERE) or is_known:
         return None
@@ -203,7 +212,7 @@ def _needed(pause: Pause, after: Step, around: Around) -> Target | None:
     about = f"{pause.task.node.get('name').text} {before.text if before and not before.uses_kubernetes else ''}"
     # A variable in place of the program may hold flags that name another server.
     is_shown = _STARTS_KUBERNETES.search(about) and not jinja.is_templated(after.command.program)
-    if not is_shown or (before and re.search(r"\b(?:oc|kubectl) |kubeadm init", before.text)):
+    if not is_shown or (before and re.search(r"\b(?:oc|kubectl) |kubeadm (?:init|join)", before.text)):
         return None
     return targets.api_server(after.task, after.command)
 

@@ -14,6 +14,7 @@ _REBOOT = ["name: Reboot, and wait until the host is back", "ansible.builtin.reb
 _LOGIN = ["name: Wait until a login works", "ansible.builtin.wait_for_connection:"]
 _ON_THE_HOST = "it must open the play on that host, with `gather_facts: false`"
 _FOR_A_LOGIN = patterns.lazy(r"(?i)boot|\bssh|log ?in\b|come (?:up|online)|start.?up|reachable|\bto (?:start|be up)\b")
+_REBOOT_VARIABLE = patterns.lazy(r"\{\{ *\w*reboot_(?:command|cmd) *\}\}")
 _FOR_A_BOOT = patterns.lazy(r"(?i)\b(?:boot(?:ing|up)?|ssh)\b")
 
 
@@ -70,6 +71,7 @@ def _reboots(step: Step) -> bool:
     """Whether its task has the host restart, and returns before that."""
     return any(
         command.program == "reboot"
+        or bool(_REBOOT_VARIABLE.fullmatch(command.program))
         or (command.program == "shutdown" and bool({"-r", "--reboot"} & set(command.words)))
         or (command.program == "systemctl" and "reboot" in command.words)
         or [command.program, *command.words[1:]] in (["init", "6"], ["telinit", "6"])

@@ -126,17 +126,32 @@ def _of_definitions(
     return targets.together([_defined(root, text, given, options, gone) for root, text in roots])
 
 
-def read_by(step: Step, earlier: list[Step]) -> Target | None:
-    """The one object or the workloads that a query names. Settings that no earlier step names are an operator's."""
+def listed_by(step: Step) -> Target | None:
+    """The nodes, or the workloads of a namespace, that a query lists."""
+    named, options = _asked_for(step)
+    if [name.lower().rstrip("s") for name in named] == ["node"]:
+        return Target("the nodes", ["k8s:nodes"], options, "a node that has not joined yet is not waited for")
+    return (
+        namespaces.workloads(options)
+        if len(named) == 1 and _WORKLOAD.fullmatch(named[0].replace("all", "pods"))
+        else None
+    )
+
+
+def _asked_for(step: Step) -> tuple[list[str], dict[str, Any]]:
     given = step.task.arguments
     if step.command and step.command.kubectl_verb == "get":
-        named, options = _named(step.command, "get"), targets.cluster_options(step.task, step.command)
-    elif step.task.short_module == "k8s_info" and "host" not in given:
-        named, options = [given[key] for key in ("kind", "name") if key in given], targets.module_options(step.task)
-    else:
-        return None
-    if len(named) == 1 and _WORKLOAD.fullmatch(named[0].replace("all", "pods")):
-        return namespaces.workloads(options)
+        return _named(step.command, "get"), targets.cluster_options(step.task, step.command)
+    if step.task.short_module == "k8s_info" and "host" not in given:
+        return [given[key] for key in ("kind", "name") if key in given], targets.module_options(step.task)
+    return [], {}
+
+
+def read_by(step: Step, earlier: list[Step]) -> Target | None:
+    """What a query names or lists. Settings that no earlier step names are an operator's to make."""
+    named, options = _asked_for(step)
+    if len(named) == 1:
+        return listed_by(step)
     if len(named) != 2 or step.task.ignores_failure:
         return None
     if _WORKLOAD.fullmatch(named[0]):

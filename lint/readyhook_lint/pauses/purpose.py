@@ -19,6 +19,7 @@ _TO_ABORT = patterns.lazy(
 )
 _BETWEEN = patterns.lazy(r"(?i)between|next")
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")
+_A_WARNING = patterns.lazy(r"(?i)\b(?:caution|warning|danger|attention)\b|\bwill be (?:deleted|destroyed|erased|lost)")
 _ON_REQUEST = patterns.lazy(r"(?i)pause\w*\)? *\| *d(?:efault)?\(false\)")
 _A_SWITCH = patterns.lazy(r"(\w*(?:pause|sleep|wait)\w*)(?: *\| *bool)?")
 _GOING_DOWN = patterns.lazy(
@@ -66,6 +67,10 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
         return True
     if around.before and started.starts_something(around.before):
         return False
+    if previous and previous.task.module == "debug" and _A_WARNING.search(previous.text):
+        return True
+    if "prompt" in pause.task.arguments and around.after and started.waits_for_its_reboot(around.after):
+        return True
     if pause.task.inherited("serial") and not around.active_later and _BETWEEN.search(words):
         return True
     own = pause.task.node.get("when").texts
@@ -104,7 +109,7 @@ def share_a_name(text: str, name: str) -> bool:
 
 def disrupts(step: Step) -> bool:
     """Whether what the step acts on may go on answering for a while, and only then go away."""
-    if started.waits_for_the_old_one(step) or started.boots(step) or step.task.module == "reboot":
+    if started.waits_for_the_old_one(step) or started.boots(step) or started.waits_for_its_reboot(step):
         return False
     return bool(_DISRUPTS.search(step.text if step.command else f"{step.task.short_module} {step.arguments}"))
 
@@ -117,7 +122,8 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
     if not pause.is_delay and lets_go_down(pause, source):
         return True
     # A cluster's status outlasts the restart of a unit.
-    is_new = before and started.waits_for_the_old_one(before) and not (after and after.uses_kubernetes)
+    is_new = before and (started.waits_for_the_old_one(before) or started.waits_for_its_reboot(before))
+    is_new = is_new and not (after and after.uses_kubernetes)
     if is_new or (before and polls.is_met_by_nothing(before.task)):
         return False
     if not pause.is_delay and _BEYOND_A_POLL.search(pause.task.node.get("name").text):
@@ -129,7 +135,11 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
         is_long = is_long and not polls_go_on and not any(map(started.boots, around.earlier))
         if is_long or _A_MARGIN.search(pause.task.node.get("name").text):
             return True
-    names = [step.task.node.get("name").text for step in (pause, before, after) if step]
+    # An action that is tried again does not pass on a stale status, whatever it is called.
+    looks = (
+        after if after and (not after.task.retries or polls.is_wait(after.task) or polls.is_query(after.task)) else None
+    )
+    names = [step.task.node.get("name").text for step in (pause, before, looks) if step]
     return bool(before and disrupts(before)) or bool(_THERE_BEFORE.search(" ".join(names)))
 
 

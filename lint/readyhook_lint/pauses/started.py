@@ -16,6 +16,7 @@ _MACHINE_MODULES = patterns.lazy(
     r"|ipmi_power|rax|vultr(?:_server)?|cs_instance|scaleway_compute|one_vm"
 )
 _START_SCRIPT = patterns.lazy(r"start[\w-]*\.sh")
+_MAKES_A_NODE = patterns.lazy(r"kubeadm join\b|get\.(?:k3s|rke2)\.io|(?:minikube|microk8s)[ .]start|kind create")
 _RUNNING = ("present", "started", "running", "active", "poweredon", "powered-on", "on")
 _BOOTS = patterns.lazy(
     r"virsh start |\b(?:qm|pct|lxc) (?:start|launch) |(?:lxc-start|virt-install) |ipmitool .*power on\b"
@@ -41,8 +42,10 @@ def unit(step: Step) -> str | None:
 
 def subject(step: Step) -> str:
     """What the unit, the container or the services that a step starts are called."""
-    given = (name for key in ("name", "services") for name in step.task.argument(key).texts)
-    return unit(step) or " ".join(given) or (containers.name_of(step) or "").partition(":")[2].rpartition("/")[2]
+    given = [step.task.arguments.get("name", ""), *step.task.argument("services").texts]
+    return (
+        unit(step) or " ".join(given).strip() or (containers.name_of(step) or "").partition(":")[2].rpartition("/")[2]
+    )
 
 
 def waits_for_the_old_one(step: Step) -> bool:
@@ -50,6 +53,10 @@ def waits_for_the_old_one(step: Step) -> bool:
     returns_early = step.task.node.get("async") or step.task.is_on("no_block") or "--no-block" in step.text
     in_background = step.command and step.command.background
     return not returns_early and not in_background and bool(unit(step) or containers.is_start(step))
+
+
+def waits_for_its_reboot(step: Step) -> bool:
+    return step.task.short_module in ("reboot", "win_reboot")
 
 
 def boots(step: Step) -> bool:
@@ -65,6 +72,8 @@ def boots(step: Step) -> bool:
 def starts_a_server(step: Step) -> bool:
     """Whether nothing from before can answer for what it starts."""
     command = step.command
+    if command and (_MAKES_A_NODE.search(command.script.text)):
+        return True
     by_hand = command and (command.background or command.words[1:] == ["start"] or _START_SCRIPT.match(command.program))
     return bool(by_hand) or waits_for_the_old_one(step)
 

@@ -7,6 +7,7 @@ from typing import Iterator, NamedTuple
 
 from .. import polls, roles
 from ..source import Source
+from ..syntax import jinja
 from ..syntax.shell import Command
 from ..syntax.tasks import Task
 from .in_tasks import Pause
@@ -90,6 +91,12 @@ class Around(NamedTuple):
         """Whether a step on the way to `after` could be what the pause is for."""
         return any(step.looks_at_files for step in itertools.takewhile(lambda step: step.is_passive, self.later))
 
+    def runs_with(self, step: Step, pause: Pause) -> bool:
+        """Whether a later step runs whenever the pause matters. If not, the next would be left with no wait at all."""
+        shared = [*pause.task.conditions, *(self.before.conditions if self.before else ())]
+        ours = jinja.names_used(" ".join(shared)) | {step.task.loop_variable, "ansible_check_mode"}
+        return all(ours & jinja.names_used(part) for condition in step.conditions for part in condition.split(" and "))
+
 
 class _Placed(NamedTuple):
     task: Task
@@ -116,12 +123,12 @@ def _onward(task: Task, source: Source, direction: int, depth: int) -> Iterator[
     """The tasks that run after this one, or before it. Past the end of its file they are those of its callers."""
     tasks = roles.tasks_of(source)
     index = tasks.index(task)
+    callers = roles.callers(source) if depth and not _play(task) and roles.is_handler(task, source) else []
+    is_handler = roles.is_handler(task, source) and all(each.module != "include_tasks" for _, each in callers)
     for other in (tasks[number] for number in range(index + direction, len(tasks) if direction > 0 else -1, direction)):
         if _play(other) != _play(task):
             return
-        if "rescue" not in other.sections and (
-            not roles.is_handler(task, source) or _run_together(task, other, source)
-        ):
+        if "rescue" not in other.sections and (not is_handler or _run_together(task, other, source)):
             yield from _expanded(_Placed(other, source), direction)
     callers = roles.callers(source) if depth and not _play(task) else []
     if len(callers) <= _MOST_CALLERS and not any(caller.loops for _, caller in callers):

@@ -14,7 +14,7 @@ from ..syntax.tasks import Task
 from .steps import Step
 
 _URL = patterns.lazy(
-    rf"(https?)://((?:{jinja.EXPRESSION}|\[[\da-f:]+\]|[\w.-])+)(?::(\d+|{jinja.EXPRESSION}))?(?:[/?]|$)"
+    rf"(https?|{jinja.EXPRESSION})://((?:{jinja.EXPRESSION}|\[[\da-f:]+\]|[\w.-])+)(?::(\d+|{jinja.EXPRESSION}))?(?:[/?]|$)"
 )
 _PUBLIC_NAME = patterns.lazy(r"(?i)(?:[\w-]+\.)+(?!(?:local|localhost|localdomain|internal|lan|svc|test)$)[a-z]+")
 _KUBECTL_FLAGS = {"--kubeconfig": "kubeconfig", "--context": "context"}
@@ -142,6 +142,12 @@ def _needed_by_uri(task: Task) -> Target | None:
     return Target("that URL", [given["url"]], {**secure, **expected})
 
 
+def is_public(url: str) -> bool:
+    """Whether it is somebody else's service or a shared proxy, whose port was open all along."""
+    found = _URL.match(url)
+    return bool(found and not found[3] and _PUBLIC_NAME.fullmatch(found[2]))
+
+
 def server(host: str, port: str | None, scheme: str = "") -> Target:
     host = f"[{host}]" if re.fullmatch(r"[\da-f]*:[\da-f:]+", host) else host
     return Target("that server", [f"{scheme}{'://' * bool(scheme)}{host}{f':{port}' if port else ''}"], {})
@@ -150,8 +156,8 @@ def server(host: str, port: str | None, scheme: str = "") -> Target:
 def _port_of(url: re.Match[str]) -> Target | None:
     if not url[3] and jinja.is_templated(url[2]) and not re.search(r"(?i)host|ip|addr|fqdn|domain", url[2]):
         return None  # the variable may hold a port too
-    if not url[3] and _PUBLIC_NAME.fullmatch(url[2]):
-        return None  # somebody else's service or a shared proxy, whose port was open all along
+    if (not url[3] and jinja.is_templated(url[1])) or is_public(url.string):
+        return None
     doubt = None if url[3] else "the port may be that of a proxy, which was open all along"
     return server(url[2], url[3] or ("443" if url[1] == "https" else "80"))._replace(doubt=doubt)
 

@@ -54,14 +54,14 @@ def test_unquoted_secret(repo):
             env_file: db.env
             environment:
               A: {{ db_password }}  # found
-              B: "{{ vault.app_secret | default('') }}"  # found
+              B: "{{ vault.app_pass | default('') }}"  # found
               C: {{ db_password | readyhook.deploy.compose_quote }}
               D: "{{ db_password | replace('$', '$$') }}"
               E: {{ db_password_file }}
               F: {{ sso_client_secret }}
               G: {{ made_password }}
               H: {{ aws_secret_key }}
-              I: {{ token_refresh_secret }}
+              I: {{ app_secret }}
         """
     repo.write("defaults/main.yml", "made_password: \"{{ lookup('password', '/dev/null') }}\"\n")
     repo.assert_marked("unquoted-secret", "templates/compose.yaml.j2", compose)

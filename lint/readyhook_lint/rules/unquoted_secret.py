@@ -18,19 +18,15 @@ from ..syntax import jinja, yaml_nodes
 _AS_IT_IS = patterns.lazy(
     r"""\{\{-?\s*([\w.\[\]'"]+)\s*(?:\|\s*(?:trim|string|mandatory|d(?:efault)?\([^()]*\))\s*)*-?\}\}"""
 )
-# The core also masks settings such as `auth_url`, and tokens, which a machine makes without a `$`.
-_IS_THE_SECRET = patterns.lazy(r"(?i)(?:pass|passw(?:or)?d|passphrase|pwd?|secret|secret_?key)\W*$")
-_IS_ISSUED = patterns.lazy(
-    r"(?i)(?:jwt|session|cookie|client|oidc|oauth|webhook|keycloak|api|access|aws|s3|bucket|storage|stripe|refresh|token)"
-    r"_?secret"
-)
+# The core also masks settings such as `auth_url`; and tokens, keys and "secrets", which a machine makes without a `$`.
+_IS_A_PASSWORD = patterns.lazy(r"(?i)(?:pass|passw(?:or)?d|passphrase|pwd?)\W*$")
 _EXACT = patterns.lazy(r"\bexact(?:: *|=)(?:[Tt]rue|yes)\b")
 # In the variable's definition.
 _MADE_OR_ESCAPED = patterns.lazy(
     r"""lookup\(\s*["'][\w.]*(?:password|random_\w+)["']|\| *(?:regex_)?replace|\| *(?:hash|to_uuid|b64encode)"""
 )
 _LINE_ONWARD = patterns.lazy(r"([ -]*).*(?:\n\1 +.*){0,8}")
-_SAID_TO_BE_MADE = patterns.lazy(r"(?i)openssl rand|token_(?:hex|urlsafe)|uuidgen|\bgenerated\b")
+_SAID_TO_BE_MADE = patterns.lazy(r"(?i)openssl rand|pwgen|token_(?:hex|urlsafe)|uuidgen|\bgenerated\b")
 
 
 def check(source: Source) -> Iterator[Fault]:
@@ -46,7 +42,7 @@ def check(source: Source) -> Iterator[Fault]:
         advice = "unless it is in single quotes; pass the whole value through readyhook.deploy.env_quote"
     for span in spans:
         for use in _AS_IT_IS.finditer(source.text, *span):
-            if redaction.looks_secret(use[1]) and _IS_THE_SECRET.search(use[1]) and not _is_safe(use[1], source):
+            if redaction.looks_secret(use[1]) and _IS_A_PASSWORD.search(use[1]) and not _is_safe(use[1], source):
                 if _is_rendered_exactly(source):
                     return
                 yield Fault(use.start(), f"Compose will take a `$` in `{use[1]}` for a variable, {advice}")
@@ -55,7 +51,7 @@ def check(source: Source) -> Iterator[Fault]:
 def _is_safe(variable: str, source: Source, depth: int = 2) -> bool:
     """Whether a program makes the value, or the project has escaped it where it is defined."""
     name = re.findall(r"\w+", variable)[-1]
-    if _IS_ISSUED.search(name) or _is_kept_in_a_file(name, source):
+    if _is_kept_in_a_file(name, source):
         return True
     return any(
         _MADE_OR_ESCAPED.search(value)
@@ -102,11 +98,11 @@ RULE = Rule(
     name="unquoted-secret",
     summary="A template puts a secret into a compose file or its env file, where a `$` would be lost",
     why="Compose reads `pa$word` as `pa`, so the service starts with a password that nobody knows. It finds a variable "
-    "that is named like a password or a secret, in the variables, labels and build arguments of a compose "
+    "that is named like a password, in the variables, labels and build arguments of a compose "
     "template, and outside single quotes in the template of an env file that Compose reads. A value that goes "
     "through a filter which may escape it is left alone, as is one that a program makes: by a lookup, or going by a "
-    "comment, by a file in which tasks keep it, or by a name such as `client_secret`. A template whose task has "
-    "`exact` needs no filter. Outside Ansible, use `replace('$', '$$')`.",
+    "comment, by a file in which tasks keep it, or by a name such as `client_secret` or `api_token`. A template "
+    "whose task has `exact` needs no filter. Outside Ansible, use `replace('$', '$$')`.",
     example="templates/compose.yaml.j2",
     before=_SERVICE + "{{ db_password }}\n",
     after=_SERVICE + "{{ db_password | readyhook.deploy.compose_quote }}\n",

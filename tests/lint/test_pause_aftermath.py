@@ -4,6 +4,7 @@ import pytest
 
 from .test_pause_evidence import PAUSE, RESTART, TASKS, WAIT, is_left, only_finding, suggested
 
+CLOCK = {"targets": ["cmd:timedatectl show --property=NTPSynchronized --value"], "expect_text": "^yes"}
 RUN = "- command: docker run -d --name shop app\n"
 
 
@@ -26,6 +27,11 @@ def wait_in(repo, text):
         ("command: pkill -f 'java -jar'", {"targets": ["cmd:pgrep -f 'java -jar'"], "gone": True}),
         ("command: pkill -9 -u a -x b", {"targets": ["cmd:pgrep -u a -x b"], "gone": True}),
         ("command: pkill -HUP -x b", None),
+        ("command: kill {{ pids | join(' ') }}", None),
+        ("command: ip link set dev eth1 up", {"targets": ["interface:eth1"]}),
+        ("command: cilium install", {"targets": ["k8s:daemonset/cilium"], "namespace": "kube-system"}),
+        ("command: cilium install --wait", None),
+        ("command: timedatectl set-ntp true", CLOCK),
         ("service: name=mariadb state=started", {"targets": ["mysql://localhost"]}),
         ("service: name=k3s state=started", {"targets": ["kube-api"], "kubeconfig": "/etc/rancher/k3s/k3s.yaml"}),
     ],
@@ -126,7 +132,64 @@ def test_a_warning_is_there_to_be_read(repo):
         - pause: seconds=10
         - pause: {seconds: 10, prompt: The host goes next}
         - reboot:
+        - pause: {seconds: 5, prompt: "These hosts go on:\\n{{ hosts }}"}
+        - name: The disks above will be wiped
+          pause: seconds=60
         - debug: msg="Nearly there"
         - pause: seconds=10  # found
         """
     repo.assert_marked("fixed-pause", TASKS, tasks)
+
+
+@pytest.mark.parametrize(
+    ("unit", "name", "wanted"),
+    [
+        ("chronyd", "Let the time sync", CLOCK),
+        ("chronyd", "Rest", None),
+        ("shop-runner", "Let it stabilize", {"targets": ["systemd:shop-runner"], "stable": 20}),
+        ("redis", "Let it stabilize", {"targets": ["redis://localhost"]}),
+    ],
+)
+def test_the_name_of_the_pause_says_what_of_a_unit_it_is_for(repo, unit, name, wanted):
+    assert wait_in(repo, f"- service: name={unit} state=restarted\n{PAUSE}  name: {name}\n") == wanted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"- command: pkill shop\n{PAUSE}- command: pkill -9 shop\n",
+        f"- wait_for: port=22 host={{{{ ansible_host }}}} state=stopped\n{PAUSE}",
+        f"- helm: {{name: a, wait: true}}\n{PAUSE}- command: kubectl get pods -n shop\n",
+        f"- reboot:\n{PAUSE}- ping:\n",
+    ],
+)
+def test_what_would_fail_the_play_or_pass_at_once_is_not_offered(repo, text):
+    assert is_left(repo, text)
+    assert only_finding(repo)["suggestion"] is None
+
+
+def test_a_login_is_waited_for_on_the_host_that_is_pinged(repo):
+    assert is_left(repo, f"- command: unlock-disk\n{PAUSE}- ping:\n  delegate_to: db\n")
+    assert suggested(repo)["delegate_to"] == "db"
+
+
+def test_a_pause_that_is_named_for_a_boot(repo):
+    assert is_left(repo, "- name: Let the hosts come up\n  pause: minutes={{ patience }}\n")
+    timeout = "{{ [600, (patience) | int * 60] | max }}"
+    assert suggested(repo)["ansible.builtin.wait_for_connection"] == {"timeout": timeout}
+
+
+@pytest.mark.parametrize(
+    ("play", "last", "is_delegated"),
+    [
+        ("hosts: localhost", "debug:", True),
+        ("hosts: localhost", "add_host: name=a groups=web", False),
+        ("hosts: localhost\n  connection: local", "debug:", False),
+        ("hosts: db", "debug:", False),
+    ],
+)
+def test_the_controller_waits_for_the_hosts_of_the_next_play(repo, play, last, is_delegated):
+    tasks = f"    - ec2_instance: name=a\n    - pause: seconds=60\n    - {last}\n"
+    repo.write("site.yml", f"- {play}\n  tasks:\n{tasks}- hosts: web\n  roles: [shop]\n")
+    loop = "{{ query('inventory_hostnames', 'web') }}"
+    assert suggested(repo).get("loop") == (loop if is_delegated else None)

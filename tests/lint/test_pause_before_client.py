@@ -108,3 +108,8 @@ def test_an_action_that_is_tried_again_takes_the_time_if_it_runs(repo, condition
     again = f"- name: Restart\n  command: workers bounce\n  register: a\n  until: a.rc == 0\n  when: {condition}\n"
     repo.write(TASKS, f"{PAUSE}  when: is_new\n{again}- command: migrate\n")
     assert (only_finding(repo)["suggestion"] and suggested(repo)["retries"]) == retries
+
+
+def test_a_request_through_a_proxy_is_repeated(repo):
+    request = "- uri: url=https://{{ domain }}/install method=POST\n"
+    assert until(repo, RESTART + PAUSE + request) == ["outcome.status not in [-1, 502, 503]"]

@@ -42,3 +42,10 @@ def test_a_delay_among_args_goes_too(repo):
     assert suggested(repo) == {"local_action": "wait_for", "args": {"port": 22}}
     repo.write(TASKS, "- wait_for: port=22\n  args:\n    delay: 30\n")
     assert only_finding(repo)["suggestion"] is None
+
+
+def test_a_poll_that_is_replaced_keeps_its_result(repo):
+    poll = "- wait_for: port=80 delay=5\n  register: seen\n  failed_when: false\n"
+    repo.write(TASKS, f"- docker_container: name=a\n{poll}- debug: var=seen\n")
+    task = suggested(repo)
+    assert (WAIT in task, task["register"], task["failed_when"]) == (True, "seen", False)

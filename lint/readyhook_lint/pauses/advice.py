@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import polls
 from ..findings import Fault
 from ..source import Source
-from . import before_check, before_poll, clients, evidence, hosts, purpose, replacement, steps
+from . import before_check, before_poll, clients, evidence, hosts, purpose, replacement, steps, targets
 from .in_tasks import Pause
 
 _OBSERVE = "run it once as readyhook.deploy.observe, with the same `seconds`, to see what happens meanwhile"
@@ -21,13 +21,15 @@ def advised(fault: Fault, pause: Pause, around: steps.Around, source: Source) ->
         return said._replace(suggestion=suggestion, held_back=f"{reason}; make the change by hand")
 
     before, after = around.before, around.after
-    if host := hosts.advice(pause, around):
+    if host := hosts.advice(pause, around, source):
         return by_hand(saying(host.words, host.step), host.suggestion, host.held_back)
     too_soon = purpose.may_end_too_soon(pause, around, source)
     found = evidence.for_pause(pause, around, source)
     # The play's own test says more than a guess from what was started.
-    is_a_guess = not found or (
-        found.step in around.earlier and found.target.doubt and "stable" not in found.target.options
+    is_a_guess = (
+        not found
+        or found.target.doubt == targets.MAY_BE_A_PROXY
+        or (found.step in around.earlier and found.target.doubt and "stable" not in found.target.options)
     )
     may_repeat = not too_soon or bool(before and after and clients.needs_the_cloud(after, before))
     if is_a_guess and may_repeat and (check := before_check.as_a_poll(pause, around, source)):

@@ -36,7 +36,7 @@ def needs_the_outcome(step: Step, pause: Pause, around: Around, source: Source) 
     is_started = before is not None and started.starts_a_server(before)
     if before and started.waits_for_its_reboot(before):
         # It returns once a login works, which is before the host's other servers do.
-        return _asks_a_server(step) and _program(step) not in ("ping", "nc", "ssh", "ssh-keyscan", "scp")
+        return asks_a_server(step) and _program(step) not in ("ping", "nc", "ssh", "ssh-keyscan", "scp")
     # A pause right before a test that may end the play is there for that test.
     is_a_test = polls.is_query(step.task) and not step.task.ignores_failure and step == around.after
     if not (is_started or is_a_test or pause.is_delay or purpose.says_it_is_for_a_start(pause, source)):
@@ -46,16 +46,17 @@ def needs_the_outcome(step: Step, pause: Pause, around: Around, source: Source) 
     if before and not is_started and _program(before) == _program(step):
         return False  # the same server has just answered
     if not before or not is_started:
-        return _asks_a_server(step)
+        return asks_a_server(step)
     ours, theirs = _family(_program(step)), _family(started.subject(before))
-    return (_asks_a_server(step) and (ours == theirs or not ours or not theirs)) or _is_named_after(step, before)
+    return (asks_a_server(step) and (ours == theirs or not ours or not theirs)) or _is_named_after(step, before)
 
 
 def _tells_its_failure(step: Step) -> bool:
     """Whether the task fails when this step does, and does nothing else that would be done again."""
     commands = step.task.commands()
     return not commands or (
-        step.command is commands[-1] and all(each.program in ("cd", "export", "set", "sleep") for each in commands[:-1])
+        step.command is commands[-1]
+        and all(each.program in (".", "cd", "export", "set", "sleep", "source") for each in commands[:-1])
     )
 
 
@@ -69,7 +70,7 @@ def _family(name: str) -> int:
     return found.lastindex or 0 if found else 0
 
 
-def _asks_a_server(step: Step) -> bool:
+def asks_a_server(step: Step) -> bool:
     command, task = step.command, step.task
     if task.module == "uri":
         return not targets.is_public(task.arguments.get("url", ""))

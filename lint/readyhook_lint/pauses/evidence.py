@@ -15,7 +15,19 @@ from .. import patterns, polls, roles
 from ..source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
-from . import containers, health_checks, namespaces, objects, purpose, started, staying, targets, unit_files, units
+from . import (
+    aftermath,
+    containers,
+    health_checks,
+    namespaces,
+    objects,
+    purpose,
+    started,
+    staying,
+    targets,
+    unit_files,
+    units,
+)
 from .in_tasks import Pause
 from .steps import PLACEMENT, Around, Step
 from .targets import Target
@@ -23,6 +35,8 @@ from .targets import Target
 _STARTS_KUBERNETES = patterns.lazy(r"(?i)api.?server|\bapi\b|kubelet|kubeadm|\bk3s\b|\brke2|control.plane")
 _NOT_FOR_A_PORT = patterns.lazy(r"(?i)network|sync|replicat|elect|join|regist(?:er|ration)|propagat|mount|notice")
 _FOR_READINESS = patterns.lazy(r"(?i)\b(?:nodes?|pods?|cluster)\b.*\b(?:ready|running|up|start)\b")
+_FOR_THE_CLOCK = patterns.lazy(r"(?i)(?:time|clock|ntp).*sync")
+_KEEPS_TIME = patterns.lazy(r"chrony|timesyncd|\bntpd?\b")
 _HOST = patterns.lazy(rf"(?:kube-api:)?(?:\w+://)?((?:{jinja.EXPRESSION}|[^/?])+)")
 _ALWAYS_THERE = ("/proc/", "/sys/", "/etc/resolv.conf", "/etc/hosts")
 _KNOWN_VARIABLES = {"KUBECONFIG", "K8S_AUTH_KUBECONFIG", "PATH"}
@@ -58,6 +72,10 @@ def for_pause(pause: Pause, around: Around, source: Source) -> Evidence | None:
 def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | None]]:
     before, after = around.before, around.after
     may_see_the_old_one = before and purpose.disrupts(before)
+    if after and aftermath.kills_for_good(after):
+        return
+    if before and _FOR_THE_CLOCK.search(pause.task.node.get("name").text) and _KEEPS_TIME.search(before.text):
+        yield before, aftermath.CLOCK
     if tested := staying.tested_by(pause, around):
         yield tested
         return
@@ -86,7 +104,7 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
     if after and needed and not _has_answered(needed, around):
         is_shown = not before or started.waits_for_the_old_one(before) or (before.command and before.command.background)
         doubt = None if is_shown else "nothing shows that it is down when the pause begins"
-        yield after, needed._replace(doubt=doubt or needed.doubt or (before and _too_little(needed, before)))
+        yield after, needed._replace(doubt=needed.doubt or doubt or (before and _too_little(needed, before)))
     if before and (reader := _reader_of_a_file(before, around)):
         yield reader
     if before and not after and started.unit(before) and started.waits_for_the_old_one(before):
@@ -102,6 +120,8 @@ def _candidates(pause: Pause, around: Around) -> Iterator[tuple[Step, Target | N
         if not comes_back and not (is_a_server and _NOT_FOR_A_PORT.search(pause.task.node.get("name").text)):
             yield step, target and _with_companions(target, step, around)
         break
+    if before and before.task.is_on("wait"):
+        return
     if before and after and objects.is_change(before) and not may_see_the_old_one:
         yield after, objects.read_by(after, around.earlier)
     if before and not may_see_the_old_one:

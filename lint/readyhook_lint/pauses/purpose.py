@@ -15,11 +15,13 @@ _TO_ABORT = patterns.lazy(
     r"(?i)ctrl.{0,3}c\b|\bto (?:abort|cancel|interrupt|read|review)\b|last chance|overwhelm|throttl|rate.?limit"
     r"|(?:abort|cancel) now|\bsoak|\bto (?:expire|elapse|simulate)\b|^simulat|stagger|\bwarm.?up|cool.?(?:down|off)"
     r"|\bpress (?:enter|return|any)|manual (?:step|action)|between (?:each |the )?(?:host|node|batch|server|test|run)"
-    r"|period to end|before (?:the |running )?next (?:host|node|batch|server|test|run)"
+    r"|before looping|period to end|before (?:the |running )?next (?:host|node|batch|server|test|run)"
 )
 _BETWEEN = patterns.lazy(r"(?i)between|next")
 _A_NOTICE = patterns.lazy(r"(?i)warn|deprecat|notice|important|fail(?:ure)?_msg")
-_A_WARNING = patterns.lazy(r"(?i)\b(?:caution|warning|danger|attention)\b|\bwill be (?:deleted|destroyed|erased|lost)")
+_ANNOUNCES = patterns.lazy(r"(?i)\bwill be (?:deleted|destroyed|erased|lost|wiped|re(?:imag|install|mov)ed)")
+_A_WARNING = patterns.lazy(r"(?i)\b(?:caution|warning|danger|attention)\b")
+_WAITS = patterns.lazy(r"(?i)wait|paus|sleep")
 _ON_REQUEST = patterns.lazy(r"(?i)pause\w*\)? *\| *d(?:efault)?\(false\)")
 _A_SWITCH = patterns.lazy(r"(\w*(?:pause|sleep|wait)\w*)(?: *\| *bool)?")
 _GOING_DOWN = patterns.lazy(
@@ -69,7 +71,10 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
         return False
     if previous and previous.task.module == "debug" and _A_WARNING.search(previous.text):
         return True
-    if "prompt" in pause.task.arguments and around.after and started.waits_for_its_reboot(around.after):
+    prompt = pause.task.arguments.get("prompt", "").strip()
+    if _ANNOUNCES.search(words) or ("\n" in prompt and not _WAITS.search(prompt)):
+        return True
+    if prompt and around.after and started.waits_for_its_reboot(around.after):
         return True
     if pause.task.inherited("serial") and not around.active_later and _BETWEEN.search(words):
         return True

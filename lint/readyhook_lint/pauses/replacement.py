@@ -40,7 +40,8 @@ def propose(fault: Fault, pause: Pause, evidence: Evidence, source: Source) -> F
     if not obstacle and conditions and task.node.get("when"):
         obstacle = "the pause and the task that shows its target have different conditions"
     name = "name: " + scalar(("" if is_script else task.node.get("name").text) or f"Wait for {evidence.target.what}")
-    suggestion = shown([name, *lines, *kept_lines(task)])
+    outcome = () if is_script else ("register", "ignore_errors", "failed_when")
+    suggestion = shown([name, *lines, *kept_lines(task, *outcome)])
     if not obstacle and is_script and roles.is_handler(task, source):
         obstacle = "a task after a handler would not be notified"
     if obstacle:

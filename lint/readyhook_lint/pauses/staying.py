@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from .. import patterns
-from . import containers, started, units
+from .. import patterns, polls
+from . import clients, containers, started, units
 from .in_tasks import Pause
 from .steps import Around, Step
 from .targets import Target
@@ -21,13 +21,20 @@ def tested_by(pause: Pause, around: Around) -> tuple[Step, Target] | None:
     after = around.after
     start = next(filter(started.waits_for_the_old_one, around.earlier), None)
     seconds = math.ceil(pause.seconds or 0) if not pause.is_variable else f"{{{{ {pause.expression} }}}}"
-    if not after or not start or pause.is_delay or (pause.is_variable and not pause.expression):
+    if not start or pause.is_delay or (pause.is_variable and not pause.expression):
         return None
     if unit := started.unit(start):
-        is_its_own = start == around.before or unit in after.text
-        return (start, units.staying_up(unit, seconds)) if is_its_own and _looks_at(unit, after) else None
+        is_tested = after and (start == around.before or unit in after.text) and _looks_at(unit, after)
+        is_said = start == around.before and "stabili" in pause.task.node.get("name").text.lower()
+        # A known server has a better test.
+        is_said = (
+            is_said
+            and not units.well_known(unit)
+            and not (after and (polls.is_query(after.task) or clients.asks_a_server(after)))
+        )
+        return (start, units.staying_up(unit, seconds)) if is_tested or is_said else None
     name = containers.name_of(start)
-    if not name or not _LOOKS_AT_CONTAINERS.search(after.text):
+    if not after or not name or not _LOOKS_AT_CONTAINERS.search(after.text):
         return None
     if "health" in after.text.lower():
         return start, Target("it to be healthy", [name], {}, "without a health check it is ready once it runs")

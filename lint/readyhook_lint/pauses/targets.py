@@ -13,6 +13,8 @@ from ..syntax.shell import Command
 from ..syntax.tasks import Task
 from .steps import Step
 
+MAY_BE_A_PROXY = "the port may be that of a proxy, which was open all along"
+
 _URL = patterns.lazy(
     rf"(https?|{jinja.EXPRESSION})://((?:{jinja.EXPRESSION}|\[[\da-f:]+\]|[\w.-])+)(?::(\d+|{jinja.EXPRESSION}))?(?:[/?]|$)"
 )
@@ -158,7 +160,7 @@ def _port_of(url: re.Match[str]) -> Target | None:
         return None  # the variable may hold a port too
     if (not url[3] and jinja.is_templated(url[1])) or is_public(url.string):
         return None
-    doubt = None if url[3] else "the port may be that of a proxy, which was open all along"
+    doubt = None if url[3] else MAY_BE_A_PROXY
     return server(url[2], url[3] or ("443" if url[1] == "https" else "80"))._replace(doubt=doubt)
 
 

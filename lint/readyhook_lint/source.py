@@ -24,7 +24,7 @@ MAX_PARSED = 2 * 1024 * 1024
 
 _INI = patterns.lazy(r"(?:[ \t]*(?:[#;].*)?\n)*\[[\w:.-]+\][ \t]*\n")
 _OUTERMOST_KEY = patterns.lazy(r"(?m)^(?:apiVersion:|- )")
-_OUTERMOST_SERVICES = patterns.lazy(r"""(?m)^(?:["']?services|[?<{]|---.*[{&])""")
+_OUTERMOST_SERVICES = patterns.lazy(r"""(?m)^(?:["']?services|[?<{]|---.*[{&]|---.*\n +\w)|\A +\w""")
 _T = TypeVar("_T")
 
 
@@ -195,7 +195,7 @@ class Source:
             raise
         except Malformed as error:
             failure = error
-        if "inventor" in "/".join([*self.folders, self.name]) and _INI.match(self.text):
+        if re.search(r"inventor|(?:^|/)hosts\.", "/".join([*self.folders, self.name])) and _INI.match(self.text):
             return []  # Ansible tries each format on an inventory, whatever its name
         # Ansible reads its own files before it renders anything in them, so there a tag is no excuse.
         if not self.is_template and kinds.looks_like_tasks(self.text) and not re.search(r"(?m)^\{[{%]", self.text):

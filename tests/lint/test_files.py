@@ -275,7 +275,7 @@ def test_a_broken_link_out_of_the_project_is_none_of_its_files(repo):
 
 
 def test_an_inventory_may_be_ini_under_any_name(repo):
-    for name in "inventories/demo.yml", "demo.yml":
+    for name in "inventories/demo.yml", "hosts.yml", "demo.yml":
         repo.write(name, "# The demo\n[web]\nweb1\n")
     assert repo.places() == [("demo.yml", "unreadable-file")]
 

@@ -51,6 +51,7 @@ def test_what_a_step_leaves_to_wait_for(repo, before, wanted):
             "command: docker compose ps",
             {"targets": ["compose:/srv"], "stable": 20},
         ),
+        ("", "docker_container_info: name=shop", {"targets": ["docker:shop"], "stable": 20}),
         (RESTART, "service: name=shop state=started\n  register: seen", {"targets": ["systemd:shop"], "stable": 20}),
         (
             RESTART,
@@ -84,7 +85,7 @@ def test_a_list_of_pods_names_the_namespace(repo, namespace, is_offered):
     assert wait_in(repo, text) == ({"targets": ["k8s:workloads"], "namespace": namespace} if is_offered else None)
 
 
-@pytest.mark.parametrize(("other", "found"), [("debug: msg=a", 0), ("command: make", 3)])
+@pytest.mark.parametrize(("other", "found"), [("debug: msg=a", 0), ("command: make", 3), ("shell: echo 1 >/a", 3)])
 def test_a_playbook_that_only_sleeps_has_nothing_to_wait_for(repo, other, found):
     repo.write("site.yml", "- hosts: all\n  tasks:\n" + f"    - {other}\n    - pause: seconds=1\n" * 3)
     assert len(repo.findings()) == found
@@ -135,6 +136,11 @@ def test_a_warning_is_there_to_be_read(repo):
         - pause: {seconds: 5, prompt: "These hosts go on:\\n{{ hosts }}"}
         - name: The disks above will be wiped
           pause: seconds=60
+        - pause: {seconds: 5, prompt: "Giving the API a minute\\nto come up"}  # found
+        - pause: {seconds: 5, prompt: Waiting for the firmware}  # found
+        - reboot:
+        - pause: seconds=5  # found
+          name: Wait until the pods will be removed
         - debug: msg="Nearly there"
         - pause: seconds=10  # found
         """
@@ -193,3 +199,10 @@ def test_the_controller_waits_for_the_hosts_of_the_next_play(repo, play, last, i
     repo.write("site.yml", f"- {play}\n  tasks:\n{tasks}- hosts: web\n  roles: [shop]\n")
     loop = "{{ query('inventory_hostnames', 'web') }}"
     assert suggested(repo).get("loop") == (loop if is_delegated else None)
+
+
+@pytest.mark.parametrize(("start", "is_fixed"), [("/usr/bin/shop", True), ("/usr/bin/docker run shop", False)])
+def test_a_package_of_the_units_name_does_not_outweigh_its_unit_file(repo, start, is_fixed):
+    repo.write("roles/a/templates/docker-compose.j2", "")
+    repo.write("roles/a/templates/shop.service.j2", f"[Service]\nExecStart={start}\n")
+    assert is_left(repo, f"- apt: {{name: shop}}\n{RESTART}{PAUSE}- wait_for: port=8080\n") != is_fixed

@@ -113,3 +113,24 @@ def test_an_action_that_is_tried_again_takes_the_time_if_it_runs(repo, condition
 def test_a_request_through_a_proxy_is_repeated(repo):
     request = "- uri: url=https://{{ domain }}/install method=POST\n"
     assert until(repo, RESTART + PAUSE + request) == ["outcome.status not in [-1, 502, 503]"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "shopctl add_user {{ name }} Hunter2",
+        "mysqladmin -u root password Hunter2",
+        "vault operator unseal Hunter2",
+        "redis-cli -a Hunter2 flushall",
+        "mysql -pHunter2 -e 'flush tables'",
+    ],
+)
+def test_a_password_that_is_a_bare_word_is_not_shown(repo, command):
+    repo.write(TASKS, f"{RESTART}{PAUSE}- command: {command}\n")
+    assert "Hunter2" not in str(only_finding(repo))
+    repo.write(TASKS, f"{RESTART}{PAUSE}- command: {command.replace('Hunter2', '{{ a }}')}\n")
+    assert suggested(repo)["until"] == PASSES
+
+
+def test_a_sleep_is_not_cut_where_that_would_leave_no_yaml(repo):
+    assert until(repo, RESTART + "- shell: sleep 10; {{ shop_bin }}/migrate\n") is None

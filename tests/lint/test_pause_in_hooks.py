@@ -45,3 +45,8 @@ def test_in_python(repo, before, after, targets):
 def test_in_a_shell_script(repo, script, words):
     repo.write("hooks/start", f"#!/bin/sh\n{script}\n")
     assert only_finding(repo)["suggestion"] == (words and f"readyhook wait {words} --timeout 60")
+
+
+def test_a_remainder_keeps_a_schedule_and_a_format_does_not(repo):
+    code = "import time\ntime.sleep(60 - time.time() % 60)\ntime.sleep(float('%s' % wait))  # found\n"
+    repo.assert_marked("fixed-pause", "hooks/start", f"#!/usr/bin/python3\n{code}")

@@ -18,7 +18,7 @@ _TESTS = frozenset(("grep", "test", "ls", "cat", "curl", "nc", "ping", "pgrep", 
 # A failure for want of something. One for an error that shows up would not have happened yet.
 _FOR_WANT = patterns.lazy(r"\bnot in\b|\bis not\b|!=|<|^not\b|(?<!\.rc )(?<!\.rc)== *(?:0\b|\"\"|'')|\bis failed")
 _SEARCHES = patterns.lazy(r"""["'}] +(?:not +)?in +\w+\.stdout|\.stdout\S* +is (?:not )?search""")
-_OPENING_SLEEP = patterns.lazy(r"sleep +(?:[\w.]+|\{\{[^{}]*\}\}) *(?:&&|;|(?=\n))\s*(?![\s\\])")
+_OPENING_SLEEP = patterns.lazy(r"sleep +(?:[\w.]+|\{\{[^{}]*\}\}) *(?:&&|;|(?=\n))\s*(?=[\w/.])")
 # These need no server of the play's own, so the task that does may come after them.
 _LOCAL = patterns.lazy(r"cron|user|group|pip|apt|yum|dnf|package|setup|(?:.*\.)?(?:firewalld|ufw)")
 

@@ -13,7 +13,7 @@ from .steps import Around, Step
 
 _PROGRAMS = patterns.lazy(
     r"mysql|mariadb|psql|create(?:db|user)|pg_isready|mongo(?:sh)?|cqlsh|nodetool|influx|vault|consul|nomad|ldap\w+|ipa"
-    r"|kinit|hdfs|ceph|gluster|pcs|openstack|monit|ping|nc|ssh(?:-keyscan)?|scp|wget|.+(?:admin|cli|client)"
+    r"|hdfs|ceph|gluster|pcs|openstack|monit|ping|nc|ssh(?:-keyscan)?|scp|wget|.+(?:admin|cli|client)"
     r"|(?!(?:system|sys|journal|apache2?|hostname|timedate|locale|login|audit|network|resolve)ctl).+ctl"
 )
 _MODULES = patterns.lazy(

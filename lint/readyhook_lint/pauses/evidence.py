@@ -34,8 +34,8 @@ from .targets import Target
 
 _STARTS_KUBERNETES = patterns.lazy(r"(?i)api.?server|\bapi\b|kubelet|kubeadm|\bk3s\b|\brke2|control.plane")
 _NOT_FOR_A_PORT = patterns.lazy(r"(?i)network|sync|replicat|elect|join|regist(?:er|ration)|propagat|mount|notice")
-_FOR_READINESS = patterns.lazy(r"(?i)\b(?:nodes?|pods?|cluster)\b.*\b(?:ready|running|up|start)\b")
-_FOR_THE_CLOCK = patterns.lazy(r"(?i)(?:time|clock|ntp).*sync")
+_FOR_READINESS = patterns.lazy(r"(?i)\b(?:nodes?|pods?|cluster)\b.{0,40}\b(?:ready|running|up|start)\b")
+_FOR_THE_CLOCK = patterns.lazy(r"(?i)(?:time|clock|ntp).{0,40}sync")
 _KEEPS_TIME = patterns.lazy(r"chrony|timesyncd|\bntpd?\b")
 _HOST = patterns.lazy(rf"(?:kube-api:)?(?:\w+://)?((?:{jinja.EXPRESSION}|[^/?])+)")
 _ALWAYS_THERE = ("/proc/", "/sys/", "/etc/resolv.conf", "/etc/hosts")

@@ -18,7 +18,8 @@ _ON_THE_HOST = "it must open the play on that host, with `gather_facts: false`"
 _FOR_MORE = "the pause may be for more than the login"
 _NOT_DOWN_YET = "a host that is to reboot may not be down yet"
 _FOR_A_HOST = patterns.lazy(
-    r"(?i)\b(?:hosts?|vms?|machines?|instances?|systems?)\b.*\b(?:boot(?:ing)?|come (?:back|up|online)|reconnect)\b"
+    r"(?i)\b(?:hosts?|vms?|machines?|instances?|systems?)\b.{0,40}"
+    r"\b(?:boot(?:ing)?|come (?:back|up|online)|reconnect)\b"
 )
 _FOR_A_LOGIN = patterns.lazy(r"(?i)boot|\bssh|log ?in\b|come (?:up|online)|start.?up|reachable|\bto (?:start|be up)\b")
 _REBOOT_VARIABLE = patterns.lazy(r"\{\{ *\w*reboot_(?:command|cmd) *\}\}")

@@ -72,7 +72,11 @@ def _is_jitter(module: Module, length: Site) -> bool:
     sources = [meaning for meaning in module.meanings(length) if isinstance(meaning, ast.expr)]
     nodes = (node for root in (length.node, *sources) for node in ast.walk(root))
     # A remainder spreads units out, or keeps to a schedule.
-    return any(isinstance(node, ast.Mod) or _SPREAD.search(python.last_name(node)) for node in nodes)
+    return any(_is_a_remainder(node) or _SPREAD.search(python.last_name(node)) for node in nodes)
+
+
+def _is_a_remainder(node: ast.AST) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod) and python.string(node.left) is None
 
 
 def _number(module: Module, site: Site, depth: int = 0) -> float | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 from .. import patterns, polls, roles
@@ -71,10 +72,7 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
         return False
     if previous and previous.task.module == "debug" and _A_WARNING.search(previous.text):
         return True
-    prompt = pause.task.arguments.get("prompt", "").strip()
-    if _ANNOUNCES.search(words) or ("\n" in prompt and not _WAITS.search(prompt)):
-        return True
-    if prompt and around.after and started.waits_for_its_reboot(around.after):
+    if _is_an_announcement(pause, around, source):
         return True
     if pause.task.inherited("serial") and not around.active_later and _BETWEEN.search(words):
         return True
@@ -153,14 +151,24 @@ def removes(step: Step) -> bool:
     return bool(_REMOVES.search(step.text)) and not started.waits_for_the_old_one(step)
 
 
+def _is_an_announcement(pause: Pause, around: Around, source: Source) -> bool:
+    words, prompt = own_words(pause, source), pause.task.arguments.get("prompt", "").strip()
+    precedes_a_reboot = prompt and around.after and started.waits_for_its_reboot(around.after)
+    is_shown = _ANNOUNCES.search(words) or "\n" in prompt or precedes_a_reboot
+    return bool(is_shown) and not _WAITS.search(prompt or words) and not _COMING_UP.search(words)
+
+
+@functools.lru_cache(maxsize=1)
 def _has_nothing_to_wait_for(source: Source) -> bool:
     """Whether it is a playbook that only talks and sleeps, to show or to test Ansible itself."""
     plays = [play for root in source.documents for play in root.items]
     if not all(play.get("hosts") and not play.get("roles") for play in plays):
         return False
     sleeping = [task for task in source.tasks if task.module not in ("debug", "set_fact", "ping")]
-    programs = {command.program for task in sleeping for command in task.commands()}
-    if any(task.module != "pause" and not task.commands() for task in sleeping) or programs - {"sleep", "echo", "date"}:
+    commands = [command for task in sleeping for command in task.commands()]
+    if any(task.module != "pause" and not task.commands() for task in sleeping):
+        return False
+    if any(each.program not in ("sleep", "echo", "date") or ">" in each.script.text for each in commands):
         return False
     names = [*source.folders, source.name, *(play.get("name").text for play in plays)]
     return len(sleeping) > 2 or bool(_A_TEST.search(" ".join(names)))

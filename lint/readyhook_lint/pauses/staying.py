@@ -12,34 +12,43 @@ from .targets import Target
 
 _LOOKS_AT_UNITS = patterns.lazy(r"service_facts|systemctl.* (?:is-active|status)\b|^service \S+ status|^journalctl ")
 _LOOKS_AT_CONTAINERS = patterns.lazy(
-    r"^(?:\S*/)?(?:docker|podman)(?:[ -]compose)?\b.* (?:ps|inspect|logs)\b|(?:docker|podman)_container_info:"
+    r"^(?:\S*/)?(?:docker|podman)(?:[ -]compose)?\b.{0,200} (?:ps|inspect|logs)\b|(?:docker|podman)_container_info:"
 )
 
 
 def tested_by(pause: Pause, around: Around) -> tuple[Step, Target] | None:
-    """The step that starts it, and the wait."""
-    after = around.after
-    start = next(filter(started.waits_for_the_old_one, around.earlier), None)
-    seconds = math.ceil(pause.seconds or 0) if not pause.is_variable else f"{{{{ {pause.expression} }}}}"
-    if not start or pause.is_delay or (pause.is_variable and not pause.expression):
+    """The step that shows it, and the wait."""
+    if pause.is_delay or (pause.is_variable and not pause.expression):
         return None
-    if unit := started.unit(start):
-        is_tested = after and (start == around.before or unit in after.text) and _looks_at(unit, after)
-        is_said = start == around.before and "stabili" in pause.task.node.get("name").text.lower()
-        # A known server has a better test.
-        is_said = (
-            is_said
-            and not units.well_known(unit)
-            and not (after and (polls.is_query(after.task) or clients.asks_a_server(after)))
+    seconds = f"{{{{ {pause.expression} }}}}" if pause.is_variable else math.ceil(pause.seconds or 0)
+    after, start = around.after, next(filter(started.waits_for_the_old_one, around.earlier), None)
+    if start and (unit := started.unit(start)):
+        return (start, units.staying_up(unit, seconds)) if _is_for(unit, start, pause, around) else None
+    if not after or not _LOOKS_AT_CONTAINERS.search(after.text):
+        return None
+    if start:
+        step, name = start, containers.name_of(start)
+    else:
+        # A play that only verifies has no start, but names the container.
+        is_named = not around.before and after.task.short_module == "docker_container_info"
+        step, name = (
+            after,
+            f"docker:{after.task.arguments['name']}" if is_named and "name" in after.task.arguments else None,
         )
-        return (start, units.staying_up(unit, seconds)) if is_tested or is_said else None
-    name = containers.name_of(start)
-    if not after or not name or not _LOOKS_AT_CONTAINERS.search(after.text):
-        return None
-    if "health" in after.text.lower():
-        return start, Target("it to be healthy", [name], {}, "without a health check it is ready once it runs")
+    if name and "health" in after.text.lower():
+        return step, Target("it to be healthy", [name], {}, "without a health check it is ready once it runs")
     doubt = "the pause seems to test that it stays up, and a shorter `stable` may do"
-    return start, Target("it to stay up", [name], {"stable": seconds}, doubt)
+    return (step, Target("it to stay up", [name], {"stable": seconds}, doubt)) if name else None
+
+
+def _is_for(unit: str, start: Step, pause: Pause, around: Around) -> bool:
+    after, is_last = around.after, start == around.before
+    if after and (is_last or unit in after.text) and _looks_at(unit, after):
+        return True
+    has_a_better_test = units.well_known(unit) or (
+        after and (polls.is_query(after.task) or clients.asks_a_server(after))
+    )
+    return is_last and "stabili" in pause.task.node.get("name").text.lower() and not has_a_better_test
 
 
 def _looks_at(unit: str, step: Step) -> bool:

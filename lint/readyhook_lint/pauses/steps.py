@@ -123,8 +123,7 @@ def _onward(task: Task, source: Source, direction: int, depth: int) -> Iterator[
     """The tasks that run after this one, or before it. Past the end of its file they are those of its callers."""
     tasks = roles.tasks_of(source)
     index = tasks.index(task)
-    callers = roles.callers(source) if depth and not _play(task) and roles.is_handler(task, source) else []
-    is_handler = roles.is_handler(task, source) and all(each.module != "include_tasks" for _, each in callers)
+    is_handler = roles.is_handler(task, source) and not _is_one_handler(source)
     for other in (tasks[number] for number in range(index + direction, len(tasks) if direction > 0 else -1, direction)):
         if _play(other) != _play(task):
             return
@@ -138,6 +137,12 @@ def _onward(task: Task, source: Source, direction: int, depth: int) -> Iterator[
             if any(_place(other) != _place(first) for other in others):
                 return
             yield first
+
+
+def _is_one_handler(source: Source) -> bool:
+    """Whether a handler includes the file, so that its tasks always run together."""
+    callers = [] if source.name.startswith("main.") else roles.callers(source)
+    return bool(callers) and all(task.module == "include_tasks" for _, task in callers)
 
 
 def _place(placed: _Placed) -> tuple[str, int]:

@@ -23,9 +23,10 @@ _FOLDER = patterns.lazy(r"(?m)^WorkingDirectory=(.+)$")
 def runs_containers(name: str, step: Step) -> bool:
     project, role = step.source.project, roles.folder_of(step.source)
     resolved = roles.with_defaults(name, step.task, step.source)
-    if any(_installs(resolved, task) for task in roles.tasks_of(step.source)):
-        return False
-    if _ENGINE.search(" ".join([resolved, *(project.names_in(f"{role}/templates") if role else [])])):
+    # A role may offer both ways, and then this file is the one without containers.
+    is_installed = any(_installs(resolved, task) for task in roles.tasks_of(step.source))
+    templates = project.names_in(f"{role}/templates") if role and not is_installed else []
+    if _ENGINE.search(" ".join([resolved, *templates])):
         return True
     # A variable in the name may stand for any of the project's units, so most of those decide.
     verdicts = [bool(_STARTS_A_CONTAINER.search(text)) for _, text in _files_of(name, step)]
@@ -36,7 +37,7 @@ def _installs(name: str, task: Task) -> bool:
     """Whether it installs a package that is named after the unit."""
     packages = [each for text in task.argument("name").texts for each in task.for_each_item(text)]
     is_named = any(package.startswith(units.short(name)) for package in packages)
-    return task.module in ("apt", "dnf", "package", "yum") and is_named and not _ENGINE.search(name)
+    return task.module in ("apt", "dnf", "package", "yum") and is_named and task.arguments.get("state") != "absent"
 
 
 def containers_of(name: str, step: Step) -> Target | None:

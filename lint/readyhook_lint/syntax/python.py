@@ -22,6 +22,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 Meaning = Union[str, ast.AST]
 
 _F_STRING = patterns.lazy(r"""\br?fr?(['"])(?:\{[^{}\n]*\}|\\.|(?!\1)[^{\\\n])+\1""")
+_MOST_ALIASES = 7  # in a row
 _LEAVES = (ast.Name, ast.Constant)  # half of all nodes
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
@@ -78,8 +79,8 @@ class Module:
     def resolved_calls(self, *words: str) -> Iterator[tuple[ast.Call, Site, set[str]]]:
         """The calls of what has a word in its name, under any alias, with the dotted names that each may stand for."""
         known, new = set(words), set(words)
-        while new:
-            new = {name for site in self.sites(*new) for name in _aliases(site.node, known)} - known
+        for _ in range(_MOST_ALIASES):
+            new = {name for site in self.sites(*new) for name in _aliases(site.node, new)} - known if new else new
             known |= new
         return ((call, site, self.names(site.at(call.func))) for call, site in self.calls(*known))
 
@@ -97,7 +98,7 @@ class Module:
     def meanings(self, site: Site, depth: int = 0) -> list[Meaning]:
         """Follow imports and assignments. A name that nothing binds stands for itself, as in a fragment."""
         node = site.node
-        if depth > 6:
+        if depth >= _MOST_ALIASES:
             return []
         if isinstance(node, ast.Attribute):
             return [f"{owner}.{node.attr}" for owner in self.meanings(site.at(node.value), depth) if type(owner) is str]

@@ -110,7 +110,7 @@ class Source:
         if not any(True for _ in self.after_key("services")) or self.holds_variables:
             return False
         # Large manifests have the key too, but further in than their other keys.
-        return not (_OUTERMOST_KEY.search(self.text) and not _OUTERMOST_SERVICES.search(self.text))
+        return not _OUTERMOST_KEY.search(self.text) or bool(_OUTERMOST_SERVICES.search(self.text))
 
     @property
     def holds_variables(self) -> bool:

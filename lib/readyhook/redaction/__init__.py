@@ -4,7 +4,7 @@ Expressions here are compiled when a text first needs them, which spares a short
 """
 
 from .lines import Line, mask_lines, mask_quotations
-from .names import header_secrets, looks_secret, variable_secrets
+from .names import header_secrets, looks_secret, may_hold_bare_secret, variable_secrets
 from .shapes import HASH
 from .text import MASK, mask, mask_start, mask_tokens, mask_url, secrets_in
 
@@ -20,6 +20,7 @@ __all__ = [
     "mask_start",
     "mask_tokens",
     "mask_url",
+    "may_hold_bare_secret",
     "secrets_in",
     "variable_secrets",
 ]

@@ -82,7 +82,9 @@ def _success(task: Task, result: str) -> list[str]:
     if task.ignores_failure and not polls.is_query(task):
         return []  # it may fail on every run but the first
     if failures and task.ignores_failure:
-        return [f"{result}.rc == 0"] if task.runs_commands else [f"{result}.status == 200"] * (task.module == "uri")
+        if task.runs_commands:
+            return [f"{result}.rc == 0"]
+        return [f"{result}.status == 200"] if task.module == "uri" else []
     return [f"{result} is not failed"] if not failures or any(map(_FOR_WANT.search, failures)) else []
 
 

@@ -11,7 +11,6 @@ from .. import patterns, polls, roles
 from ..findings import Fault, Fix
 from ..source import Edit, Source
 from ..syntax import jinja
-from ..syntax.shell import Command
 from ..syntax.tasks import Task
 from ..syntax.yaml_nodes import Node
 from . import containers, replacement, started
@@ -27,7 +26,6 @@ _OWN_HOST = patterns.lazy(
 _NEEDS_NOTHING = patterns.lazy(
     r"^(?:apt|yum|dnf|zypper|pip|package|npm|gem|git|get_url|unarchive|service|systemd)|_(?:image|info|facts)$| pull "
 )
-_BEFORE_A_SECRET = patterns.lazy(r"(?i)(?:add.?user|passw(?:or)?d|unseal|login|auth|identified by|token|secret)\b")
 _LOOPBACK = patterns.lazy(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
 
 
@@ -192,13 +190,7 @@ def shown(poll: Step, edits: list[Edit]) -> str | None:
         if value.text and value.truth is None and not jinja.is_templated(value.text)
     ]
     secrets = [secret for secret in redaction.secrets_in(jinja.blank(task)) if secret.strip(f"{jinja.UNKNOWN}\"'")]
-    is_telling = any(map(redaction.looks_secret, literals)) or any(map(_may_show_a_secret, poll.task.commands()))
-    return None if secrets or is_telling else task
-
-
-def _may_show_a_secret(command: Command) -> bool:
-    """Many clients take a password as a bare word, as `rabbitmqctl add_user NAME PASSWORD` does."""
-    rest = _BEFORE_A_SECRET.split(jinja.blank(" ".join(command.words)), maxsplit=1)[1:]
-    return any(
-        re.search(r"\w{3}", word) and word[0] != "-" for word in " ".join(rest).replace(jinja.UNKNOWN, " ").split()
-    )
+    if secrets or any(map(redaction.looks_secret, literals)):
+        return None
+    commands = (jinja.blank(" ".join(command.words)) for command in poll.task.commands())
+    return None if any(redaction.may_hold_bare_secret(each, jinja.UNKNOWN) for each in commands) else task

@@ -33,10 +33,10 @@ def needs_the_outcome(step: Step, pause: Pause, around: Around, source: Source) 
         return False
     if before and (_needs_an_operator(step, before, around) or needs_the_cloud(step, before)):
         return True
-    is_started = before is not None and started.starts_a_server(before)
     if before and started.waits_for_its_reboot(before):
         # It returns once a login works, which is before the host's other servers do.
         return asks_a_server(step) and _program(step) not in ("ping", "nc", "ssh", "ssh-keyscan", "scp")
+    is_started = before is not None and started.starts_a_server(before)
     # A pause right before a test that may end the play is there for that test.
     is_a_test = polls.is_query(step.task) and not step.task.ignores_failure and step == around.after
     if not (is_started or is_a_test or pause.is_delay or purpose.says_it_is_for_a_start(pause, source)):
@@ -112,9 +112,9 @@ def _needs_the_cluster(step: Step, around: Around) -> bool:
 
 def _needs_an_operator(step: Step, before: Step, around: Around) -> bool:
     """Whether it applies custom resources, right after objects that may be their operator."""
-    earlier = around.later[: around.later.index(step)][::-1] + around.earlier
     if not objects.is_change(before) or purpose.disrupts(before):
         return False
+    earlier = around.later[: around.later.index(step)][::-1] + around.earlier
     return objects.applies_custom_resources(step, earlier) and not objects.applies_custom_resources(before, earlier)
 
 

@@ -65,27 +65,36 @@ def _for_a_reboot(pause: Pause, earlier: list[Step], waits: list[Step]) -> Advic
 def _for_a_login(pause: Pause, earlier: list[Step], around: Around, source: Source) -> Advice | None:
     before, name = around.before, pause.task.node.get("name").text
     is_for_a_login = not around.after or bool(_FOR_A_LOGIN.search(name))
-    elsewhere = _on_the_next_hosts(pause, around, source)
-    login, doubt = _login(pause, *elsewhere), _FOR_MORE if elsewhere else _ON_THE_HOST
     if before and before.task.module == "wait_for" and before.task.arguments.get("port") == "22":
         if polls.is_met_by_nothing(before.task) or pause.task.inherited("connection").text == "local":
             return None
         words = "HERE only shows that the port is open, so wait for a login instead"
         if before_poll.is_for_own_host(before.task):
             return Advice(before, words, _login(pause), _FOR_MORE)
-        return Advice(before, words, login, doubt) if is_for_a_login else None
+        return Advice(before, words, *_login_elsewhere(pause, around, source)) if is_for_a_login else None
     # Only the pause's own words can show that it is for a machine which was started some steps before.
-    for step in filter(started.boots, earlier if _FOR_A_BOOT.search(name) else earlier[: int(is_for_a_login)]):
-        return Advice(step, "HERE starts a machine, so wait for a login to it instead", login, doubt)
+    causes = earlier if _FOR_A_BOOT.search(name) else earlier[: int(is_for_a_login)]
+    if boot := next(filter(started.boots, causes), None):
+        words = "HERE starts a machine, so wait for a login to it instead"
+        return Advice(boot, words, *_login_elsewhere(pause, around, source))
     if before and (started.waits_for_its_reboot(before) or started.starts_something(before)):
         return None
-    for ping in (step for step in around.later[:1] if before and step.task.short_module in ("ping", "win_ping")):
+    ping = next(iter(around.later), None)
+    if before and ping and ping.task.short_module in ("ping", "win_ping"):
         host = ping.task.inherited("delegate_to").text
         login = _login(pause, *([f"delegate_to: {replacement.scalar(host)}"] if host else []))
         return Advice(ping, "HERE needs a login, so wait for one instead", login, _NOT_DOWN_YET)
+    if around.after or not _FOR_A_HOST.search(name):
+        return None
     words = "it is for a host to come up, so wait for a login to that instead"
-    is_named_so = not around.after and _FOR_A_HOST.search(name)
-    return Advice(None, words, login, f"{_NOT_DOWN_YET}, and {doubt}") if is_named_so else None
+    login, doubt = _login_elsewhere(pause, around, source)
+    return Advice(None, words, login, f"{_NOT_DOWN_YET}, and {doubt}")
+
+
+def _login_elsewhere(pause: Pause, around: Around, source: Source) -> tuple[str | None, str]:
+    """The wait for another host than the play's own, and why it is held back."""
+    delegation = _on_the_next_hosts(pause, around, source)
+    return _login(pause, *delegation), _FOR_MORE if delegation else _ON_THE_HOST
 
 
 def _on_the_next_hosts(pause: Pause, around: Around, source: Source) -> list[str]:

@@ -87,14 +87,14 @@ def is_meant(pause: Pause, around: Around, source: Source) -> bool:
 
 def lets_go_down(pause: Pause, source: Source) -> bool:
     """Whether its name, its prompt or a comment says that it waits for something to stop or to leave Ready."""
-    return bool(_GOING_DOWN.search(own_words(pause, source)))
+    return bool(_GOING_DOWN.search(_own_words(pause, source)))
 
 
 def says_it_is_for_a_start(pause: Pause, source: Source) -> bool:
-    return bool(_COMING_UP.search(own_words(pause, source)))
+    return bool(_COMING_UP.search(_own_words(pause, source)))
 
 
-def own_words(pause: Pause, source: Source) -> str:
+def _own_words(pause: Pause, source: Source) -> str:
     """Its name, its prompt and its comments."""
     start, end = pause.task.span
     above = yaml_nodes.comments_above(source.text, start)
@@ -139,10 +139,8 @@ def may_end_too_soon(pause: Pause, around: Around, source: Source) -> bool:
         if is_long or _A_MARGIN.search(pause.task.node.get("name").text):
             return True
     # An action that is tried again does not pass on a stale status, whatever it is called.
-    looks = (
-        after if after and (not after.task.retries or polls.is_wait(after.task) or polls.is_query(after.task)) else None
-    )
-    names = [step.task.node.get("name").text for step in (pause, before, looks) if step]
+    is_action = after and after.task.retries and not (polls.is_wait(after.task) or polls.is_query(after.task))
+    names = [step.task.node.get("name").text for step in (pause, before, None if is_action else after) if step]
     return bool(before and disrupts(before)) or bool(_THERE_BEFORE.search(" ".join(names)))
 
 
@@ -152,10 +150,10 @@ def removes(step: Step) -> bool:
 
 
 def _is_an_announcement(pause: Pause, around: Around, source: Source) -> bool:
-    words, prompt = own_words(pause, source), pause.task.arguments.get("prompt", "").strip()
+    words, prompt = _own_words(pause, source), pause.task.arguments.get("prompt", "").strip()
     precedes_a_reboot = prompt and around.after and started.waits_for_its_reboot(around.after)
     is_shown = _ANNOUNCES.search(words) or "\n" in prompt or precedes_a_reboot
-    return bool(is_shown) and not _WAITS.search(prompt or words) and not _COMING_UP.search(words)
+    return bool(is_shown) and not _WAITS.search(prompt or words) and not says_it_is_for_a_start(pause, source)
 
 
 @functools.lru_cache(maxsize=1)
@@ -165,9 +163,9 @@ def _has_nothing_to_wait_for(source: Source) -> bool:
     if not all(play.get("hosts") and not play.get("roles") for play in plays):
         return False
     sleeping = [task for task in source.tasks if task.module not in ("debug", "set_fact", "ping")]
-    commands = [command for task in sleeping for command in task.commands()]
     if any(task.module != "pause" and not task.commands() for task in sleeping):
         return False
+    commands = (command for task in sleeping for command in task.commands())
     if any(each.program not in ("sleep", "echo", "date") or ">" in each.script.text for each in commands):
         return False
     names = [*source.folders, source.name, *(play.get("name").text for play in plays)]

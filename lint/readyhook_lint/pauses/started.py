@@ -72,7 +72,7 @@ def boots(step: Step) -> bool:
 def starts_a_server(step: Step) -> bool:
     """Whether nothing from before can answer for what it starts."""
     command = step.command
-    if command and (_MAKES_A_NODE.search(command.script.text)):
+    if command and _MAKES_A_NODE.search(command.script.text):
         return True
     by_hand = command and (command.background or command.words[1:] == ["start"] or _START_SCRIPT.match(command.program))
     return bool(by_hand) or waits_for_the_old_one(step)

@@ -28,17 +28,17 @@ def tested_by(pause: Pause, around: Around) -> tuple[Step, Target] | None:
         return None
     if start:
         step, name = start, containers.name_of(start)
-    else:
+    elif not around.before and after.task.short_module == "docker_container_info" and "name" in after.task.arguments:
         # A play that only verifies has no start, but names the container.
-        is_named = not around.before and after.task.short_module == "docker_container_info"
-        step, name = (
-            after,
-            f"docker:{after.task.arguments['name']}" if is_named and "name" in after.task.arguments else None,
-        )
-    if name and "health" in after.text.lower():
+        step, name = after, f"docker:{after.task.arguments['name']}"
+    else:
+        return None
+    if not name:
+        return None
+    if "health" in after.text.lower():
         return step, Target("it to be healthy", [name], {}, "without a health check it is ready once it runs")
     doubt = "the pause seems to test that it stays up, and a shorter `stable` may do"
-    return (step, Target("it to stay up", [name], {"stable": seconds}, doubt)) if name else None
+    return step, Target("it to stay up", [name], {"stable": seconds}, doubt)
 
 
 def _is_for(unit: str, start: Step, pause: Pause, around: Around) -> bool:

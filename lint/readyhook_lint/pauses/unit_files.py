@@ -35,9 +35,10 @@ def runs_containers(name: str, step: Step) -> bool:
 
 def _installs(name: str, task: Task) -> bool:
     """Whether it installs a package that is named after the unit."""
-    packages = [each for text in task.argument("name").texts for each in task.for_each_item(text)]
-    is_named = any(package.startswith(units.short(name)) for package in packages)
-    return task.module in ("apt", "dnf", "package", "yum") and is_named and task.arguments.get("state") != "absent"
+    if task.module not in ("apt", "dnf", "package", "yum") or task.arguments.get("state") == "absent":
+        return False
+    packages = (each for text in task.argument("name").texts for each in task.for_each_item(text))
+    return any(package.startswith(units.short(name)) for package in packages)
 
 
 def containers_of(name: str, step: Step) -> Target | None:

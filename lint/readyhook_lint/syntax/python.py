@@ -80,7 +80,9 @@ class Module:
         """The calls of what has a word in its name, under any alias, with the dotted names that each may stand for."""
         known, new = set(words), set(words)
         for _ in range(_MOST_ALIASES):
-            new = {name for site in self.sites(*new) for name in _aliases(site.node, new)} - known if new else new
+            new = {name for site in self.sites(*new) for name in _aliases(site.node, new)} - known
+            if not new:
+                break
             known |= new
         return ((call, site, self.names(site.at(call.func))) for call, site in self.calls(*known))
 

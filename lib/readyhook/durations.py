@@ -1,4 +1,4 @@
-"""Durations as people type them: 90, 90s, 500ms, 5m, 1h30m."""
+"""Durations as people type them: 90, 90s, 500ms, 5m, 1h30m; and times as servers send them."""
 
 from __future__ import annotations
 
@@ -34,3 +34,14 @@ def positive(value: object, name: str) -> float:
     if not seconds(value, name):
         raise UsageError(f"{name} must be more than 0")
     return seconds(value, name)
+
+
+def timestamp(text: str | None) -> float:
+    """Read an RFC 3339 time. Go's zero time, which means never, is 0."""
+    import calendar
+
+    parts = re.fullmatch(r"(\d+)-(\d+)-(\d+)T(\d+):(\d+):(\d+)(\.\d+)?(?:Z|([-+])(\d+):(\d+))", text or "")
+    if not parts:
+        return 0.0
+    offset = int(f"{parts[8]}1") * (int(parts[9]) * 3600 + int(parts[10]) * 60) if parts[8] else 0
+    return max(0.0, calendar.timegm(tuple(map(int, parts.groups()[:6]))) + float(parts[7] or 0) - offset)

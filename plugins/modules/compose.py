@@ -62,7 +62,10 @@ options:
       - With O(state=up), return only once every service is healthy, running without a health check, or a one-shot
         that exited 0.
     type: bool
-    default: false
+    default: true
+  stable:
+    description: How long a container with no health check must have been up, counted from its start. By default 3 s.
+    type: raw
   volumes:
     description: With O(state=down), remove the project's volumes too, with their data.
     type: bool
@@ -93,7 +96,6 @@ EXAMPLES = r"""
 - name: Bring the application to its files, and wait until it is healthy
   readyhook.deploy.compose:
     path: /srv/app/compose.yaml
-    wait: true
     timeout: 2m
 
 - name: Bring up two services of a project that has several files, with the newest images

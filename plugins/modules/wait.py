@@ -27,9 +27,9 @@ options:
       - The kinds are C(HOST:PORT), C(tcp://), C(unix://), C(http://), C(https://), C(dns:NAME), C(file:PATH),
         C(cmd:COMMAND), C(kube-api), C(kube-api:URL), C(k8s:KIND/NAME), C(k8s:KIND?selector=LABELS), C(k8s:workloads),
         C(k8s-file:MANIFEST), C(etcd:URL), C(postgres://), C(mysql://), C(galera://), C(redis://), C(valkey://),
-        C(memcached://), C(amqp://), C(rabbit://), C(mongodb://), C(grpc://), C(docker:CONTAINER), C(compose:FILE),
-        C(cni:DIR), C(mesos:URL), C(systemd:UNIT), C(systemd:UNIT?listening=PORT), C(process:NAME),
-        C(process:/PIDFILE), C(interface:NAME) and C(interface:NAME?address=IP).
+        C(memcached://), C(amqp://), C(rabbit://), C(mongodb://), C(kafka://), C(grpc://), C(docker:CONTAINER),
+        C(compose:FILE), C(cni:DIR), C(mesos:URL), C(systemd:UNIT), C(systemd:UNIT?listening=PORT),
+        C(process:NAME), C(process:/PIDFILE), C(interface:NAME) and C(interface:NAME?address=IP).
       - Paths are those of the host.
     type: list
     elements: raw
@@ -54,7 +54,10 @@ options:
     type: bool
     default: false
   stable:
-    description: How long a target must stay ready. The clock starts again at each lapse.
+    description:
+      - How long a target must stay ready. The clock starts again at each lapse.
+      - Without it, a unit, container or pod that has no readiness signal of its own must have been up for a few
+        seconds. V(0) turns that off.
     type: raw
   interval:
     description:
@@ -136,6 +139,11 @@ options:
   password_file:
     description: The file on the host that holds the password.
     type: path
+  query:
+    description:
+      - For PostgreSQL and MySQL, one statement whose first value must be true. It is run read-only, and a table that
+        is missing is waited for.
+    type: str
   min_cluster_size:
     description: The least number of nodes in a Galera cluster.
     type: int

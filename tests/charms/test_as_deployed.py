@@ -27,7 +27,7 @@ FILES = ["etc/contrail/common_cni.env", "etc/contrail/contrail-kubernetes-node/d
 @pytest.fixture(scope="module")
 def old_python(tmp_path_factory):
     requirements = ["-r", ROOT / "charms/cni-node/requirements.txt", "ops[testing]==2.23.*"]
-    for_the_tests = ["hypothesis", "pytest", "pytest-timeout", "trustme"]
+    for_the_tests = ["hypothesis", "pytest", "pytest-timeout", "ruamel.yaml", "trustme"]
     folder = tmp_path_factory.mktemp("old-ops")
     return programs.make_venv(folder, programs.need_python("3.8"), *requirements, *for_the_tests) / "python"
 

@@ -28,7 +28,7 @@ def check(script):
 
 def failure(project, *path, **options):
     with pytest.raises(readyhook.NotReady) as raised:
-        project.up(*path, **options)
+        project.up(*path, **{"stable": None, **options})
     return raised.value.report
 
 
@@ -43,8 +43,8 @@ class Project:
         return self
 
     def up(self, path=None, **options):
-        """Return the outcome and the reason of each step that changed something."""
-        change = readyhook.compose_up(path or self.path, **{"timeout": 60, **options})
+        """Return the outcome and the reason of each step that changed something. What runs counts as up at once."""
+        change = readyhook.compose_up(path or self.path, **{"timeout": 60, "stable": 0, **options})
         steps = {step.name: f"{step.outcome}: {step.reason}" for step in change.steps if step.outcome != "unchanged"}
         assert bool(change) is change.changed is bool(steps)
         return steps

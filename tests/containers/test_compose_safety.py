@@ -327,5 +327,5 @@ def test_a_container_that_only_grows_older_while_compose_reads_the_files_is_desc
 
     monkeypatch.setattr(Engine, "inspect", noting)
     monkeypatch.setattr(Compose, "open", dawdling)
-    assert not readyhook.compose_up(project.path)
+    assert not readyhook.compose_up(project.path, stable=0)
     assert kinds.count("containers") == 1

@@ -7,10 +7,11 @@ import shutil
 import pytest
 
 import readyhook
-from readyhook.attempts.scope import Scope
-from readyhook.composing import watching
+from readyhook.composing.options import UpOptions
+from readyhook.composing.up import Up
 from tests.support.docker import IMAGE
 from tests.support.processes import eventually
+from tests.support.programs import readyhook as run_command
 
 from .projects import COMPLETED, SERVER, Project, check, failure, one_shot, server
 
@@ -63,8 +64,7 @@ def test_only_what_changed_is_recreated(project, docker):
     assert project.up() == {}
 
 
-def test_whatever_was_stopped_paused_or_removed_comes_back(project, docker, monkeypatch):
-    monkeypatch.setattr(watching, "_WATCH", 0.1)
+def test_whatever_was_stopped_paused_or_removed_comes_back(project, docker):
     project.write(
         stopped=server(),
         no_policy=one_shot(SERVER),
@@ -124,8 +124,7 @@ def test_a_file_that_a_one_shot_rewrites_counts_in_the_same_call(project):
     assert project.up()["web"] == f"recreated: {project.folder}/conf changed"
 
 
-def test_a_failed_one_shot_is_an_error_until_it_succeeds(project, monkeypatch):
-    monkeypatch.setattr(watching, "_WATCH", 8)
+def test_a_failed_one_shot_is_an_error_until_it_succeeds(project):
     script = "test -f /shared/mended || { echo bad $$DB_PASSWORD; exit 3; }"
     project.write(job=one_shot(script, volumes=[".:/shared"], environment={"DB_PASSWORD": "hunter22"}))
     for _ in range(2):
@@ -149,32 +148,34 @@ def test_a_projects_secrets_are_masked_in_its_logs(project):
         assert report.targets[0].details == ["log: ***"] * 2
 
 
-def test_a_labelled_one_shot_is_seen_to_its_end(project, monkeypatch):
-    monkeypatch.setattr(watching, "_WATCH", 0.01)
+def test_a_labelled_one_shot_is_seen_to_its_end(project):
     project.write(job=one_shot("sleep 1; exit 143", labels=["readyhook.one-shot=true"]))
-    assert failure(project).targets[0].reason == "job: it exited with code 143"
+    assert failure(project, wait=False, stable=0).targets[0].reason == "job: it exited with code 143"
 
 
-def test_a_one_shot_that_was_running_already_is_seen_to_its_end_too(project, docker, monkeypatch):
+def test_a_one_shot_that_was_running_already_is_seen_to_its_end_too(project, docker):
     project.write(job=one_shot(SERVER, labels=["readyhook.one-shot=true"])).plain_compose("up", "--detach")
-    monkeypatch.setattr(Scope, "sleep", lambda *_: docker("stop", "app-job-1"))
-    assert failure(project).targets[0].reason == "job: it was stopped before it had finished"
+    operation = Up(project.path, UpOptions.of({"wait": False, "timeout": 60}))
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        running = pool.submit(operation.run)
+        eventually(lambda: any("has not finished yet" in each.reason for each in operation.snapshot()))
+        docker("stop", "app-job-1")
+    assert running.exception().report.targets[0].reason == "job: it was stopped before it had finished"
 
 
 def test_a_container_is_watched_while_it_uses_up_its_tries(project):
     project.write(job=one_shot("sleep 0.5; exit 4", restart="on-failure:3"))
-    assert failure(project).targets[0].reason == "job: it exited with code 4"
+    assert failure(project, wait=False).targets[0].reason == "job: it exited with code 4"
 
 
-def test_a_failure_that_came_after_the_call_is_raised_by_the_next(project, docker, monkeypatch):
-    monkeypatch.setattr(watching, "_WATCH", 0.01)
-    monkeypatch.setattr(watching, "_LONGEST_WATCH", 0)
-    script = "until test -f /shared/go; do sleep 0.1; done; echo out of disk; exit 5"
+def test_a_failure_that_came_after_the_call_is_raised_by_the_next(project, docker):
+    script = "sleep 4; until test -f /shared/go; do sleep 0.1; done; echo out of disk; exit 5"
     project.write(job=one_shot(script, volumes=[".:/shared"])).up()
     (project.folder / "go").touch()
     docker("wait", "app-job-1")
     (project.folder / "go").unlink()
-    seen = failure(project).targets[0]
+    # There is no time to watch it for twice as long as it ran.
+    seen = failure(project, stable=0, timeout=8).targets[0]
     assert (seen.reason, seen.details) == ("job: it exited with code 5", ["log: out of disk"])
     assert seen.hint == "it has now been started again"
     assert docker.inspect("app-job-1")["State"]["Running"]
@@ -193,7 +194,7 @@ def test_what_depends_on_a_failed_one_shot_is_not_started_unless_that_is_optiona
 
 
 def test_wait_names_the_service_that_is_not_healthy(project):
-    project.write(web=server(healthcheck=check("echo cold; false"))).up()
+    project.write(web=server(healthcheck=check("echo cold; false"))).up(wait=False)
     eventually(lambda: readyhook.check(f"compose:{project.path}", timeout=30).targets[0].details)
     report = failure(project, wait=True, timeout=4)
     assert report.timed_out
@@ -379,3 +380,24 @@ def test_a_rejected_file_gets_one_line_without_its_values(project, env, settings
     assert cause in str(raised.value)
     assert "hunter22" not in str(raised.value)
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("script", "settings", "reason"),
+    [
+        ("sleep 1; exit 3", {"ports": ["127.0.0.1::80"], "networks": ["default"]}, "web: it exited with code 3"),
+        ("true", {"ports": ["127.0.0.1::80"], "networks": ["default"]}, "web: it is stopped"),
+        ("sleep 1; exit 3", {"restart": "always"}, "web: it has crashed once during the wait, and max_restarts is 0"),
+    ],
+)
+def test_by_default_a_service_that_ends_as_it_starts_is_an_error(project, script, settings, reason):
+    project.write(web=one_shot(script, **settings))
+    with pytest.raises(readyhook.NotReady) as raised:
+        readyhook.compose_up(project.path, max_restarts=0)
+    assert raised.value.report.targets[0].reason == reason
+
+
+def test_without_waiting_a_service_is_only_started(project):
+    project.write(web=server(healthcheck=check("false")))
+    assert run_command("up", project.path, "--no-wait", "--timeout=60").returncode == 0
+    assert run_command("up", project.path, "--timeout=2").returncode == 124

@@ -48,7 +48,7 @@ def test_a_name_is_not_taken_for_the_start_of_an_id(docker):
     assert docker.inspect(start)
     assert look(f"docker:{start}").reason == "there is no such container"
     docker.run("db", SERVER)
-    assert look("docker:db").ready
+    assert look("docker:db", stable=0).ready
 
 
 def test_running_is_not_ready_until_the_health_check_passes(docker):
@@ -161,7 +161,7 @@ def test_a_project_under_another_name_is_pointed_out_and_has_not_gone(project, m
     monkeypatch.setenv("COMPOSE_PROJECT_NAME", "green")
     assert look(target, gone=True).ready
     monkeypatch.setenv("COMPOSE_PROJECT_NAME", "blue")
-    assert look(target).ready
+    assert look(target, stable=0).ready
 
 
 def test_a_file_that_compose_rejects_may_still_be_mended(project):

@@ -20,14 +20,14 @@ class Service:
 
     def __init__(self, system, name):
         self.system, self.name, self.state = system, name, system.folder / "state"
-        self.file, self._log = system.folder / "units" / f"{name}.service", system.folder / f"{name}.log"
-        self._log.touch()
+        self.file, self.log = system.folder / "units" / f"{name}.service", system.folder / f"{name}.log"
+        self.log.touch()
 
     def command(self, word, then="exec sleep 600"):
-        return f"ExecStart=/bin/sh -c 'echo {word} >>{self._log}; {then}'"
+        return f"ExecStart=/bin/sh -c 'echo {word} >>{self.log}; {then}'"
 
     def text(self, word="one", *settings, **more):
-        reload = f"ExecReload=/bin/sh -c 'echo reloaded >>{self._log}'"
+        reload = f"ExecReload=/bin/sh -c 'echo reloaded >>{self.log}'"
         return "\n".join(["[Service]", self.command(word, **more), reload, *settings, ""])
 
     def write(self, *words, **more):
@@ -47,8 +47,8 @@ class Service:
         return done.returncode, done.stderr
 
     def logged(self, *words):
-        eventually(lambda: len(self._log.read_text().split()) >= len(words))
-        assert tuple(self._log.read_text().split()) == words
+        eventually(lambda: len(self.log.read_text().split()) >= len(words))
+        assert tuple(self.log.read_text().split()) == words
 
     @property
     def due(self):
@@ -275,7 +275,7 @@ def test_the_module(new, tmp_path, host_python):
             {"name": name, "readyhook.deploy.restart": restart, "ignore_errors": True},
         ]
 
-    ready = [{"target": f"file:{new.file}", "expect_text": "two"}]
+    ready = [{"target": f"file:{new.log}", "expect_text": "two"}]
     play = [*tasks("dies", new.text(then="exit 3")), *tasks("runs", new.text("two"), ready=ready, stable=0.05)]
     hosts = {"target": {**ansible.LOCAL, "ansible_python_interpreter": str(python), "ansible_remote_tmp": "/run"}}
     run = ansible.run_tasks(tmp_path, play, hosts=hosts).succeeded()

@@ -27,8 +27,11 @@ def thing(kind, name, api_version=None, labels=None, **fields):
 
 
 def pod_spec(container=None, **spec):
+    # Unless it really runs, it has a probe, and so is ready as soon as a test says so.
+    container = container or {}
+    probe = {} if "command" in container else {"readinessProbe": {"tcpSocket": {"port": 80}}}
     # With no kubelet to confirm it, only a pod without a grace period can be deleted.
-    containers = [{"name": "main", "image": "example.test/app:1", **(container or {})}]
+    containers = [{"name": "main", "image": "example.test/app:1", **probe, **container}]
     return {"containers": containers, "terminationGracePeriodSeconds": 0, **spec}
 
 

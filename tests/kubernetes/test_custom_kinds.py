@@ -1,13 +1,15 @@
 """The ways in which operators write a status."""
 
 import json
+import time
 
 import pytest
 
 import readyhook
 from readyhook.kubernetes.resources import WORKLOAD_GENERATION, Item, Resource
 from readyhook.kubernetes.status import readiness
-from tests.kubernetes.space import conditions
+from readyhook.kubernetes.status.custom import staleness
+from tests.kubernetes.space import conditions, definition, thing
 
 READY = conditions(Ready=True)
 
@@ -216,3 +218,44 @@ def test_when_we_cannot_tell_the_hint_has_an_expect_that_fits(status, tmp_path):
         (tmp_path / "object.json").write_text(json.dumps({"metadata": {"generation": 2}, "status": content}))
         report = readyhook.check(f"file:{tmp_path}/object.json", expect=hint.partition("with expect: ")[2])
         assert report.targets[0].state == state
+
+
+@pytest.mark.parametrize(
+    ("status", "spec", "reason"),
+    [
+        ({"instances": 3, "readyInstances": 1}, {}, "its readyInstances is 1 of 3"),
+        ({"instances": 2, "readyInstances": 2}, {"instances": 3}, "its readyInstances is 2 of 3"),
+        ({"totalNodes": 2, "availableNodes": 0}, {}, "its availableNodes is 0 of 2"),
+        ({"proxy": {"ready": 1}}, {"proxy": {"size": 2}}, "its proxy.ready is 1 of 2"),
+        ({"instances": 3, "readyInstances": 3, "notReadyInstances": 0}, {}, "Ready is True"),
+        ({"lastReconciledGeneration": 1}, {}, "its controller has not seen the latest change"),
+        ({"version": "15.4"}, {"version": "16"}, "its status has version 15.4, and its spec 16"),
+        ({"version": "v16.1-debian"}, {"version": "16"}, "Ready is True"),
+        ({"version": "16.1"}, {"version": "latest"}, "Ready is True"),
+    ],
+)
+def test_its_own_counts_and_versions_speak_against_ready(status, spec, reason):
+    assert judged({"conditions": READY, **status}, **spec).reason == reason
+
+
+@pytest.mark.slow
+def test_a_status_from_before_the_change_waits_for_the_operator(space):
+    group = f"{space.name}.example.test"
+    store, target = thing("Store", "db", f"{group}/v1", spec={"memory": "1Gi"}), f"k8s:store.{group}/db"
+    space.create(definition("Store", group), store)
+    space.patch(store, status={"conditions": READY})
+    # The server's record has whole seconds.
+    time.sleep(1.1)
+    space.patch(store, metadata={"labels": {"colour": "red"}})
+    assert space.shows(target, "Ready is True")
+    space.patch(store, spec={"memory": "2Gi"})
+    assert space.check(target)[1:3] == ("waiting", "its status is from before the latest change")
+    space.patch(store, status={"memory": "2Gi"})
+    assert space.check(target).ready
+
+
+def test_an_operator_that_has_nothing_to_write_holds_a_wait_up_for_half_a_minute():
+    item = Item(
+        Resource("a.test", "v1", "", "A"), {"metadata": {"generation": 2}}, "1970-01-01T00:01:00Z", "1970-01-01"
+    )
+    assert [bool(staleness.by_time(item, now)) for now in (89, 90)] == [True, False]

@@ -61,4 +61,4 @@ ANYTHING = st.recursive(
 def test_a_status_of_any_shape_gets_a_verdict(status, resource, condition):
     item = Item(resource, {"status": status})
     assert readiness.judge(item, condition).reason
-    assert pod_causes.of_scheduled(item, [], lambda *_: False)
+    assert pod_causes.of_scheduled(item, [], lambda *_: False, view=None)

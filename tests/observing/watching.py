@@ -53,7 +53,7 @@ def targets(found):
 
 def met(enter, wanted, *flags, program=READYHOOK):
     """Those of the targets that a single look finds ready."""
-    command = [*enter, *program, "wait", "--once", "--timeout=60", "--format=json", *flags, *wanted]
+    command = [*enter, *program, "wait", "--once", "--stable=0", "--timeout=60", "--format=json", *flags, *wanted]
     report = json.loads(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE).stdout)
     return {each["target"] for each in report["targets"] if each["state"] == "ready"}
 

@@ -18,6 +18,21 @@ from .programs import need, need_namespaces
 IMAGE = "busybox:local"
 
 
+def busybox_archive(files=None):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
+        tar.add(need("busybox"), "bin/busybox")
+        for applet in ["sh", "cat", "cp", "env", "httpd", "mkdir", "sleep", "test", "touch", "true"]:
+            link = tarfile.TarInfo(f"bin/{applet}")
+            link.type, link.linkname = tarfile.SYMTYPE, "busybox"
+            tar.addfile(link)
+        for path, text in (files or {}).items():
+            entry = tarfile.TarInfo(path)
+            entry.size, entry.mode = len(text.encode()), 0o755
+            tar.addfile(entry, io.BytesIO(text.encode()))
+    return archive.getvalue()
+
+
 class Engine:
     def __init__(self, folder, process):
         self.host = f"unix://{folder}/docker.sock"
@@ -48,19 +63,8 @@ class Engine:
 
     def import_image(self, name, files=None):
         """Make an image of the host's busybox and these executable files."""
-        archive = io.BytesIO()
-        with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
-            tar.add(need("busybox"), "bin/busybox")
-            for applet in ["sh", "cat", "cp", "env", "httpd", "mkdir", "sleep", "test", "touch", "true"]:
-                link = tarfile.TarInfo(f"bin/{applet}")
-                link.type, link.linkname = tarfile.SYMTYPE, "busybox"
-                tar.addfile(link)
-            for path, text in (files or {}).items():
-                entry = tarfile.TarInfo(path)
-                entry.size, entry.mode = len(text.encode()), 0o755
-                tar.addfile(entry, io.BytesIO(text.encode()))
         command = ["--change", 'CMD ["/entrypoint"]'] if "entrypoint" in (files or {}) else []
-        self("import", *command, "-", name, input=archive.getvalue())
+        self("import", *command, "-", name, input=busybox_archive(files))
 
     def clear(self):
         ids = self("ps", "--all", "--quiet").split()

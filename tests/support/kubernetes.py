@@ -1,4 +1,4 @@
-"""A real Kubernetes control plane on loopback. It has no kubelet, so tests report on pods themselves."""
+"""A real Kubernetes control plane on loopback. Unless `node.py` adds a kubelet, tests report on pods themselves."""
 
 import contextlib
 import http.client
@@ -14,17 +14,38 @@ from pathlib import Path
 import trustme
 
 from . import fakes
-from .processes import accepts, eventually, free_port, running
+from .processes import eventually, free_port, running
 from .programs import need
 
 # Each user's token is NAME-token. Only admin has any rights until a test grants some.
 USERS = {"admin": "system:masters", "nobody": "", "limited": ""}
+RUNNING_POD = {
+    "phase": "Running",
+    "conditions": [{"type": name, "status": "True"} for name in ("PodScheduled", "Ready")],
+    "containerStatuses": [{"name": "main", "ready": True, "state": {"running": {"startedAt": "2020-01-01T00:00:00Z"}}}],
+    "podIP": "192.0.2.1",
+    "podIPs": [{"ip": "192.0.2.1"}],
+}
+
+
+def forward(*ends):
+    other = dict(zip(ends, ends[::-1]))
+    for end in ends:
+        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    while True:
+        source = select.select(ends, [], [])[0][0]
+        data = source.recv(65536)
+        if not data:
+            return
+        other[source].sendall(data)
 
 
 class ControlPlane:
     """`kubeconfig` exists from the start, but `ca_file` only once the API server has written it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, enter=()):
+        """`enter` is the start of a command that runs in the network which it is to be in."""
+        self._enter = enter
         for program in "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl":
             need(program)
         self.folder = Path(folder)
@@ -65,19 +86,11 @@ class ControlPlane:
     def relay(self):
         """Yield a TCP relay to the API server, with a `kubeconfig` for it. Its `requests` are its connections."""
 
-        def forward(client, _server):
+        def relay(client, _server):
             with socket.create_connection(("127.0.0.1", self.port)) as upstream:
-                other = {client: upstream, upstream: client}
-                for end in other:
-                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                while True:
-                    source = select.select(list(other), [], [])[0][0]
-                    data = source.recv(65536)
-                    if not data:
-                        return
-                    other[source].sendall(data)
+                forward(client, upstream)
 
-        with fakes.tcp_server(forward) as server:
+        with fakes.tcp_server(relay) as server:
             server.kubeconfig = self.folder / f"relay-{server.port}.kubeconfig"
             server.kubeconfig.write_text(self.kubeconfig.read_text().replace(self.url, f"https://{server.address}"))
             yield server
@@ -93,7 +106,7 @@ class ControlPlane:
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
         )
-        eventually(lambda: accepts(int(self._etcd_url.rpartition(":")[2])))
+        eventually(lambda: "serving" in (self.folder / "etcd.log").read_text())
 
     def start_api(self):
         """Return at once, while the server is still starting."""
@@ -108,6 +121,7 @@ class ControlPlane:
             "--token-auth-file=tokens.csv",
             "--client-ca-file=clients.crt",
             "--authorization-mode=RBAC",
+            "--kubelet-preferred-address-types=InternalIP",
             "--service-cluster-ip-range=127.77.0.0/16",
             "--service-account-key-file=accounts.key",
             "--service-account-signing-key-file=accounts.key",
@@ -183,10 +197,8 @@ class ControlPlane:
 
     def report(self, pod, **status):
         """Do a kubelet's part: by default, say that the pod is running and ready."""
-        ready = [{"type": name, "status": "True"} for name in ("PodScheduled", "Ready")]
-        address = {"podIP": "192.0.2.1", "podIPs": [{"ip": "192.0.2.1"}]}
         path = "/api/v1/namespaces/{namespace}/pods/{name}/status".format(**pod["metadata"])
-        return self.request("PATCH", path, {"status": status or {"phase": "Running", "conditions": ready, **address}})
+        return self.request("PATCH", path, {"status": status or RUNNING_POD})
 
     def exchange(self, method, path, body=None):
         """Return the status and the text of the reply."""
@@ -203,7 +215,7 @@ class ControlPlane:
 
     def _start(self, program, *flags):
         stack = self._stops[program] = contextlib.ExitStack()
-        command = [need(program), *flags]
+        command = [*self._enter, need(program), *flags]
         self.processes[program] = stack.enter_context(running(command, self.folder / f"{program}.log", cwd=self.folder))
 
 

@@ -212,3 +212,24 @@ def test_an_unread_reply_can_be_collected_after_its_connection():
     connection.reader.raw.close()
     response._raw.close()
     assert response._raw.closed
+
+
+@pytest.mark.parametrize(
+    ("path", "location", "kind", "options", "ready"),
+    [
+        ("/health", "/login?next=/health", "text/html", {}, False),
+        ("/api/v1/status", "/maintenance", "text/html; charset=utf-8", {}, False),
+        ("/-/ready", "{other}/-/ready", "application/json", {}, False),
+        ("/health", "/health/", "text/html", {}, True),
+        ("/healthz", "/state.json", "application/json", {}, True),
+        ("/health", "/login", "text/html", {"expect_text": "Welcome"}, True),
+        ("/", "/login", "text/html", {}, True),
+        ("/already", "{other}/", "text/html", {}, True),
+    ],
+)
+def test_a_health_check_that_is_sent_elsewhere_is_not_health(path, location, kind, options, ready):
+    page = 200, "Welcome", {"Content-Type": kind}
+    with fakes.http_server(page) as other:
+        with fakes.http_server((302, "", {"Location": location.format(other=other.url)}), page) as server:
+            seen = look(server.url + path, **options)
+        assert (seen.ready, "says nothing of its health" in seen.reason) == (ready, not ready)

@@ -1,6 +1,4 @@
 import contextlib
-import select
-import socket
 
 import pytest
 
@@ -44,26 +42,6 @@ def test_a_login(node, monkeypatch):
 def test_it_waits_for_the_database_that_is_named(node):
     target = f"mysql://root@/shop?unix_socket={node.folder}/sock"
     wait_through(target, "Unknown database 'shop' (1049)", lambda: node.sql("CREATE DATABASE shop"))
-
-
-def test_polling_does_not_get_this_host_blocked(node):
-    """The server counts broken handshakes, but not those from 127.0.0.1, so a relay comes from another address."""
-
-    def relay(client, _server):
-        with socket.create_connection(("127.0.0.1", node.port), source_address=("127.0.0.2", 0)) as server:
-            while True:
-                source = select.select([client, server], [], [])[0][0]
-                data = source.recv(65536)
-                if not data:
-                    return
-                (server if source is client else client).sendall(data)
-
-    with fakes.tcp_server(relay) as front:
-        assert all(look(f"mysql://{front.address}").ready for _ in range(10))
-        # Leaving after the greeting, as a plain port check does, is what gets a host blocked.
-        wait_for_block = readyhook.target(lambda: look(front.address) and not look(f"mysql://{front.address}"))
-        readyhook.wait(wait_for_block, timeout=30)
-        assert "is blocked because of many connection errors" in look(f"mysql://{front.address}").reason
 
 
 @pytest.mark.parametrize("credentials", ["", "monitor:s3cr3t%2Fpw@"])

@@ -33,6 +33,16 @@ def _method(value: object, name: str) -> str:
     return str(value).upper()
 
 
+def _query(value: object, name: str) -> str | None:
+    """It runs in a read-only transaction, which only a second statement could end."""
+    query = (text(value, name) or "").strip().rstrip("; \t\r\n")
+    if ";" in query:
+        raise UsageError(f"{name} must be one statement, with no semicolon inside it, not even in quotes")
+    if not re.match(r"(?i)(?:\s|\(|--[^\n]*\n)*(select|with|show|values|table)\b", query):
+        raise UsageError(f"{name} must begin with SELECT, WITH, SHOW, VALUES or TABLE, since a wait changes nothing")
+    return query
+
+
 def _timeout(value: object, name: str) -> float:
     if not durations.seconds(value, name):
         raise UsageError("timeout must be more than 0; for a single attempt use once, or check()")
@@ -75,7 +85,9 @@ class Options(Table):
 
     name = Option(text, None)
     gone = switch("wait for evidence of absence instead")
-    stable = Option(durations.seconds, 0.0, "DURATION", "how long a target must stay ready")
+    stable: Option[float | None] = Option(
+        durations.seconds, None, "DURATION", "how long a target must stay ready; 0 trusts what has only just started"
+    )
     interval: Option[float | None] = Option(durations.positive, None, "DURATION", "a fixed pause between attempts")
     max_restarts: Option[int | None] = Option(
         count, None, "N", "fail once a container, unit or pod has crashed more often than this during the wait"
@@ -99,6 +111,7 @@ class Options(Table):
         expectations.expressions, (), "EXPRESSION", "fail at once if the JSON meets this", repeats=True, group=_REPLIES
     )
     keep_reply = switch("put what made a target ready in its JSON report", group=_REPLIES)
+    query = Option(_query, None, "SQL", "a query whose first value must be true", group=_REPLIES)
     min_cluster_size = Option(_count, 0, "N", "the least number of Galera nodes", group=_REPLIES)
     headers = Option(
         _headers,

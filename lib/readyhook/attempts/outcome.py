@@ -28,6 +28,8 @@ class Outcome(NamedTuple):
     by_request: bool = False
     # With `keep_reply`, the JSON or text that made it ready. The loop masks the probe's secrets in it.
     reply: object = None
+    # The seconds after which it will be ready, if it only stays as it is.
+    ready_in: float = 0.0
 
 
 class NotYet(Exception):

@@ -8,6 +8,7 @@ import time
 from typing import Any, Callable, Hashable, Iterator, TypeVar, cast
 
 from .clock import REAL_CLOCK, Clock
+from .recent_restart import RecentRestart
 
 T = TypeVar("T")
 
@@ -25,6 +26,8 @@ class Scope:
         # The reason to report if the work never gets past its present step.
         self.stage = "no answer"
         self.requests = 0
+        # The least seconds before the server that it has met should be connected to again.
+        self.rest = 0.0
         self.cancelled = False
         # Unlike a socket, a child would outlive this process.
         self.starts_children = False
@@ -85,6 +88,7 @@ class Session(Scope):
         super().__init__(deadline, clock)
         # Each target gets a single attempt, so nothing is worth watching.
         self.once = once
+        self.restart: RecentRestart | None = None
         self._shared: dict[Hashable, Any] = {}
         self._sharing = threading.RLock()
         self._closers: list[Callable[[], object]] = []

@@ -20,6 +20,7 @@ class TargetOptions(TypedDict, total=False):
     expect: str | Sequence[str] | None
     fail_if: str | Sequence[str] | None
     keep_reply: bool | None
+    query: str | None
     min_cluster_size: int | str | None
     headers: str | Sequence[str] | Mapping[str, str | int] | None
     method: str | None

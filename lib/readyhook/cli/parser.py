@@ -36,6 +36,9 @@ class Parser(argparse.ArgumentParser):
                 settings["metavar"] = None if option.choices else option.metavar
             if option.help:
                 groups[heading].add_argument(*option.flags, dest=name, help=option.help, **settings)
+            if option.help and option.default is True:
+                opposite = f"--no-{option.flags[-1][2:]}"
+                groups[heading].add_argument(opposite, dest=name, action="store_false", default=None, help="do not")
 
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
         """Parse flags and positional arguments in any order. Raises UsageError."""

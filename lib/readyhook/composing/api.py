@@ -22,20 +22,22 @@ def compose_up(
     services: str | Sequence[str] = (),
     pull: bool = False,
     build: bool = False,
-    wait: bool = False,
+    wait: bool = True,
+    stable: float | str | None = None,
     max_restarts: int | None = None,
     timeout: float | str = TIMEOUT,
     dry_run: bool = False,
 ) -> ComposeChange:
     """Bring a Compose project to its files. Call it every time: it does nothing if nothing has changed.
 
-        change = readyhook.compose_up("/srv/app/compose.yaml", wait=True)
+        change = readyhook.compose_up("/srv/app/compose.yaml")
 
-    `path` is a file, several, or a folder, which stands for the files that Compose would read there. With `wait` it
-    returns only once every service is ready. `timeout` covers all of it, image pulls included.
+    `path` is a file, several, or a folder, which stands for the files that Compose would read there. It returns
+    once every service is ready, unless `wait` is false. A container with no health check is ready when it has been up
+    for 3 s, or for `stable`. `timeout` covers all of it, image pulls included.
 
     Raises UsageError if Compose rejects the files or the project has more than were named, and NotReady if the engine
-    is down, Compose or a one-shot fails, or the time is up.
+    is down, Compose or a service fails, or the time is up.
     """
     return Up(path, UpOptions.of(UpOptions.among(locals()))).run()
 

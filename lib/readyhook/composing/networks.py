@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 from typing import Any, Collection, Mapping, Sequence
 
-from ..docker import containers as docker_containers
+from .. import durations
 from ..docker.compose_project import Project, Service, label
 from ..docker.containers import Container
 from ..docker.engine import Engine
@@ -79,7 +79,7 @@ class Networks:
             key,
         ):
             return False
-        made = docker_containers.seconds(network.get("Created"))
+        made = durations.timestamp(network.get("Created"))
         # A container that is older than the network says nothing about it.
         witnesses = [each for name in self.users([key]) for each in found[name] if each.created > made]
         witnesses = [each for each in witnesses if network["Name"] in each.networks]

@@ -7,7 +7,7 @@ from typing import Sequence
 
 from .. import durations
 from ..errors import UsageError
-from ..options import Option, Table, count, path, switch, text, texts
+from ..options import Option, Table, count, flag, path, switch, text, texts
 
 TIMEOUT = 300.0
 
@@ -38,7 +38,10 @@ class Options(Table):
 
 
 class UpOptions(Options):
-    wait = switch("return only once every service is ready")
+    wait = Option(flag, True, "", "return only once every service is ready; this is the default")
+    stable: Option[float | None] = Option(
+        durations.seconds, None, "DURATION", "how long a container with no health check must have been up (3 s)"
+    )
     pull = switch("pull the images even if they are there")
     build = switch("build the images even if they are there")
     max_restarts = Option(count, None, "N", "fail once a container that is waited for has crashed more often than this")

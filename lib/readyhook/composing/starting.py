@@ -6,13 +6,12 @@ A plain `up` would run every finished one-shot again. So Compose is given only t
 
 from __future__ import annotations
 
-import time
 from typing import Callable, Mapping, NamedTuple, Sequence
 
 from ..attempts.outcome import FAILED, READY, Outcome
-from ..docker import compose_project, readiness
+from ..docker import compose_project
 from ..docker.compose_project import Project, Service
-from ..docker.containers import Container, Crashes, Ending, any_up
+from ..docker.containers import Container, Ending, any_up
 from ..docker.engine import Engine
 from .change import STARTED, UNCHANGED, Step
 from .operation import Operation
@@ -48,9 +47,8 @@ def step_for(engine: Engine, project: Project, name: str, containers: Sequence[C
 
 
 class Starter:
-    def __init__(self, operation: Operation, crashes: Crashes) -> None:
-        self._operation, self._crashes = operation, crashes
-        self._watch = Watch(operation, crashes)
+    def __init__(self, operation: Operation, watch: Watch) -> None:
+        self._operation, self._watch = operation, watch
         self._met: set[_Condition] = set()
 
     def start(self, plan: Plan, found: Mapping[str, Sequence[Container]], renew: Callable[[list[str]], Plan]) -> None:
@@ -77,7 +75,7 @@ class Starter:
                 left = list(plan.names)
             if left:
                 found = plan.project.containers(operation.engine, plan.project.services)
-        self._watch.see_out(plan.project)
+        self._watch.wait_for_one_shots(plan.project)
 
     def _take(self, plan: Plan, steps: Sequence[Step], found: Mapping[str, Sequence[Container]]) -> set[str]:
         """Return the services that were started."""
@@ -85,21 +83,19 @@ class Starter:
         names = [step.name for step in steps if step.outcome == STARTED]
         # An earlier run may have left a one-shot unfinished.
         unfinished = [step.name for step in steps if step.name in project.one_shots and any_up(found[step.name])]
-        patience = {name: self._watch.patience(project, name, found[name]) for name in names + unfinished}
+        for name in names + unfinished:
+            self._watch.note_start(project, name, found[name])
         for step in steps:
             # Noted before it is taken: one that fails half way has still changed something.
             operation.journal.note(step)
         for container in (each for name in names for each in found[name]):
             if container.status == "paused":
                 operation.order(container.id, "unpause")
-            elif not container.is_up:
-                self._crashes.count_all(container)
         if names:
             words = ["up", "--detach", "--no-deps", "--no-recreate", "--no-build", *operation.operands(names)]
             operation.command(*words, override=plan.override(may_pull=False))
-        for name, seconds in patience.items():
+        for name in names + unfinished:
             operation.journal.done(name)
-            self._watch.until[name] = time.monotonic() + seconds
         return set(names)
 
     def _conditions(self, plan: Plan, service: Service, step: Step) -> set[_Condition]:
@@ -112,7 +108,7 @@ class Starter:
             if name in plan.project.services and dependency.condition != compose_project.STARTED
             if step.outcome != UNCHANGED
             or service.name in plan.deferred
-            or (dependency.condition == compose_project.COMPLETED and name in self._watch.until)
+            or (dependency.condition == compose_project.COMPLETED and name in self._watch.started)
         }
 
     def _await_any(self, project: Project, groups: Sequence[set[_Condition]]) -> bool:
@@ -129,12 +125,13 @@ class Starter:
             return min(faults, key=lambda outcome: (outcome.state != FAILED, not outcome.details))
 
         self._operation.wait(look)
-        return any(name in project.one_shots and name in self._watch.until for name, _ in self._met - before)
+        return any(name in project.one_shots and name in self._watch.started for name, _ in self._met - before)
 
     def _judge(self, project: Project, condition: _Condition, engine: Engine) -> Outcome:
         name = condition.service
-        outcome = readiness.judge(engine, project, [name], self._crashes)
+        found = project.containers(engine, [name])
+        outcome = self._watch.verdict(engine, project, found)
         if condition.required or outcome.state == READY:
             return outcome
-        unhealthy = any(each.health == "unhealthy" for each in project.containers(engine, [name])[name])
+        unhealthy = any(each.health == "unhealthy" for each in found[name])
         return Outcome(READY, "it is optional") if unhealthy or outcome.state == FAILED else outcome

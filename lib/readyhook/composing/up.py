@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any, Mapping, Sequence
 
 from ..attempts.outcome import FAILED, Outcome
-from ..docker import readiness
 from ..docker.compose_project import Project, label
-from ..docker.containers import Container, Crashes
+from ..docker.containers import Container
 from ..docker.lookahead import Lookahead
 from ..errors import UsageError
 from . import injected, ownership, planning, rehearsal, repairs, starting
@@ -16,6 +15,7 @@ from .operation import Operation, OperationFailed
 from .options import UpOptions
 from .planning import Plan
 from .rehearsal import PendingFile
+from .watching import Watch
 
 _MOST_ROUNDS = 3
 _ORPHANED = "it is no longer in the file"
@@ -26,7 +26,7 @@ class Up(Operation):
         """`pending` is for a dry run."""
         super().__init__(path, options)
         self._options, self._pending = options, pending
-        self._crashes = Crashes(options.max_restarts)
+        self._watch = Watch(self, options)
         self._converger = Converger(self, options)
         self._ahead = Lookahead(self.scope.deadline, self._endpoint, self.source)
         self._injected: dict[str, dict[str, str]] = {}
@@ -49,7 +49,7 @@ class Up(Operation):
             # One of them may have had a name that is now free again.
             if orphans and repairs.mend(self, self._project, found):
                 found = self._project.containers(self.engine, self._project.services)
-            starting.Starter(self, self._crashes).start(plan, found, self._renew)
+            starting.Starter(self, self._watch).start(plan, found, self._renew)
             if acted:
                 self._reload()
             if not self._files_moved:
@@ -57,9 +57,11 @@ class Up(Operation):
         else:
             raise OperationFailed(Outcome(FAILED, "its files keep changing while it is brought up"))
         project = self._project
+        if self.change:
+            found = project.containers(self.engine, project.services)
         if self._options.wait:
-            self.wait(lambda engine: readiness.judge(engine, project, project.services, self._crashes))
-        self.journal.list_containers(project.containers(self.engine, project.services) if self.change else found)
+            found = self._watch.until_all_are_ready(project, found)
+        self.journal.list_containers(found)
 
     def _adopt(self, project: Project) -> None:
         for name in project.providers:

@@ -1,86 +1,102 @@
-"""Watch the containers that were started for a failure. Nothing marks one as a one-shot until it exits."""
+"""Wait for the containers that were started. Nothing marks one as a one-shot until it exits."""
 
 from __future__ import annotations
 
-import math
-import time
-from typing import Sequence
+from typing import Callable, Mapping, Sequence
 
-from ..attempts.outcome import FAILED, Outcome
+from ..attempts.outcome import FAILED, READY, Outcome
 from ..docker.compose_project import Project
-from ..docker.containers import Container, Crashes, Ending
-from .operation import Operation, OperationFailed
+from ..docker.containers import Container
+from ..docker.engine import Engine
+from ..services import container as adapter
+from ..services import project as project_verdicts
+from ..services.judge import Judge
+from ..services.state import Phase, Signal
+from .operation import Operation
+from .options import UpOptions
 
-# How long a new container that may be a one-shot is watched for a failure, and how long at most one that failed before.
-_WATCH = 2.0
+# How long at most a container that failed before is watched for another failure.
 _LONGEST_WATCH = 20.0
+
+Found = Mapping[str, Sequence[Container]]
 
 
 class Watch:
-    def __init__(self, operation: Operation, crashes: Crashes) -> None:
-        self._operation, self._engine, self._crashes = operation, operation.engine, crashes
-        # Until when each service is watched.
-        self.until: dict[str, float] = {}
+    def __init__(self, operation: Operation, options: UpOptions) -> None:
+        self._operation = operation
+        self._judge = Judge(operation.scope.clock, settle=options.stable, max_restarts=options.max_restarts)
+        # The services that were started and have yet to be seen past an early failure.
+        self.started: set[str] = set()
         # The last failure of each service that runs for too long for us to see whether it fails again.
         self._unresolved: dict[str, Outcome] = {}
 
-    def patience(self, project: Project, name: str, containers: Sequence[Container]) -> float:
-        """Return how long to watch a service, given its containers as they are before their start."""
-        if name in project.one_shots:
-            return math.inf
+    def note_start(self, project: Project, name: str, containers: Sequence[Container]) -> None:
+        """They are as they were before the start."""
+        self.started.add(name)
         for container in containers:
-            failed = container.status == "exited" and container.ending(self._engine) is Ending.FAILED
-            if failed and not container.looks_like_a_service:
-                # One that outlives its last run by far has got past whatever ended that.
-                seconds = _WATCH + 2 * max(0, container.finished - container.started)
-                if seconds <= min(_LONGEST_WATCH, self._operation.scope.remaining() - _WATCH):
-                    return seconds
-                self._unresolved[name] = container.failure(self._engine)
-        return _WATCH
+            if not container.is_up:
+                self._judge.count_from(container.id)
+            lasting = 0.0 if name in project.one_shots else self._time_to_outlive(name, container)
+            self._judge.note_start(container.id, lasting=lasting)
 
-    def see_out(self, project: Project) -> None:
-        """Raise the failure of a one-shot."""
-        while self.until:
-            for name, containers in project.containers(self._engine, self.until).items():
-                if not self._is_undecided(project, name, containers):
-                    del self.until[name]
-            if self.until:
-                jobs = ", ".join(name for name in self.until if name in project.one_shots)
-                others = f"watching {', '.join(self.until)} for an early failure"
-                self._operation.announce(f"waiting for {jobs} to finish" if jobs else others)
-                self._operation.scope.sleep(0.05)
-        self._operation.announce_routine()
+    def verdict(self, engine: Engine, project: Project, found: Found) -> Outcome:
+        return project_verdicts.verdict(engine, project, found, self._judge)
 
-    def _is_undecided(self, project: Project, name: str, containers: Sequence[Container]) -> bool:
-        certain, scope = name in project.one_shots, self._operation.scope
-        for failure in filter(None, (self._failure(each, certain) for each in containers)):
-            if name not in project.optional:
-                raise _failed(name, failure)
-            self._operation.warn(f"{name}, which is optional, has failed: {failure.reason}")
-            return False
-        undecided = [each for each in containers if each.status in ("running", "restarting")]
-        if not certain:
-            undecided = [each for each in undecided if not each.looks_like_a_service]
-        # One that is using up its tries has yet to show whether it has failed.
-        until = self.until[name] + _LONGEST_WATCH * any(each.is_retrying(_WATCH) for each in undecided)
-        if undecided and (certain or time.monotonic() < min(until, scope.deadline - 0.5)):
-            restarts = max(each.restarts for each in undecided)
-            so_far = f", after {restarts} failed {'try' if restarts == 1 else 'tries'}" if restarts else ""
-            scope.stage = f"{name}: it has not finished yet{so_far}"
-            return True
-        if undecided and name in self._unresolved:
-            raise _failed(name, self._unresolved[name]._replace(hint="it has now been started again"))
-        return False
+    def wait_for_one_shots(self, project: Project) -> None:
+        """Raise the failure of a container that is a one-shot, or may be. Also for a call that does not wait."""
+        if self.started:
+            self._wait(project, sorted(self.started), lambda engine, found: self._of_one_shots(engine, project, found))
+        self.started.clear()
 
-    def _failure(self, container: Container, certain: bool) -> Outcome | None:
-        if container.status != "exited":
-            return self._crashes.failure(container, self._engine)
-        self._operation.journal.lasted(container)
-        ending = container.ending(self._engine, one_shot=certain)
-        if ending is Ending.STOPPED and certain:
-            return Outcome(FAILED, "it was stopped before it had finished")
-        return container.failure(self._engine) if ending is Ending.FAILED else None
+    def until_all_are_ready(self, project: Project, found: Found) -> Found:
+        """`found` is recent, and spares an unchanged project a second look. Return the containers as they are then."""
+        if self.verdict(self._operation.engine, project, found).state == READY:
+            return found
+        return self._wait(project, list(project.services), lambda engine, now: self.verdict(engine, project, now))
 
+    def _wait(self, project: Project, names: list[str], verdict: Callable[[Engine, Found], Outcome]) -> Found:
+        latest: dict[str, Sequence[Container]] = {}
 
-def _failed(service: str, outcome: Outcome) -> OperationFailed:
-    return OperationFailed(outcome._replace(reason=f"{service}: {outcome.reason}"))
+        def look(engine: Engine) -> Outcome:
+            found = project.containers(engine, names)
+            latest.update(found)
+            return verdict(engine, found)
+
+        self._operation.wait(look)
+        return latest
+
+    def _time_to_outlive(self, name: str, container: Container) -> float:
+        """One that outlives by far the run in which it failed has got past whatever ended that."""
+        if container.status != "exited" or container.looks_like_a_service:
+            return 0.0
+        state = adapter.read(container, self._operation.engine)
+        if state.phase is not Phase.FAILED:
+            return 0.0
+        seconds = round(self._judge.settle + 2 * max(0, container.finished - container.started), 1)
+        if seconds <= min(_LONGEST_WATCH, self._operation.scope.remaining() - self._judge.settle):
+            return seconds
+        self._unresolved[name] = Outcome(FAILED, state.words, "it has now been started again", state.details())
+        return 0.0
+
+    def _of_one_shots(self, engine: Engine, project: Project, found: Found) -> Outcome:
+        faults = []
+        for name, container in ((name, each) for name, containers in found.items() for each in containers):
+            outcome = self._as_a_one_shot(engine, container, is_known=name in project.one_shots)
+            if outcome.state == FAILED and name in project.optional:
+                self._operation.warn(f"{name}, which is optional, has failed: {outcome.reason}")
+            elif outcome.state != READY:
+                faults.append((name, outcome))
+            elif container.is_up and name in self._unresolved:
+                faults.append((name, self._unresolved[name]))
+        return project_verdicts.summed_up(faults)
+
+    def _as_a_one_shot(self, engine: Engine, container: Container, *, is_known: bool) -> Outcome:
+        """What is plainly a service counts as ready here, unless it has failed."""
+        state = adapter.read(container, engine, one_shot=is_known)
+        if container.status == "exited":
+            self._operation.journal.lasted(container)
+        if not is_known and state.phase is Phase.RUNNING:
+            state = state._replace(signal=Signal.NONE)
+        outcome = self._judge.verdict(state)
+        is_a_service = container.looks_like_a_service or container.retries_without_end or not container.is_up
+        return Outcome(READY, "") if is_a_service and not is_known and outcome.state != FAILED else outcome

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import time
 from typing import Any, Mapping, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -15,6 +16,7 @@ from ..attempts.scope import Scope
 from ..errors import UsageError
 from ..net import http_client, tls, urls
 from ..net.faults import Denied
+from ..net.server_clock import ServerClock
 from ..redaction import mask_url
 
 _DEFAULT_HOST = "unix:///var/run/docker.sock"
@@ -85,6 +87,10 @@ class Refused(NotYet):
     """The engine answered with an error."""
 
 
+class Asleep(NotYet):
+    """The engine is not running, and a connection would start it."""
+
+
 class Engine:
     """One thread's talk with the engine. Its methods raise NotYet.
 
@@ -94,6 +100,7 @@ class Engine:
     def __init__(self, scope: Scope, endpoint: Endpoint) -> None:
         self._name = f"the Docker engine at {mask_url(endpoint.address)}"
         self._client = http_client.Client(scope, endpoint.route())
+        self.clock = ServerClock()
 
     def __enter__(self) -> Engine:
         return self
@@ -105,8 +112,12 @@ class Engine:
         """Return the body of the reply, or only its `first` bytes; or None if the engine has no such object."""
         fields = {name: json.dumps(value) if isinstance(value, dict) else value for name, value in query.items()}
         try:
+            asked = time.time()
             response = self._client.send(method, f"{quote(os.fsencode(path), safe='/:@')}?{urlencode(fields)}")
+            self.clock.note(response.header("Date"), asked)
             body = response.read_some(first)[0] if first else response.read(_MAX_REPLY_BYTES)
+        except Asleep:
+            raise
         except NotYet as error:
             # Never absent: containers outlive a stopped engine.
             reason, hint = error.outcome.reason, error.outcome.hint

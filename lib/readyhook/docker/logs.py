@@ -7,7 +7,8 @@ import re
 from typing import Callable
 
 from ..attempts.outcome import MAX_REPLY_BYTES, READY, Outcome
-from .containers import Container, seconds
+from ..durations import timestamp
+from .containers import Container
 from .engine import Engine, Refused
 
 _TIMESTAMP = rb"(?m)^(\d{4}-\S+) "
@@ -34,7 +35,7 @@ class RunLog:
             piece = engine.request("GET", f"/containers/{container.id}/logs", first=MAX_REPLY_BYTES, **query) or b""
             text = container.unframed(piece)
             outcome = examine(re.sub(_TIMESTAMP, b"", text))
-            reached = max(map(seconds, map(bytes.decode, re.findall(_TIMESTAMP, text)[-1:])), default=since)
+            reached = max(map(timestamp, map(bytes.decode, re.findall(_TIMESTAMP, text)[-1:])), default=since)
             if outcome.state == READY or len(piece) < MAX_REPLY_BYTES or reached <= since:
                 break
             since = reached

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from ..errors import UsageError
-from .documents import Data, number_at
+from ..formats.documents import Data, number_at
 
 _KEY = r"[A-Za-z0-9][\w./-]*"
 _REQUIREMENT = re.compile(

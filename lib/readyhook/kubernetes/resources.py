@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 from urllib.parse import quote
 
-from .documents import Data, at, map_at, maps_at, number_at, text_at
+from ..formats.documents import Data, at, map_at, maps_at, number_at, text_at
 
 # The groups with a dot that Kubernetes itself serves. Others under k8s.io, such as the Gateway API, are custom.
 _BUILT_IN = {
@@ -67,6 +67,9 @@ class Item(NamedTuple):
 
     resource: Resource
     data: Data
+    # When the API server last took in a change from a writer of each, as text that sorts; or "".
+    spec_written: str = ""
+    status_written: str = ""
 
     @property
     def name(self) -> str:

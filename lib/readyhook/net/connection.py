@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Iterator
 
 from ..attempts.outcome import MAX_REPLY_BYTES, NotYet
 from ..attempts.scope import Scope
-from . import dialing
+from . import dialing, greetings
 from .faults import Closed, Silent
 
 if TYPE_CHECKING:
@@ -24,16 +24,27 @@ class Connection:
         self.scope = scope
         self.sock = sock
         self._patience = math.inf
+        self._has_spoken = self._has_heard = False
         self.reader = _Reader(_Stream(self))
 
     def send(self, data: bytes) -> None:
+        self._has_spoken = True
         with self._blocking():
             self.sock.sendall(data)
 
     def receive(self, limit: int = 65536, flags: int = 0) -> bytes:
         """Return what arrives next, or b"" at the end. It bypasses `reader`, so use one or the other."""
         with self._blocking():
-            return self.sock.recv(limit, flags)
+            data = self.sock.recv(limit, flags)
+        if self._has_spoken and not self._has_heard and self._is_counted(data):
+            self.scope.rest = greetings.REST_AFTER_A_MISTAKE
+        self._has_heard = True
+        return data
+
+    @staticmethod
+    def _is_counted(first: bytes) -> bool:
+        """Whether we have talked over the greeting of a server that counts that. Redis, too, says +OK."""
+        return not first.startswith(b"+") and greetings.greeter_of(first) is not None
 
     def read(self, size: int) -> bytes:
         """Read exactly that many bytes."""

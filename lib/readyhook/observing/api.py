@@ -43,7 +43,7 @@ def prepare(
     for name in () if probes else Options.checked(options):
         raise UsageError(f"{name} is an option of a target, and none is given")
     for probe in probes:
-        if probe.options.stable >= whole.seconds > 0:
+        if (probe.options.stable or 0) >= whole.seconds > 0:
             raise UsageError(
                 f"stable ({probe.options.stable:g} s) must be shorter than the pause ({whole.seconds:g} s)"
             )

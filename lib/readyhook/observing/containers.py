@@ -6,13 +6,14 @@ import os
 import time
 from typing import NamedTuple
 
-from ..attempts import crashes
 from ..attempts.outcome import FAILED, READY, NotYet, Outcome
 from ..attempts.scope import Scope
 from ..docker import engine as docker_engine
 from ..docker.containers import Container
 from ..docker.engine import Engine
-from . import activation
+from ..services import activation
+from ..services import container as adapter
+from ..services.state import Crash
 from .engine_events import EngineEvents
 from .events import Log
 from .published import Published
@@ -69,7 +70,7 @@ class Containers(Source):
             if engine:
                 self._ask(engine, last)
             self.answers = bool(engine)
-        except activation.Asleep:
+        except docker_engine.Asleep:
             self.answers, self._next_try = False, self.log.now() + _ASLEEP_REST
         except NotYet:
             self.answers = False
@@ -83,9 +84,8 @@ class Containers(Source):
 
     def _connect(self) -> Engine | None:
         if not self._engine:
-            endpoint = docker_engine.locate(os.environ)
-            self._path = endpoint.route().unix_socket
-            self._engine = Engine(activation.Guarded(self.scope, self._path), endpoint)
+            guard = activation.Guard(docker_engine.locate(os.environ), strict=True)
+            self._path, self._engine = guard.socket_path, guard.engine(self.scope)
         if self._path and not os.access(self._path, os.W_OK):
             if _is_missing(self._path):
                 return None
@@ -97,7 +97,7 @@ class Containers(Source):
             self._read_list(engine)
         self._stale |= self._events.read(engine)
         for key, seen in list(self.seen.items()):
-            if seen.outcome.reason == crashes.UNPROVEN and time.time() - seen.container.started >= crashes.PROVEN_AFTER:
+            if 0 < seen.outcome.ready_in <= time.monotonic() - seen.container.read_at:
                 self._stale.add(key)
         # Those that we know go first, so that a container ends before its replacement starts.
         for key in sorted(self._stale, key=lambda key: key not in self.seen):
@@ -123,7 +123,8 @@ class Containers(Source):
             self._note_removal(key)
             return
         container = Container(found)
-        name, outcome, is_new = container.name, container.judge(engine), container.started >= self._began
+        name, is_new = container.name, container.started >= self._began
+        outcome = self.judge.verdict(adapter.read(container, engine)._replace(details=tuple, last_crash=Crash))
         if before and before.container.started == container.started and container.is_up:
             published = before.published
         else:

@@ -68,7 +68,7 @@ class Rehearsal:
         if report.state == READY and before.ready_after is None:
             result, reason = result._replace(ready_after=now), f"is {met}: {report.reason}"
             probe = self._probes[index]
-            if self._loop.ready_at_once(index) and (probe.IS_COMMAND or now - probe.options.stable < _PROMPT):
+            if self._loop.ready_at_once(index) and (probe.IS_COMMAND or now - (probe.options.stable or 0) < _PROMPT):
                 result, reason, now = result._replace(ready_from_start=True), f"was {met} from the start", 0.0
             elif self._loop.ready_at_once(index):
                 reason = f"is {met}, at a first attempt that took this long"
@@ -93,4 +93,5 @@ class Rehearsal:
             and not (result.lapses or result.failed_after is not None or self._loop.ready_at_once(index))
             and not (isinstance(probe, FunctionProbe) or MASK in result.target or probe.label != result.target)
             and not any(vars(probe.options).values())
+            and probe.options.stable is None
         }

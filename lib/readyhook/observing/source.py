@@ -11,6 +11,7 @@ from ..attempts.outcome import NotYet
 from ..attempts.scope import Cancelled, Scope
 from ..errors import Error
 from ..redaction import mask_start
+from ..services.judge import Judge
 from ..waiting.progress import one_line
 from .events import Log
 
@@ -31,6 +32,8 @@ class Source(abc.ABC):
 
     def __init__(self, log: Log, scope: Scope) -> None:
         self.log, self.scope = log, scope
+        # What has only just started is worth suggesting too: the wait will see to it that it stays up.
+        self.judge = Judge(scope.clock, settle=0)
         # When its first look had ended, well or not.
         self.first_look: float | None = None
         self.ended = threading.Event()

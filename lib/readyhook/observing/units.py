@@ -9,11 +9,10 @@ import queue
 import re
 from typing import NamedTuple
 
-from ..attempts import crashes
-from ..attempts.outcome import READY, NotYet
+from ..attempts.outcome import READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Scope
 from ..errors import UsageError
-from ..systemd import readiness
+from ..services import unit as adapter
 from ..systemd.manager import Manager
 from ..systemd.units import Unit, full_name
 from .events import Log
@@ -128,7 +127,8 @@ class Units(Source):
         before = self.seen.get(name) or start._replace(was_ready=start.was_ready and name not in self._had_jobs)
         phase, run = _CRASHED if unit.awaits_restart else unit.state, unit["InvocationID"]
         may_be_ready = phase == "active" or (phase == "inactive" and ends_by_itself)
-        ready = may_be_ready and readiness.judge(self._manager, unit).outcome.state == READY
+        outcome = self.judge.verdict(adapter.read(self._manager, unit)) if may_be_ready else Outcome(WAITING, "")
+        ready = outcome.state == READY
         changed, reason = before.changed, _change(before, phase, unit)
         # Its job was queued at the start, and it has run between two looks.
         if ready and ends_by_itself and not (changed or before.was_ready):
@@ -140,7 +140,7 @@ class Units(Source):
         has_gone = stopped and start.phase not in ("inactive", "failed")
         self.seen[name] = Seen(phase, run, before.was_ready, ready, changed, has_gone)
         if may_be_ready and not ready:
-            self._again[name] = self.log.now() + _until_worth_judging(unit, just_changed=bool(reason))
+            self._again[name] = self.log.now() + _until_worth_judging(unit, outcome, just_changed=bool(reason))
 
 
 def target(name: str) -> str:
@@ -184,9 +184,9 @@ def _is_noise(unit: Unit) -> bool:
     return _ends_by_itself(unit) and any(name.endswith(".timer") for name in unit.names("TriggeredBy"))
 
 
-def _until_worth_judging(unit: Unit, *, just_changed: bool) -> float:
+def _until_worth_judging(unit: Unit, outcome: Outcome, *, just_changed: bool) -> float:
     if unit.state == "active":
-        return max(0, crashes.PROVEN_AFTER - unit.seconds_since("ActiveEnter")) if unit.restarts else _BUSY
+        return outcome.ready_in or _BUSY
     # The journal hears of a one-shot's end a moment after systemd.
     return 0 if just_changed else math.inf
 

@@ -41,6 +41,10 @@ class Probe(abc.ABC):
         It may block, as long as `attempt` can interrupt whatever it blocks on.
         """
 
+    def mark(self) -> object:
+        """Note how things stand before a restart, as JSON. Attempts after it find that in `session.restart.marks`."""
+        return None
+
     def require_inputs(self) -> None:  # noqa: B027
         """Raise UsageError if a file that an earlier step should have written is missing. A dry run skips this."""
 

@@ -9,15 +9,16 @@ from typing import Any
 from ..attempts.options import Options
 from ..attempts.outcome import READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Attempt
-from ..docker import compose_project, compose_source, readiness
+from ..docker import compose_project, compose_source
 from ..docker import engine as docker_engine
 from ..docker.compose_program import Compose
 from ..docker.compose_project import Project, label
 from ..docker.compose_source import Source
-from ..docker.containers import Crashes
-from ..docker.engine import Engine
 from ..errors import UsageError
 from ..running.processes import CannotRun
+from ..services import activation
+from ..services import project as project_verdicts
+from ..services.judge import Judge
 from .base import Probe
 
 # Asking Compose costs a tenth of a second. Its answer also rests on files that we do not watch, such as .env.
@@ -35,14 +36,11 @@ class ComposeProbe(Probe):
         self._paths = compose_source.absolute(path)
         # Raises now for what could never be a compose file.
         Source(self._paths)
-        self._endpoint = docker_engine.locate(os.environ)
-        # Raises now for an address that could never work.
-        self._endpoint.route()
-        self._crashes = Crashes(options.max_restarts)
+        self._guard = activation.Guard(docker_engine.locate(os.environ), strict=options.gone)
         self._known: tuple[object, float, Project] | None = None
 
     def attempt(self, attempt: Attempt) -> Outcome:
-        with Engine(attempt, self._endpoint) as engine:
+        with self._guard.engine(attempt) as engine:
             attempt.stage = "no answer from the file system"
             source = Source(self._paths)
             if source.missing:
@@ -61,11 +59,14 @@ class ComposeProbe(Probe):
                 return _remains(own + compose_project.made_from(engine, source))
             if not project.services:
                 return Outcome(WAITING, "it has no service", "if they all have profiles, set COMPOSE_PROFILES")
-            return readiness.judge(engine, project, project.services, self._crashes)
+            judge = Judge.of_target(attempt.session, self, self.options)
+            return project_verdicts.verdict(engine, project, project.containers(engine, project.services), judge)
 
     def _project(self, attempt: Attempt, source: Source) -> Project:
         version = [(status.st_ino, status.st_size, status.st_ctime_ns) for status in map(os.stat, source.files)]
         if not self._known or self._known[0] != version or time.monotonic() > self._known[1]:
+            # The `docker` command asks the engine for its version, whatever it is to do.
+            self._guard.clear(attempt)
             project = Project(source, Compose.open(attempt, source)[1])
             self.secrets = {*self.secrets, *project.secrets()}
             self._known = version, time.monotonic() + _MODEL_LIFETIME, project

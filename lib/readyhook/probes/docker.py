@@ -11,11 +11,14 @@ from ..attempts.options import Options
 from ..attempts.outcome import READY, NotYet, Outcome
 from ..attempts.scope import Attempt
 from ..docker import engine as docker_engine
-from ..docker.containers import COMPOSE_LABEL, Container, Crashes
+from ..docker.containers import COMPOSE_LABEL, Container
 from ..docker.engine import Engine
 from ..docker.logs import RunLog
 from ..errors import UsageError, did_you_mean
 from ..redaction import mask_url
+from ..services import activation
+from ..services import container as adapter
+from ..services.judge import Judge
 from .base import Probe
 
 _HINT_LIFETIME = 5.0
@@ -32,25 +35,22 @@ class DockerProbe(Probe):
         self._name = text.partition(":")[2].lstrip("/")
         if not re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_.-]*", self._name):
             raise UsageError(f"{mask_url(text)!r} must name a container, as in docker:web")
-        self._endpoint = docker_engine.locate(os.environ)
-        # Raises now for an address that could never work.
-        self._endpoint.route()
+        self._guard = activation.Guard(docker_engine.locate(os.environ), strict=options.gone)
         self._hint, self._hint_expires = "", 0.0
-        self._crashes = Crashes(None if options.gone else options.max_restarts)
         self._log = RunLog()
 
     def attempt(self, attempt: Attempt) -> Outcome:
-        with Engine(attempt, self._endpoint) as engine:
+        with self._guard.engine(attempt) as engine:
             found = engine.inspect("containers", self._name) if self._is_unambiguous(engine) else None
             if found is None:
                 raise NotYet("there is no such container", self._others(engine), absent=True)
             container = Container(found)
-            outcome = self._crashes.failure(container, engine) or container.judge(engine)
-            if outcome.state != READY or not self.options.expect_text or self.options.gone:
-                return outcome
+            judge, state = Judge.of_target(attempt.session, self, self.options), adapter.read(container, engine)
+            if not (state.is_up_so_far and self.options.expect_text) or self.options.gone:
+                return judge.verdict(state)
             said = self._log.search(container, engine, lambda log: matching.examine(attempt, self.options, log, _LOG))
-            details = () if said.state == READY else container.last_lines(engine)
-            return matching.after(outcome.reason, said)._replace(details=details, absent=False, retry_after=_LOG_PAUSE)
+            state = state.with_signal(said.state == READY, matching.after(state.words, said).reason)
+            return judge.verdict(state)._replace(retry_after=_LOG_PAUSE)
 
     def _is_unambiguous(self, engine: Engine) -> bool:
         """The engine takes a name that it lacks for the start of an ID, and `db` begins one ID in 256."""

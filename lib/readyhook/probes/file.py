@@ -5,15 +5,12 @@ from __future__ import annotations
 import os
 import stat
 
-from ..attempts import matching, options
+from ..attempts import appended, matching, options
 from ..attempts.options import Options
-from ..attempts.outcome import READY, NotYet, Outcome
+from ..attempts.outcome import READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Attempt
 from ..errors import UsageError
 from .base import Probe
-
-# A log is matched at its end, where the news is.
-_TAIL_BYTES = 16 * 1024 * 1024
 
 
 class FileProbe(Probe):
@@ -25,6 +22,13 @@ class FileProbe(Probe):
         if not path:
             raise UsageError("file: must be followed by a path, as in file:/run/app.pid")
         self._path = os.path.expanduser(path[2:] if path.startswith("///") else path)
+        self._new_text: appended.Reader | None = None
+
+    def mark(self) -> object:
+        try:
+            return appended.mark(self._path) if self.options.expect_text and not self.options.gone else None
+        except OSError as error:
+            raise UsageError(f"cannot tell what {self._path} holds before the restart: {error.strerror}") from None
 
     def attempt(self, attempt: Attempt) -> Outcome:
         attempt.stage = "no answer from the file system"
@@ -34,13 +38,18 @@ class FileProbe(Probe):
                 return Outcome(READY, "it exists")
             if not stat.S_ISREG(mode):
                 raise NotYet("it is not a regular file, so it has no content to match")
-            content, what = self._tail()
+            lack = self._lack_of_new_text(attempt)
+            if lack:
+                return Outcome(WAITING, lack)
+            # The other tests are of the file as a whole.
+            rest = self.options.replace(expect_text=()) if self._new_text else self.options
+            content, what = self._tail() if matching.reads_content(rest) else (b"", "")
         except (FileNotFoundError, NotADirectoryError):
             raise NotYet("there is no such file", self._why_missing(), absent=True, cheap=True) from None
         except OSError as error:
             raise NotYet(f"cannot read it: {error.strerror}") from None
         # Text that has left a file is as gone as the file.
-        outcome = matching.examine(attempt, self.options, content, what)
+        outcome = matching.examine(attempt, rest, content, what)
         return outcome._replace(reason=outcome.reason or "its content is as expected")
 
     def _why_missing(self) -> str:
@@ -49,11 +58,17 @@ class FileProbe(Probe):
         folder = os.path.dirname(self._path)
         return f"there is no folder {folder} either" if folder and not os.path.isdir(folder) else ""
 
+    def _lack_of_new_text(self, attempt: Attempt) -> str:
+        """After a restart, what the old process wrote proves nothing. Raises OSError."""
+        restart = attempt.session.restart
+        mark = restart.marks.get(self.label) if restart and self.options.expect_text and not self.options.gone else None
+        if mark is None:
+            return ""
+        self._new_text = self._new_text or appended.Reader(self._path, appended.Mark(*mark))
+        wanted = Options(expect_text=self.options.expect_text)
+        return matching.mismatch(attempt, wanted, self._new_text.read(), "what was written to it since the restart")
+
     def _tail(self) -> tuple[bytes, str]:
-        # Non-blocking, in case a pipe has taken the file's place.
-        with open(os.open(self._path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            skipped = os.fstat(file.fileno()).st_size - _TAIL_BYTES
-            if skipped <= 0:
-                return file.read(_TAIL_BYTES) or b"", "the file"
-            file.seek(skipped)
-            return file.read(_TAIL_BYTES).partition(b"\n")[2], "the file's last 16 MiB"
+        with appended.opened(self._path) as file:
+            is_whole = os.fstat(file.fileno()).st_size <= appended.TAIL_BYTES
+            return appended.tail(file), "the file" if is_whole else "the file's last 16 MiB"

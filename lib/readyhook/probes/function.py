@@ -24,14 +24,14 @@ class BuiltIn(abc.ABC):
     label: str
 
     @abc.abstractmethod
-    def attempt(self, attempt: Attempt) -> Outcome:
-        """As that of a probe, but it keeps nothing from one attempt to the next, and masks its own secrets."""
+    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
+        """As that of a probe, but it masks its own secrets, and may serve one wait after another."""
 
     def __call__(self) -> bool:
         """Look once."""
         session = Session(time.monotonic() + _SINGLE_LOOK, once=True)
         try:
-            return self.attempt(Attempt(session.deadline, session, lambda: None)).state == READY
+            return self.attempt(Attempt(session.deadline, session, lambda: None), Options()).state == READY
         except (NotYet, Cancelled):
             return False
 
@@ -45,7 +45,7 @@ class FunctionProbe(Probe):
 
     def attempt(self, attempt: Attempt) -> Outcome:
         if isinstance(self._function, BuiltIn):
-            return self._function.attempt(attempt)
+            return self._function.attempt(attempt, self.options)
         attempt.stage = "it has not returned"
         try:
             result = self._function()

@@ -29,4 +29,6 @@ class GaleraProbe(mysql.MysqlProbe):
         size, least = int(status["wsrep_cluster_size"]), self.options.min_cluster_size
         if size < least:
             return Outcome(WAITING, f"the cluster has {size} of {least} nodes")
+        if self.options.query:
+            return self.by_query(attempt)
         return Outcome(READY, f"the node is Synced, in a Primary cluster of {size}")

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import re
+
 from ..attempts import matching, options
 from ..attempts.options import Options
-from ..attempts.outcome import READY, Outcome
+from ..attempts.outcome import READY, WAITING, Outcome
 from ..attempts.scope import Attempt
 from ..errors import UsageError
 from ..net.http_client import describe
 from .web import Reply, WebProbe
+
+# It has such a word, as /actuator/health/db and /-/ready do, or ends in one of the vaguer ones.
+_HEALTH_PATH = (
+    r"(?i)(?<![a-z])(?:(?:health(?:z|y|check)?|ready|readyz|readiness|livez|liveness|heartbeat)(?![a-z])"
+    r"|(?:ping|status|up|live|alive|ht)(?:\.\w+)?/*$)"
+)
 
 
 class HttpProbe(WebProbe):
@@ -24,6 +32,11 @@ class HttpProbe(WebProbe):
             status = reply.response.status
             if status not in (self.options.expect_status or range(200, 300)):
                 return self._failure(attempt, reply) or self.refusal(reply)
+            # With a test of the body, the user has said what health looks like.
+            detour = "" if self.options.expect_text or matching.reads_json(self.options) else self._detour(reply)
+            if detour:
+                hint = "name the URL that answers for its health, or test the reply with expect_text"
+                return Outcome(WAITING, f"it redirects to {detour}, which says nothing of its health", hint)
             if not matching.reads_content(self.options):
                 return Outcome(READY, describe(status))
             body, whole = reply.response.read_some()
@@ -33,6 +46,17 @@ class HttpProbe(WebProbe):
             # Whatever its body says, a server that answers has not gone.
             outcome = outcome._replace(absent=False, retry_after=reply.response.retry_after())
             return matching.after(f"HTTP {status}", outcome)
+
+    def _detour(self, reply: Reply) -> str:
+        """Where a health check has been sent instead of being answered, such as a login or a maintenance page."""
+        asked, landed = self.url, reply.route.url
+        if landed is asked or not re.search(_HEALTH_PATH, asked.path):
+            return ""
+        is_upgrade = (asked.scheme, landed.scheme, asked.host) == ("http", "https", landed.host)
+        if not (is_upgrade or self._is_home(landed)):
+            return f"another server, {landed!r}"
+        is_a_page = "html" in reply.response.header("Content-Type").lower()
+        return f"the page {landed.path}" if is_a_page and not re.search(_HEALTH_PATH, landed.path) else ""
 
     def _failure(self, attempt: Attempt, reply: Reply) -> Outcome | None:
         """A service that has failed often says so with a status of 500 or 503."""

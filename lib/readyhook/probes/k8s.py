@@ -13,14 +13,14 @@ from ..attempts.options import Options
 from ..attempts.outcome import FAILED, WAITING, Outcome
 from ..attempts.scope import Attempt
 from ..errors import UsageError
+from ..formats.documents import text_at
 from ..kubernetes.client.api import Refusal
 from ..kubernetes.client.cluster import Cluster, View
 from ..kubernetes.client.login import Login
 from ..kubernetes.config import manifests, parameters
 from ..kubernetes.config.parameters import Parameters
-from ..kubernetes.documents import text_at
 from ..kubernetes.status import selections
-from ..kubernetes.status.judging import Judge
+from ..kubernetes.status.judging import Examiner
 from ..kubernetes.status.selections import Gap, Member
 from ..kubernetes.status.survey import Survey
 from .base import Probe
@@ -45,7 +45,7 @@ class _ObjectsProbe(Probe):
             raise UsageError(f"{text} cannot both be gone and have {'expect' if options.expect else 'min_count'}")
         # It names its objects, as opposed to taking whatever there is.
         self.fixed = alone
-        self._judge = Judge(options, self.wanted, alone=alone)
+        self._examiner = Examiner(options, self.wanted, alone=alone)
         self._login = Login(options)
 
     @abc.abstractmethod
@@ -82,7 +82,7 @@ class _ObjectsProbe(Probe):
     def _survey(self, view: View) -> Survey:
         if not self.wanted.namespace:
             self.wanted = self.wanted._replace(namespace=self._login.access().namespace)
-        return Survey(view, self.select(view, self.wanted), self._judge)
+        return Survey(view, self.select(view, self.wanted), self._examiner)
 
 
 class KindProbe(_ObjectsProbe):
@@ -128,7 +128,7 @@ class ManifestProbe(_ObjectsProbe):
         # Those that name no namespace are where kubectl would have put them.
         if self.wanted.is_everywhere:
             self.wanted = self.wanted._replace(namespace="")
-            self._judge = Judge(options, self.wanted, alone=False)
+            self._examiner = Examiner(options, self.wanted, alone=False)
         self.fixed = True
         self._path = os.path.expanduser(path)
         self._references: list[manifests.Reference] = []

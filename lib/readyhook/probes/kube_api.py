@@ -10,8 +10,8 @@ from ..attempts.options import Options
 from ..attempts.outcome import READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Attempt
 from ..errors import UsageError
+from ..formats.documents import text_at
 from ..kubernetes.client.login import Login, RequestSettings
-from ..kubernetes.documents import text_at
 from ..net import certificates, http_client, urls
 from ..redaction import mask_url
 from . import web

@@ -6,10 +6,11 @@ import contextlib
 import functools
 import math
 import re
-from typing import Any
+from typing import Any, Sequence
 
+from ..attempts import queries
 from ..attempts.options import Options
-from ..attempts.outcome import READY, WAITING, NotYet, Outcome
+from ..attempts.outcome import FAILED, READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Attempt, Scope
 from ..errors import UsageError
 from ..net import failover
@@ -28,6 +29,8 @@ _SESSIONS = {
 }
 # No right to the database, and one that is closed to connections.
 _OF_ONE_DATABASE = (startup.INVALID_LOGIN, startup.NO_SUCH_DATABASE, "42501", "55000")
+# Wrong syntax, and a write in a read-only transaction.
+_HOPELESS_QUERY = "42601", "25006"
 
 
 class _Shut(NotYet):
@@ -35,7 +38,7 @@ class _Shut(NotYet):
 
 
 class PostgresProbe(Probe):
-    OPTIONS = service.ServiceProbe.OPTIONS
+    OPTIONS = service.ServiceProbe.OPTIONS | {"query"}
 
     @classmethod
     def tls_is_optional(cls, text: str) -> bool:
@@ -76,15 +79,17 @@ class PostgresProbe(Probe):
         settings = self._settings
         password = self._driver and (settings.password or settings.stored_password(starter.server, database))
         try:
-            row = starter.start(scope, database, None if password else self._query)
+            answers = starter.start(scope, database, [] if password else self._statements(scope))
         except startup.Refused as refusal:
             if refusal.trusted or not refusal.code.startswith(startup.INVALID_LOGIN):
-                return self._refused(refusal, lenient=not (password or settings.session))
-            row = None
+                return self._refused(refusal, lenient=not (password or settings.session or self.options.query))
+            answers = None
         if password:
             return self._log_in(scope, starter.server, database, password)
-        if row is not None:
-            return self._verdict("".join(row), "it accepts connections")
+        if answers is not None:
+            return self._verdict(answers, "it accepts connections")
+        if self.options.query:
+            raise NotYet("it asks for a login, without which the query cannot be run", "give a password")
         if settings.session:
             hint = "give a password, or leave out target_session_attrs"
             raise NotYet(f"it asks for a login, without which it does not show whether it is {settings.session}", hint)
@@ -104,11 +109,26 @@ class PostgresProbe(Probe):
             raise _Shut(str(refusal), refusal.detail)
         return Outcome(WAITING, str(refusal), refusal.detail)
 
-    def _verdict(self, answer: str, reason: str) -> Outcome:
-        session = self._settings.session
-        if session and answer != _SESSIONS[session][1]:
-            raise NotYet(_SESSIONS[session][2] if answer else f"it does not say whether it is {session}")
-        return Outcome(READY, reason)
+    def _statements(self, scope: Scope) -> list[str]:
+        if not self.options.query:
+            return [self._query]
+        # The server would go on with a query that we have given up on.
+        limit = f"SET LOCAL statement_timeout = {math.ceil(scope.remaining() * 1000)}"
+        return [self._query, "BEGIN READ ONLY", limit, self.options.query, "ROLLBACK"]
+
+    def _verdict(self, answers: Sequence[startup.Answer], reason: str) -> Outcome:
+        session, first = self._settings.session, answers[0]
+        answer = first.row[0] if first.row else ""
+        # From a database in SQL_ASCII, psycopg gives bytes.
+        text = answer.decode(errors="replace") if isinstance(answer, bytes) else str(answer)
+        if session and text != _SESSIONS[session][1]:
+            raise NotYet(_SESSIONS[session][2] if text else f"it does not say whether it is {session}")
+        if not self.options.query:
+            return Outcome(READY, reason)
+        for each in answers[1:]:
+            if each.error:
+                return Outcome(FAILED if each.code in _HOPELESS_QUERY else WAITING, f"the query fails: {each.error}")
+        return queries.verdict(answers[-2].row)
 
     def _log_in(self, scope: Scope, server: Server, database: str, password: str) -> Outcome:
         """Raises NotYet."""
@@ -129,15 +149,23 @@ class PostgresProbe(Probe):
             with contextlib.closing(connection), service.lent(scope, connection.fileno()):
                 scope.stage = "logged in, but no answer to a query"
                 connection.autocommit = True
-                cursor = connection.cursor()
-                cursor.execute(self._query)
-                answer = (cursor.fetchone() or [""])[0]
+                answers = [self._ask(connection, statement) for statement in self._statements(scope)]
         except driver.Error as error:
             scope.remaining()
             raise NotYet(_said(error), retry_after=service.LOGIN_PAUSE) from None
-        # From a database in SQL_ASCII, psycopg gives bytes.
-        text = answer.decode(errors="replace") if isinstance(answer, bytes) else str(answer)
-        return self._verdict(text, "it accepts the login and answers a query")
+        return self._verdict(answers, "it accepts the login and answers a query")
+
+    def _ask(self, connection: Any, statement: str) -> startup.Answer:
+        driver: Any = self._driver
+        cursor = connection.cursor()
+        try:
+            cursor.execute(statement)
+        except driver.Error as error:
+            code = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
+            if statement == self._query or not code:
+                raise
+            return startup.Answer((), f"{error.diag.message_primary} ({code})", code)
+        return startup.Answer((cursor.description and cursor.fetchone()) or ())
 
     def _driver_settings(self, scope: Scope, server: Server) -> dict[str, object]:
         settings: dict[str, object] = {

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-import threading
 from typing import NamedTuple
 
 from .. import textfiles
-from ..attempts import crashes, parsing
+from ..attempts import parsing
 from ..attempts.options import Options
-from ..attempts.outcome import FAILED, READY, WAITING, NotYet, Outcome
+from ..attempts.outcome import READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Attempt
 from ..errors import UsageError
 from ..net import listeners, urls
-from ..systemd import cgroups, readiness, units
+from ..services import unit as adapter
+from ..services.judge import Judge
+from ..services.state import State
+from ..systemd import cgroups, units
 from ..systemd.journal import Journal, Run
 from ..systemd.manager import Manager
 from ..systemd.units import Unit
@@ -55,13 +57,13 @@ class SystemdProbe(Probe):
         if self._listening and options.gone:
             raise UsageError("gone waits for the unit to stop; leave out listening, or wait for HOST:PORT to go")
         self._search = _Search()
-        self._crashes = _CrashCount()
 
     def attempt(self, attempt: Attempt) -> Outcome:
         waiting: set[Probe] = attempt.session.shared(SystemdProbe, set)
         waiting.add(self)
+        judge = Judge.of_target(attempt.session, self, self.options)
         try:
-            outcome = self._look(Manager(attempt, user=self._user))
+            outcome = self._look(Manager(attempt, user=self._user), judge)
         except NotYet as error:
             outcome = error.outcome
         rest = _REST_PER_CALL * attempt.requests * len(waiting)
@@ -69,34 +71,38 @@ class SystemdProbe(Probe):
             waiting.discard(self)
         return outcome._replace(retry_after=0.0 if self.options.interval else rest)
 
-    def _look(self, manager: Manager) -> Outcome:
+    def _look(self, manager: Manager, judge: Judge) -> Outcome:
         unit = manager.unit(self._name)
-        reason = crashes.excess(self._crashes.since_first_look(unit), self.options.max_restarts)
-        if reason and not (unit.is_down or self.options.gone):
-            ending, lines = readiness.last_crash(manager, unit)
-            return Outcome(FAILED, f"{reason}: {ending}" if ending else reason, details=lines)
-        outcome, run = readiness.judge(manager, unit)
-        if outcome.state != READY or self.options.gone or not (self._listening or self.options.expect_text):
-            return outcome
-        reason = outcome.reason
+        state = adapter.read(manager, unit)
+        if self.options.gone or not (state.is_up_so_far and (self._listening or self.options.expect_text)):
+            return judge.verdict(state)
         if self._listening:
-            ports = _ports(unit)
-            listed = ", ".join(map(str, sorted(ports)))
-            if not ports or (self._port and self._port not in ports):
-                lack = f"listens on {listed}, not on {self._port}" if ports else "listens on no TCP port"
-                return Outcome(WAITING, f"{reason}, but {lack}", details=readiness.last_lines(manager, unit))
-            reason += f" and listens on {self._port or listed}"
-        if self.options.expect_text:
-            if not (run and self._has_logged(manager, unit, run)):
-                lines = readiness.last_lines(manager, unit)
-                hint = "" if lines else "its output may go elsewhere, or this user may not read the journal"
-                return Outcome(WAITING, f"{reason}, but this run's log does not match expect_text", hint, lines)
-            reason += ", and its log is as expected"
-        # Looking took time, in which it may have crashed.
-        again = manager.unit(self._name)
-        if any(again[key] != unit[key] for key in ("InvocationID", "ActiveState", "Job")):
-            return Outcome(WAITING, "its state has just changed")
-        return Outcome(READY, reason)
+            state = self._with_ports(state, unit)
+        if self.options.expect_text and state.is_up_so_far:
+            state = self._with_log(state, manager, unit)
+        outcome = judge.verdict(state)
+        if outcome.state == READY:
+            # Looking took time, in which it may have crashed.
+            again = manager.unit(self._name)
+            if any(again[key] != unit[key] for key in ("InvocationID", "ActiveState", "Job")):
+                return Outcome(WAITING, "its state has just changed")
+        return outcome
+
+    def _with_ports(self, state: State, unit: Unit) -> State:
+        ports = _ports(unit)
+        listed = ", ".join(map(str, sorted(ports)))
+        if ports and self._port in (0, *ports):
+            return state.with_signal(True, f"{state.words} and listens on {self._port or listed}")
+        lack = f"listens on {listed}, not on {self._port}" if ports else "listens on no TCP port"
+        return state.with_signal(False, f"{state.words}, but {lack}")
+
+    def _with_log(self, state: State, manager: Manager, unit: Unit) -> State:
+        if isinstance(state.run, Run) and self._has_logged(manager, unit, state.run):
+            return state.with_signal(True, f"{state.words}, and its log is as expected")
+        lines = state.details()
+        hint = "" if lines else "its output may go elsewhere, or this user may not read the journal"
+        state = state._replace(hint=hint, details=lambda: lines)
+        return state.with_signal(False, f"{state.words}, but this run's log does not match expect_text")
 
     def _has_logged(self, manager: Manager, unit: Unit, run: Run) -> bool:
         search = self._search
@@ -111,30 +117,6 @@ class SystemdProbe(Probe):
             if found:
                 break
         return search.found
-
-
-class _CrashCount:
-    """systemd's own count includes what happened before the wait, and starts again when a unit is started by hand."""
-
-    def __init__(self) -> None:
-        self._counting = threading.Lock()
-        self._last: Unit | None = None
-        self._highest = self._total = 0
-
-    def since_first_look(self, unit: Unit) -> int:
-        changed = "StateChangeTimestampMonotonic"
-        with self._counting:
-            last = self._last
-            # An attempt that has been overtaken brings old news.
-            if last and 0 < unit.number(changed) < last.number(changed):
-                return self._total
-            if last is None:
-                self._highest = unit.crashes
-            elif unit.restarts < last.restarts:
-                self._highest = 0
-            self._total += max(0, unit.crashes - self._highest)
-            self._last, self._highest = unit, max(self._highest, unit.crashes)
-            return self._total
 
 
 def _ports(unit: Unit) -> set[int]:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
+import re
 import time
 
 from ..attempts import matching, options
 from ..attempts.options import Options
-from ..attempts.outcome import MAX_REPLY_BYTES, READY, NotYet, Outcome
+from ..attempts.outcome import MAX_REPLY_BYTES, READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Attempt
 from ..errors import UsageError
-from ..net import urls
+from ..net import greetings, mysql, urls
 from ..net.connection import Connection, connect
 from ..net.faults import Closed, Silent
 from ..redaction import mask_url
@@ -22,6 +24,11 @@ from .base import Probe
 _GRACE = 0.025
 _GRACE_BEHIND_FORWARDER = 0.25
 _MAX_SOCKET_PATH = 107
+# How long a server that is known to greet gets for that, and for its answer to our goodbye.
+_PATIENCE = 1.5
+_MYSQL_PORT = 3306
+# A server that is busy may greet too late for us to hear. After this many silent connections, one waits for it.
+_SILENT_CONNECTIONS = 10
 
 
 class TcpProbe(Probe):
@@ -30,6 +37,8 @@ class TcpProbe(Probe):
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(text, options)
         self._grace = _GRACE
+        self._silences = 0
+        self._greets = False
         self._host, self._port, self._path = "", 0, None
         scheme, _, rest = text.partition(":")
         if scheme.lower() == "unix" and not rest.isdigit():
@@ -49,12 +58,17 @@ class TcpProbe(Probe):
                 return self._await_greeting(connection)
             # The close, too, has to cross the network.
             grace = self._grace + min(2 * (time.monotonic() - began), 0.5)
+            if self._may_greet_late():
+                grace = max(grace, min(_PATIENCE, attempt.remaining() / 2))
             attempt.stage = "connected, but too late to see it stay open"
             try:
                 with contextlib.suppress(Closed), connection.impatient(grace):
-                    if connection.receive(1):
+                    greeting = connection.receive()
+                    if greeting:
+                        self._take_leave(connection, greeting)
                         return Outcome(READY, "it accepts connections and greets")
             except Silent:
+                self._silences += 1
                 return Outcome(READY, "it accepts connections")
         self._grace = _GRACE_BEHIND_FORWARDER
         raise NotYet(
@@ -67,12 +81,31 @@ class TcpProbe(Probe):
         while len(greeting) < MAX_REPLY_BYTES:
             connection.scope.stage = fault
             # A server that has said its piece waits for us, so a wrong greeting does not get the whole deadline.
-            with connection.impatient(1) if greeting else contextlib.nullcontext():
+            data = b""
+            with contextlib.suppress(Silent), connection.impatient(1 if greeting else math.inf):
                 data = connection.receive()
             if not data:
                 break
             greeting += data
             fault = matching.mismatch(connection.scope, self.options, greeting, "the greeting")
             if not fault:
-                return Outcome(READY, "the greeting is as expected")
-        raise NotYet(fault)
+                break
+        self._take_leave(connection, greeting)
+        return Outcome(WAITING, fault) if fault else Outcome(READY, "the greeting is as expected")
+
+    def _may_greet_late(self) -> bool:
+        is_mysql = self._port == _MYSQL_PORT and not self._silences
+        return self._greets or is_mysql or self._silences == _SILENT_CONNECTIONS
+
+    def _take_leave(self, connection: Connection, greeting: bytes) -> None:
+        """Spare a server that holds an abrupt end, or frequent connections, against this host."""
+        greeter = greetings.greeter_of(greeting)
+        if not greeter:
+            return
+        scope = connection.scope
+        self._greets, scope.rest = True, greeter.rest
+        with contextlib.suppress(NotYet, mysql.Refused), connection.impatient(min(_PATIENCE, scope.remaining() / 2)):
+            if greeter is greetings.MYSQL:
+                mysql.knock(connection)
+            elif greeter.goodbye and re.search(greeter.complete, greeting):
+                connection.send(greeter.goodbye)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from ..attempts.outcome import FAILED, READY, WAITING, NotYet, Outcome
-from ..attempts.scope import Attempt
+from ..attempts.options import Options
+from ..attempts.outcome import FAILED, READY, WAITING, Outcome
+from ..attempts.scope import Attempt, Session
 from ..probes.function import BuiltIn
 from ..running import processes
-from ..systemd import readiness
-from ..systemd.journal import Journal
+from ..services import unit as adapter
+from ..services.judge import Judge
 from ..systemd.manager import Manager
 from ..systemd.units import Unit
 
@@ -21,24 +22,29 @@ class _Look(BuiltIn):
 
 
 class Started(_Look):
-    """Unlike in a wait, nobody else is about to start it."""
+    """After our restart, an inactive unit is a failure, and one that gives its signal must still stay up."""
 
-    def __init__(self, unit: Unit, *, reloaded: bool = False) -> None:
+    def __init__(self, unit: Unit, job_began: float | None, *, reloaded: bool = False) -> None:
         super().__init__(unit.name)
-        self._reloaded = reloaded
+        self._job_began, self._reloaded = job_began, reloaded
         # Only a restart sets systemd's count back.
         self._old_crashes = unit.restarts if reloaded else 0
 
-    def attempt(self, attempt: Attempt) -> Outcome:
-        manager = Manager(attempt)
+    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
+        manager, session = Manager(attempt), attempt.session
         unit = manager.unit(self._name)
-        outcome = (self._reloaded and _failed_reload(manager, unit)) or readiness.judge(manager, unit).outcome
-        if outcome.state == WAITING and outcome.absent:
-            return outcome._replace(state=FAILED, details=outcome.details or _last_lines(manager, unit))
-        if outcome.state == WAITING and unit.crashes - self._old_crashes > _MAX_CRASHES:
-            ending, lines = readiness.last_crash(manager, unit)
-            return Outcome(FAILED, f"it keeps restarting: {ending}".rstrip(": "), details=lines)
-        return outcome._replace(retry_after=0.1)
+        failed_reload = self._reloaded and _failed_reload(manager, unit)
+        if failed_reload:
+            return failed_reload
+        judge = session.shared(self, lambda: self._judge(session))
+        return judge.verdict(adapter.read(manager, unit, job_began=self._job_began))._replace(retry_after=0.1)
+
+    def _judge(self, session: Session) -> Judge:
+        restart = session.restart
+        judge = Judge(session.clock, settle=restart and restart.settle, give_up_after=_MAX_CRASHES, restart=restart)
+        judge.count_from(self._name, self._old_crashes)
+        judge.note_start(self._name, lasting=judge.settle)
+        return judge
 
 
 class Refused(_Look):
@@ -49,14 +55,14 @@ class Refused(_Look):
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         self._verb, self._said = verb, f"systemctl {verb} failed: {said or done.ending}"
 
-    def attempt(self, attempt: Attempt) -> Outcome:
+    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
         attempt.stage = self._said
         manager = Manager(attempt)
         unit = manager.unit(self._name)
         failed_reload = self._verb == "reload" and _failed_reload(manager, unit)
         if failed_reload:
             return failed_reload
-        outcome = readiness.judge(manager, unit).outcome
+        outcome = _as_it_stands(manager, unit)
         if outcome.state == READY:
             return Outcome(FAILED, self._said)
         return outcome._replace(state=FAILED, details=outcome.details or (self._said,))
@@ -67,17 +73,17 @@ class Slow(_Look):
         super().__init__(unit)
         self._stage = stage
 
-    def attempt(self, attempt: Attempt) -> Outcome:
+    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
         attempt.stage = self._stage
         manager = Manager(attempt)
-        outcome = readiness.judge(manager, manager.unit(self._name)).outcome
+        outcome = _as_it_stands(manager, manager.unit(self._name))
         return Outcome(WAITING, self._stage) if outcome.state == READY else outcome
 
 
 class Log(_Look):
-    def attempt(self, attempt: Attempt) -> Outcome:
+    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
         manager = Manager(attempt)
-        return Outcome(WAITING, "", details=readiness.last_lines(manager, manager.unit(self._name)))
+        return Outcome(WAITING, "", details=adapter.last_lines(manager, manager.unit(self._name)))
 
 
 class Verdict(_Look):
@@ -85,7 +91,7 @@ class Verdict(_Look):
         super().__init__(unit)
         self._outcome = outcome
 
-    def attempt(self, attempt: Attempt) -> Outcome:
+    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
         return self._outcome
 
 
@@ -94,13 +100,8 @@ def _failed_reload(manager: Manager, unit: Unit) -> Outcome | None:
         return None
     # Its last words reach the journal a moment after systemd has seen it end.
     manager.scope.sleep(0.25)
-    return Outcome(FAILED, unit.reload_ending, details=readiness.last_lines(manager, unit))
+    return Outcome(FAILED, unit.reload_ending, details=adapter.last_lines(manager, unit))
 
 
-def _last_lines(manager: Manager, unit: Unit) -> tuple[str, ...]:
-    """systemd forgets a run that has ended well, but its journal does not."""
-    try:
-        start = Journal(manager, unit).last_start()
-    except (NotYet, processes.CannotRun):
-        return ()
-    return readiness.last_lines(manager, unit, start.run) if start and start.result == "done" else ()
+def _as_it_stands(manager: Manager, unit: Unit) -> Outcome:
+    return Judge(manager.scope.clock, settle=0).verdict(adapter.read(manager, unit))

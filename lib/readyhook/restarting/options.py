@@ -6,7 +6,6 @@ import os
 from typing import Any, Sequence
 
 from .. import durations
-from ..attempts import crashes
 from ..errors import UsageError
 from ..options import Option, Table, switch, text
 from ..rendering.restarts import checked_folder
@@ -53,4 +52,6 @@ class Options(Table):
     @property
     def settling(self) -> float:
         """How long a service must stay up."""
-        return min(crashes.SETTLED_AFTER, self.seconds / 2) if self.stable is None else self.stable
+        from ..services.judge import SETTLED_AFTER
+
+        return min(SETTLED_AFTER, self.seconds / 2) if self.stable is None else self.stable

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import functools
-import time
 from typing import TYPE_CHECKING, Callable
 
 from ..errors import UsageError
 from ..rendering import restarts
-from . import grace
 from .options import Options
 
 if TYPE_CHECKING:
@@ -53,27 +51,27 @@ class Restart:
     def by(self, action: Callable[[], bool]) -> bool:
         """The action says whether it has succeeded. Return whether it was called. Raises NotUp and WriteError."""
         with self.ledger.turn(self.name) as record:
-            began = time.time()
+            watch = self._start_watch() if record.due and self._options.ready else None
             if record.due and action():
-                # A `stable` that was given holds every target for that long anyway.
-                with grace.after_an_action(began, self._options.settling if self._options.stable is None else 0):
-                    self._finish(record.changes)
+                self._finish(watch, record.changes)
         return record.due
 
     def done_by_others(self, up_to: int | None) -> bool:
         """They have covered that many changes, by default all so far. Return whether it was due."""
         record = self.ledger.read(self.name) or restarts.Record()
         if record.due:
-            self._finish(record.changes if up_to is None else up_to)
+            watch = self._start_watch(marking=False) if self._options.ready else None
+            self._finish(watch, record.changes if up_to is None else up_to)
         return record.due
 
-    def _finish(self, changes: int) -> None:
-        if self._options.ready:
-            self._start_watch().until_up()
+    def _finish(self, watch: Watch | None, changes: int) -> None:
+        if watch:
+            watch.reset_deadline()
+            watch.until_up()
         self.ledger.clear(self.name, changes)
 
-    def _start_watch(self) -> Watch:
+    def _start_watch(self, *, marking: bool = True) -> Watch:
         from .watching import Watch
 
-        self._watch = Watch(self.name, self._options)
+        self._watch = Watch(self.name, self._options, marking=marking)
         return self._watch

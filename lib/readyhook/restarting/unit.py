@@ -6,6 +6,7 @@ passes the job on to those parts, but calls it done whatever becomes of them; so
 
 from __future__ import annotations
 
+import time
 from typing import Callable
 
 from ..attempts.outcome import FAILED, NotYet, Outcome
@@ -24,6 +25,7 @@ class UnitRestart:
         self._unit, self._reload, self._warn = str(options.unit), options.reload, warn
         self._watch = watch
         self._manager = Manager(Scope(self._watch.deadline))
+        self._job_began: float | None = None
 
     def run(self, replaced: str, note_replacing: Callable[[str], object]) -> None:
         """`replaced` is the run that an earlier try for the same changes set out to end. Raises NotUp."""
@@ -35,9 +37,10 @@ class UnitRestart:
             raise self._watch.failure(cause, timed_out=False) from None
         except Cancelled:
             raise self._watch.failure(looks.Slow(self._unit, self._manager.scope.stage), timed_out=True) from None
-        started = [looks.Started(each, reloaded=each.name in reloaded) for each in watched]
+        began = self._job_began
+        started = [looks.Started(each, began, reloaded=each.name in reloaded) for each in watched]
         lasting = [each for each in watched if _lasts(each)]
-        self._watch.until_up(started, lasting=bool(lasting), log=looks.Log((lasting or watched)[0].name))
+        self._watch.until_up(started, log=looks.Log((lasting or watched)[0].name))
 
     def _carry_out(self, replaced: str, note_replacing: Callable[[str], object]) -> tuple[list[Unit], list[str]]:
         """Return the units to watch, and the names of those among them that were only reloaded."""
@@ -80,7 +83,7 @@ class UnitRestart:
             return False
         if any(each.state == "activating" and not (each.awaits_restart or each.restarts) for each in meant):
             return True
-        return unit.state == "active" and self._watch.is_up([looks.Started(each) for each in meant])
+        return unit.state == "active" and self._watch.is_up([looks.Started(each, None) for each in meant])
 
     def _newer_than_their_runs(self, units: list[Unit]) -> str:
         return next(filter(None, (Definition(self._manager, each).newer_than_its_run() for each in units)), "")
@@ -103,6 +106,7 @@ class UnitRestart:
         return False
 
     def _do(self, verb: str) -> None:
+        self._job_began = time.monotonic()
         done = self._systemctl(verb, "--", self._unit)
         if done.returncode:
             raise self._watch.failure(looks.Refused(self._unit, verb, done), timed_out=False)

@@ -6,14 +6,13 @@ import time
 from typing import Any, Callable, Sequence
 
 from ..attempts.options import WaitOptions
+from ..attempts.recent_restart import RecentRestart
 from ..attempts.report import NotReady, Report, TargetReport
 from ..errors import UsageError
 from ..probes.function import BuiltIn
 from ..waiting import api
 from .options import Options
 
-# A target with any `stable` at all is watched until the others are ready too.
-_A_MOMENT = 0.001
 _LOOK_FOR_THE_CAUSE = 3.0
 
 
@@ -35,27 +34,29 @@ def check(options: Options) -> None:
 
 
 class Watch:
-    """Its clock starts when it is made, and the times in its reports count from then."""
+    """It is made before the restart's action. Its clock starts then, and the times in its reports count from then."""
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: Options, *, marking: bool = True) -> None:
+        """Without `marking`, the action is over already, and what it has written must count."""
         self._name, self._options = name, options
-        self._began = time.monotonic()
-        self.deadline = self._began + options.seconds
+        probes = api.probes_for(options.ready, {}, rehearsal=True) if marking else []
+        self._marks = {probe.label: mark for probe in probes for mark in [probe.mark()] if mark is not None}
+        self._restart_began = time.monotonic()
+        self.reset_deadline()
         self.snapshot: Callable[[], list[TargetReport]] = list
 
-    def until_up(self, units: Sequence[BuiltIn] = (), *, lasting: bool = True, log: BuiltIn | None = None) -> None:
-        """Units that are not `lasting` have no process that could die later. Raises NotUp.
+    def reset_deadline(self) -> None:
+        self._began = time.monotonic()
+        self.deadline = self._began + self._options.seconds
 
-        If they are up and a target is not, the cause is most likely in the details of `log`.
-        """
+    def until_up(self, units: Sequence[BuiltIn] = (), *, log: BuiltIn | None = None) -> None:
+        """If the units are up and a target is not, the cause is most likely in the details of `log`. Raises NotUp."""
         options, now = self._options, time.monotonic()
-        of_a_unit = max(options.settling, _A_MOMENT)
-        targets = [api.target(each, stable=of_a_unit if lasting else _A_MOMENT) for each in units]
-        targets += [api.target(each, stable=of_a_unit) if _is_unit(each) else each for each in options.ready]
-        # The old process may answer at first, so beside a unit the targets are asked until that has settled.
-        shared = {"stable": options.stable or (_A_MOMENT if units else 0)}
+        targets = [*(api.target(each, stable=0) for each in units), *options.ready]
         # Not what is left of the timeout, which a wait would refuse if it were less than a target's `stable`.
-        loop = api.prepare(targets, shared, WaitOptions(timeout=options.seconds))
+        loop = api.prepare(targets, {"stable": options.stable}, WaitOptions(timeout=options.seconds))
+        # The old process may answer at first, so the targets are asked until the service has settled.
+        loop.follow(RecentRestart(self._restart_began, now, options.settling, self._marks), together=bool(units))
         self.snapshot = loop.snapshot
         report = loop.run(on_tick=lambda: loop.stop() if time.monotonic() >= self.deadline else None)
         if report:
@@ -67,13 +68,14 @@ class Watch:
         raise self._not_up(report, now, timed_out=timed_out)
 
     def is_up(self, units: Sequence[BuiltIn]) -> bool:
-        """By a single look."""
-        targets = [*units, *self._options.ready]
-        seconds = min(api.CHECK_TIMEOUT, self._options.seconds / 4)
+        """By a single look, at what an earlier try has started."""
+        whole = WaitOptions(timeout=min(api.CHECK_TIMEOUT, self._options.seconds / 4), once=True)
         try:
-            return api.check(targets, timeout=seconds).ready
+            loop = api.prepare([*units, *self._options.ready], {}, whole)
         except UsageError:
             return False  # a target has `stable`, or needs a file that is not there yet
+        loop.follow(RecentRestart(0.0, 0.0, self._options.settling, self._marks), together=False)
+        return loop.run().ready
 
     def failure(self, cause: BuiltIn, *, timed_out: bool) -> NotUp:
         now = time.monotonic()
@@ -86,7 +88,3 @@ class Watch:
         targets = [later(each)._replace(history=list(map(later, each.history))) for each in report.targets]
         elapsed = round(time.monotonic() - self._began, 3)
         return NotUp(Report(targets, ready=False, timed_out=timed_out, elapsed=elapsed), self._name)
-
-
-def _is_unit(target: object) -> bool:
-    return isinstance(target, str) and target.strip().lower().startswith("systemd:")

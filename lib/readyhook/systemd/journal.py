@@ -7,7 +7,6 @@ import json
 import os
 from typing import Any, Dict, Iterator, NamedTuple
 
-from .. import textfiles
 from ..attempts.outcome import NotYet
 from ..running.processes import CannotRun
 from .manager import Manager
@@ -15,7 +14,6 @@ from .units import Unit, exit_in_words
 
 Entry = Dict[str, Any]
 
-_LAST_LINES = 10
 # Enough to reach back past the start of another run.
 _RECENT_ENTRIES = 60
 _PAGE_BYTES = 4 * 1024 * 1024
@@ -46,9 +44,11 @@ class Start(NamedTuple):
     result: str
     message: str
     run: Run
+    # By `time.monotonic`.
+    ended: float
 
 
-class Crash(NamedTuple):
+class EndedRun(NamedTuple):
     ending: str
     run: Run
 
@@ -82,12 +82,12 @@ class Journal:
         if unit["LogNamespace"]:
             self._by_unit.append(f"--namespace={unit['LogNamespace']}")
 
-    def last_lines(self, run: Run) -> list[str]:
-        """They are not masked. There are none if the journal cannot be read."""
+    def end_of_log(self, run: Run) -> bytes:
+        """It is not masked, and is empty if the journal cannot be read."""
         with contextlib.suppress(NotYet, CannotRun):
             entries, _ = self._read(_LINE_FIELDS, f"--lines={_RECENT_ENTRIES}", *self._by_unit)
-            return textfiles.printed_lines(self._text(entries, run).encode(errors="replace"))[-_LAST_LINES:]
-        return []
+            return self._text(entries, run).encode(errors="replace")
+        return b""
 
     def pages(self, run: Run, cursor: str = "") -> Iterator[Page]:
         """All that the run has logged, or all after a cursor. Raises NotYet and CannotRun."""
@@ -103,20 +103,20 @@ class Journal:
     def last_start(self) -> Start | None:
         """systemd forgets a unit that has ended well unless another refers to it. Raises NotYet and CannotRun."""
         entries, _ = self._read(f"--lines={_RECENT_ENTRIES}", *self._by_manager)
-        jobs = [entry for entry in entries if entry.get("JOB_TYPE") == "start"]
+        # Before version 240, the beginning of a job does not name it.
+        jobs = [entry for entry in entries if entry.get("JOB_TYPE") == "start" or entry.get("MESSAGE_ID") == _STARTING]
         if not jobs or "JOB_RESULT" not in jobs[-1]:
             return None
         key, end = self._invocation_key, jobs[-1]
         invocation, result = end.get(key) or "", end["JOB_RESULT"]
-        began = [entry for entry in jobs if entry.get("JOB_ID") == end.get("JOB_ID") and entry is not end]
         said = {entry.get("MESSAGE_ID") for entry in entries if entry.get(key) == invocation}
         # A job is also "done" when a condition has kept the unit from running.
-        ran = any(entry.get("MESSAGE_ID") == _STARTING for entry in began) or not self._unit.is_one_shot
+        ran = any("JOB_RESULT" not in entry for entry in jobs[-2:]) or not self._unit.is_one_shot
         if result == "done" and (_SKIPPED in said or not (invocation and ran)):
             result = "skipped"
-        return Start(result, _message(end), self._run_of(end, entries))
+        return Start(result, _message(end), self._run_of(end, entries), int(end["__MONOTONIC_TIMESTAMP"]) / 1e6)
 
-    def last_crash(self) -> Crash | None:
+    def last_crash(self) -> EndedRun | None:
         """For a unit that has been started again, whose properties are those of its new run."""
         with contextlib.suppress(NotYet, CannotRun):
             entries, _ = self._read(f"--lines={_RECENT_ENTRIES}", *self._by_manager)
@@ -128,7 +128,7 @@ class Journal:
                 exits = (
                     exit_in_words(each["EXIT_CODE"], int(each["EXIT_STATUS"])) for each in last if "EXIT_STATUS" in each
                 )
-                return Crash(f"it {next(exits, 'ended')}", self._run_of(ended[-1], entries))
+                return EndedRun(f"it {next(exits, 'ended')}", self._run_of(ended[-1], entries))
         return None
 
     def _run_of(self, entry: Entry, entries: list[Entry]) -> Run:

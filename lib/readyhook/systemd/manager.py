@@ -52,6 +52,10 @@ class Manager:
         """Only their states and dependencies."""
         return [Unit(each) for each in self._show(f"--property={_SUMMARY}", "--", *names).split("\n\n")]
 
+    def definition(self, name: str) -> str:
+        """The text of its unit file and drop-ins."""
+        return self._systemctl("cat", "--", name)
+
     def settings(self) -> Unit:
         """The manager's own properties."""
         return Unit(self._systemctl("show"))

@@ -54,6 +54,7 @@ class Unit:
         for line in shown.split("\n"):
             key, _, value = line.partition("=")
             self._values.setdefault(key, []).append(value)
+        self.read_at = time.monotonic()
         self.name = self["Id"]
         self.load_state = self["LoadState"]
         self.state = self["ActiveState"]
@@ -75,8 +76,11 @@ class Unit:
         return sorted({name for key in keys for name in _words(self[key])})
 
     def seconds_since(self, event: str) -> float:
-        """For an event such as ActiveEnter."""
-        return time.clock_gettime(time.CLOCK_MONOTONIC) - self.number(f"{event}TimestampMonotonic") / 1e6
+        return time.monotonic() - self.time_of(event)
+
+    def time_of(self, event: str) -> float:
+        """For an event such as ActiveEnter, by `time.monotonic`; 0 if it has not happened."""
+        return self.number(f"{event}TimestampMonotonic") / 1e6
 
     @property
     def awaits_restart(self) -> bool:

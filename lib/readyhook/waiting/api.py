@@ -136,7 +136,7 @@ def prepare(
     probes = probes_for(targets, options, rehearsal=rehearsal)
     if not probes:
         raise UsageError("name at least one target, such as db:5432 or http://api/health")
-    stable = max(probe.options.stable for probe in probes)
+    stable = max(probe.options.stable or 0 for probe in probes)
     if stable and whole.once:
         raise UsageError("stable needs more than a single attempt")
     if stable >= seconds:

@@ -17,6 +17,7 @@ from ..attempts.clock import REAL_CLOCK, Clock
 from ..attempts.inbox import Inbox
 from ..attempts.options import WaitOptions
 from ..attempts.outcome import FAILED, READY, WAITING, Outcome
+from ..attempts.recent_restart import RecentRestart
 from ..attempts.report import Report, TargetReport
 from ..attempts.scope import Attempt, Session
 from ..probes.base import Probe
@@ -61,7 +62,7 @@ class Loop:
         self._jobs: dict[Job, None] = {}
         self._workers = Workers()
         self._budget = pacing.Budget()
-        self._stopped = False
+        self._stopped = self._together = False
 
     @property
     def attempts_under_way(self) -> int:
@@ -75,6 +76,10 @@ class Loop:
         """Before it runs: let the deadline count from now."""
         self._began = self._clock.now()
         self._session.deadline = self._began + self._timeout
+
+    def follow(self, restart: RecentRestart, *, together: bool) -> None:
+        """Before it runs: tell the targets of a restart. With `together`, all must be ready at the same time."""
+        self._session.restart, self._together = restart, together
 
     def stop(self) -> None:
         """End the wait now with what is known. Safe in a signal handler."""
@@ -234,7 +239,7 @@ class Loop:
             for other in overtaken:
                 other.attempt.cancel()
         # A target that must be stable is watched until all are, so that they are all ready at the same time.
-        watched = options.stable and not self._in_order
+        watched = (options.stable or self._together) and not self._in_order
         settled = progress.state == FAILED or (progress.state == READY and not watched)
         if self._session.once or (settled and not self._throughout):
             self._finish(schedule)
@@ -247,6 +252,8 @@ class Loop:
             due = now
         elif progress.stable_at is not None and progress.state == WAITING:
             due = min(due, self._began + progress.stable_at)
+        elif outcome.ready_in:
+            due = min(due, now + outcome.ready_in)
         # A command's last run needs the time to finish.
         too_late = self._session.deadline - 1.25 * schedule.run_time
         if due >= too_late and too_late - now > 2 * _LAST_LOOK:

@@ -40,7 +40,7 @@ class Progress:
             self.stable_at = None
         else:
             if self.stable_at is None:
-                self.stable_at = now + options.stable
+                self.stable_at = now + (options.stable or 0)
             if now < self.stable_at:
                 outcome = Outcome(WAITING, f"{outcome.reason}, but not yet for {options.stable:g} s on end")
         return self.note(outcome, now)

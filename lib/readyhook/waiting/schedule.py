@@ -91,9 +91,9 @@ class Schedule:
         age, interval, chance = now - self.first_tried, self.progress.probe.options.interval, job.attempt.clock.chance()
         if self.is_command:
             return pacing.command_pause(age=age, took=self.run_time, interval=interval, chance=chance)
-        return pacing.pause(
-            outcome, age=age, requests=job.attempt.requests, cpu=job.cpu, interval=interval, chance=chance
-        )
+        requests = job.attempt.requests
+        pause = pacing.pause(outcome, age=age, requests=requests, cpu=job.cpu, interval=interval, chance=chance)
+        return max(pause, job.attempt.rest)
 
     def cancel_attempts(self) -> None:
         for job in self.under_way:

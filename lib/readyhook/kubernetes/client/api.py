@@ -11,8 +11,9 @@ from urllib.parse import urlencode
 
 from ...attempts.outcome import NotYet
 from ...attempts.scope import Session
+from ...formats.documents import Data, at, number_at, text_at
 from ...net import certificates, http_client
-from ..documents import Data, at, number_at, text_at
+from ...net.server_clock import ServerClock
 from .background import BackgroundScope
 from .login import Login
 
@@ -63,6 +64,7 @@ class Api:
     def __init__(self, session: Session, login: Login) -> None:
         self.session = session
         self.login = login
+        self.clock = ServerClock()
         self._inspector = certificates.Inspector()
         self._turns = threading.Condition()
         self._turns_began: list[float] = []
@@ -76,6 +78,11 @@ class Api:
         background.stage = "no answer from the API server"
         with self._turn(background), self._reply(background, path, query or {}, accept) as response:
             return _decoded(response.read(_MAX_REPLY))
+
+    def read(self, background: BackgroundScope, path: str, query: Mapping[str, object]) -> bytes:
+        """A body that is not JSON."""
+        with self._turn(background), self._reply(background, path, query, "*/*,") as response:
+            return response.read(_MAX_EVENT)
 
     def insist_on_readiness(self, background: BackgroundScope) -> bool:
         """Return True or raise. A server that will not say is taken to be ready."""
@@ -118,7 +125,9 @@ class Api:
         headers = [("Accept", f"{accept}application/json"), *settings.headers]
         try:
             with self._borrowed(background, settings.route) as client:
+                asked = time.time()
                 response = client.get(settings.prefix + path + (parameters and f"?{parameters}"), headers)
+                self.clock.note(response.header("Date"), asked)
                 if response.status == 200:
                     yield response
                     return

@@ -75,7 +75,7 @@ class View:
         self.unseen: dict[str, str] = {}
         self.attempt = attempt
         self._fresh = fresh
-        self._began = time.monotonic()
+        self.began = time.monotonic()
         self._evidence: dict[Feed, Snapshot | None] = {}
         # Until when evidence is worth waiting for. By default only the first list of each is, and briefly.
         self.evidence_until = -math.inf
@@ -83,10 +83,10 @@ class View:
         self.suspects = 1
 
     def catalogue(self, max_age: float = math.inf) -> discovery.Catalogue:
-        return self.cluster.catalogue.get(self.attempt, self._began - max_age)
+        return self.cluster.catalogue.get(self.attempt, self.began - max_age)
 
     def insist_on_readiness(self) -> None:
-        self.cluster.readiness.get(self.attempt, self._began - _FRESH)
+        self.cluster.readiness.get(self.attempt, self.began - _FRESH)
 
     def read(self, query: Query, name: str = "") -> Snapshot:
         """Return exactly the objects of the query, and have changes to the named one wake us. Raises NotYet."""
@@ -95,7 +95,7 @@ class View:
         self.touched[feed] = None
         max_age = _FRESH if self._fresh else _POLLED if feed.awaited else _SETTLED
         try:
-            return feed.read(self.attempt, self._began - max_age)
+            return feed.read(self.attempt, self.began - max_age)
         except Refusal as refusal:
             if refusal.status == 404:
                 # Its definition may have been removed.
@@ -118,8 +118,8 @@ class View:
         feed = self.cluster.feed(self.cluster.covering(query, self.suspects))
         if feed not in self._evidence:
             self._evidence[feed] = None
-            final = self.evidence_until > self._began
-            newer_than = self._began - (_POLLED if final else _EVIDENCE)
+            final = self.evidence_until > self.began
+            newer_than = self.began - (_POLLED if final else _EVIDENCE)
             try:
                 self._evidence[feed] = feed.read(self.attempt, newer_than, max(self.evidence_until, feed.created + 0.3))
             except NotYet as error:

@@ -7,7 +7,7 @@ from typing import Callable, Iterator, NamedTuple
 
 from ...attempts.outcome import NotYet
 from ...attempts.scope import Cancelled
-from ..documents import Data, maps_at, text_at, texts_at
+from ...formats.documents import Data, maps_at, text_at, texts_at
 from ..resources import Resource
 from .api import Api, Refusal
 from .background import BackgroundScope

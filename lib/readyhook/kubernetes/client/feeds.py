@@ -12,8 +12,8 @@ from typing import Callable, Iterable, NamedTuple
 
 from ...attempts.outcome import NotYet
 from ...attempts.scope import Scope
+from ...formats.documents import Data, at, map_at, maps_at, text_at
 from .. import resources
-from ..documents import Data, at, map_at, maps_at, text_at
 from ..resources import Item, Resource
 from .api import Api, Refusal, refusal_in
 from .background import BackgroundScope, Latest, attempted, in_background
@@ -26,6 +26,7 @@ _WATCH_GRACE = 5
 # A watch that starts from an older list would be trusted before it has caught up.
 _RECENT = 1.0
 _DENIED_PAUSE = 30.0
+_OF_A_CONTAINER = "readinessProbe", "startupProbe", "restartPolicy"
 
 
 class Query(NamedTuple):
@@ -85,8 +86,9 @@ class _Store:
     def apply(self, data: Data, *, deleted: bool = False) -> str:
         """Return the object's name."""
         resource = self._query.resource
+        written = [_last_write(data, part) for part in ("spec", "status")]
         map_at(data, "metadata").pop("managedFields", None)
-        item = Item(resource, data if self._query.whole else _without_bulk(data, resource))
+        item = Item(resource, data if self._query.whole else _without_bulk(data, resource), *written)
         key = f"{item.namespace}/{item.name}" if resource.namespaced and not self._query.namespace else item.name
         with self._changing:
             self._snapshot = None
@@ -215,14 +217,23 @@ class Feed:
                 wake()
 
 
+def _last_write(data: Data, part: str) -> str:
+    writers = [each for each in maps_at(data, "metadata.managedFields") if f"f:{part}" in map_at(each, "fieldsV1")]
+    return max((text_at(each, "time") for each in writers), default="")
+
+
 def _without_bulk(data: Data, resource: Resource) -> Data:
-    """Leave out what no verdict by the kind needs: most annotations, a pod template but for its labels, a schema."""
+    """Leave out what no verdict by the kind needs: most annotations, most of a pod template, a schema."""
     metadata, spec = map_at(data, "metadata"), map_at(data, "spec")
     annotations, needed = map_at(metadata, "annotations"), (resources.REVISION, resources.WORKLOAD_GENERATION)
     metadata["annotations"] = {name: annotations[name] for name in needed if name in annotations}
     spec.pop("versions", None)
     if "template" in spec:
-        spec["template"] = {"metadata": {"labels": map_at(spec, "template.metadata.labels")}}
+        pod = {
+            group: [{key: each.get(key) for key in _OF_A_CONTAINER} for each in maps_at(spec, f"template.spec.{group}")]
+            for group in ("initContainers", "containers")
+        }
+        spec["template"] = {"metadata": {"labels": map_at(spec, "template.metadata.labels")}, "spec": pod}
     if resource in (resources.SECRETS, resources.CONFIG_MAPS):
         return {"metadata": metadata}
     return data

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from ...attempts.outcome import NotYet
 from ...attempts.scope import Scope
 from ...errors import UsageError
+from ...formats.documents import Data, at, text_at
 from ...redaction import (
     mask_start,
     mask_tokens,
@@ -22,7 +23,6 @@ from ...redaction import (
     variable_secrets,
 )
 from ...running import processes
-from ..documents import Data, at, text_at
 from .access import Access, Identity
 from .kubeconfig import Entry
 

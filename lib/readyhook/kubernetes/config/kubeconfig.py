@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ... import textfiles
 from ...attempts.outcome import NotYet
 from ...errors import UsageError, did_you_mean
-from .. import documents
+from ...formats import documents
 
 _SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 _TYPE_NAMES = {str: "text; quote it", bool: "true or false", list: "a list", dict: "a map"}

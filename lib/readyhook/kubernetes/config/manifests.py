@@ -8,8 +8,8 @@ from typing import Iterator, NamedTuple
 
 from ... import textfiles
 from ...errors import UsageError
-from .. import documents
-from ..documents import at, text_at
+from ...formats import documents
+from ...formats.documents import at, text_at
 from . import parameters
 
 _SUFFIXES = (".yaml", ".yml", ".json")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import enum
-from typing import Iterable, NamedTuple, Sequence
+from typing import Callable, Iterable, NamedTuple, Sequence
+
+_MAX_LOGS = 2
 
 
 class Depth(enum.IntEnum):
@@ -31,17 +33,25 @@ class Cause(NamedTuple):
     # The claim that is in the way, and what is wrong with it. Each replica has its own, with the same fault.
     claim: str = ""
     claim_fault: str = ""
+    # The last lines of the container that it is about.
+    log: Callable[[], tuple[str, ...]] | None = None
 
 
-def summarize(causes: Iterable[Cause]) -> list[str]:
-    """Return a line for each distinct cause."""
+def summarize(causes: Iterable[Cause], most: int) -> list[str]:
+    """Return a line for each distinct cause, of which the first few are followed by a log."""
     causes = list(causes)
     named_by_pods = {cause.claim for cause in causes if cause.subject and cause.claim}
     groups: dict[tuple[Depth, str, str], list[Cause]] = {}
-    for cause in sorted(set(causes)):
+    for cause in sorted(causes, key=lambda cause: cause[:-1]):
         if cause.subject or cause.claim not in named_by_pods:
             groups.setdefault((cause.depth, cause.text, cause.claim_fault), []).append(cause)
-    return [_line(group) for group in groups.values()]
+    shown = list(groups.values())[: most if len(groups) <= most else most - 1]
+    lines, logs = [], 0
+    for group in shown:
+        lines.append(_line(group))
+        if group[0].log and logs < _MAX_LOGS:
+            lines, logs = [*lines, *group[0].log()], logs + 1
+    return lines + [f"and {len(groups) - len(shown)} other causes"] * (len(groups) > len(shown))
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

@@ -6,10 +6,10 @@ import functools
 import re
 
 from ...attempts.outcome import FAILED, READY
+from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at
 from .. import label_selectors, resources
 from ..client.cluster import View
 from ..client.feeds import Query
-from ..documents import Data, at, map_at, maps_at, number_at, text_at
 from ..resources import Item
 from . import pod_causes, readiness, relations
 from .causes import Cause, Depth
@@ -52,7 +52,7 @@ def _of_pods(pods: list[Item], view: View) -> list[Cause]:
 
 
 def _of_workload(item: Item, view: View) -> list[Cause]:
-    selector = map_at(item.data, "spec.selector" if item.is_a(resources.CONTROLLERS) else "spec.selector.matchLabels")
+    selector = relations.pod_labels(item)
     found = view.evidence(Query(resources.PODS, item.namespace, labels=label_selectors.of_map(selector)))
     pods = relations.pods_of(item, found) if found else []
     # A pod that has failed and been replaced, as after an eviction, is history.
@@ -87,7 +87,7 @@ def _of_pod(pod: Item, view: View) -> list[Cause]:
         return [Cause(Depth.WARNING, pod.title, f"failed{explanation(status)}")]
     if not at(pod.data, "spec.nodeName") and status.get("phase") == "Pending" and not status.get("containerStatuses"):
         return _of_scheduling(pod, events, view)
-    return pod_causes.of_scheduled(pod, events, functools.partial(_exists, view, pod.namespace))
+    return pod_causes.of_scheduled(pod, events, functools.partial(_exists, view, pod.namespace), view)
 
 
 def _exists(view: View, namespace: str, kind: str, name: str) -> bool:

@@ -6,8 +6,8 @@ from ...attempts.conditions import verdict as conditions
 from ...attempts.options import Options
 from ...attempts.outcome import FAILED, WAITING
 from ...attempts.scope import Scope
+from ...formats.documents import Data, map_at, text_at
 from .. import resources
-from ..documents import Data, map_at, text_at
 from ..resources import Item
 from .verdicts import Verdict, is_outdated, waiting
 

@@ -4,25 +4,24 @@ from __future__ import annotations
 
 from ...attempts.options import Options
 from ...attempts.outcome import FAILED, READY, WAITING
+from ...formats.documents import at
 from .. import resources
 from ..client.cluster import View
 from ..config.parameters import Parameters
-from ..documents import at
 from ..resources import Item, Resource
 from . import expressions, readiness, relations
-from .custom import known_kinds
-from .restarts import Restarts
+from .custom import known_kinds, staleness
+from .pods import Pods
 from .selections import Member
 from .verdicts import Verdict, waiting
 
 
-class Judge:
+class Examiner:
     """It lasts for the whole wait. An object is `alone` if the target names it, so that it counts even when idle."""
 
     def __init__(self, options: Options, wanted: Parameters, *, alone: bool) -> None:
         self.options, self.wanted, self.alone = options, wanted, alone
-        limit = None if options.gone else options.max_restarts
-        self._restarts = None if limit is None else Restarts(limit, everywhere=wanted.is_everywhere)
+        self._pods = Pods(options, everywhere=wanted.is_everywhere)
         # The Deployments that have been within their progress deadline at some time during the wait.
         self._were_in_time: set[str] = set()
         self._gets_status: dict[Resource, bool] = {}
@@ -32,7 +31,7 @@ class Judge:
         item, options = member.item, self.options
         if item.is_a(resources.DEPLOYMENTS) and not readiness.is_past_deadline(item):
             self._were_in_time.add(item.uid)
-        crashing = self._restarts and self._restarts.judge(item, view)
+        crashing = self._pods.crashing(item, view)
         if crashing:
             return crashing
         asked = None
@@ -71,7 +70,11 @@ class Judge:
         is_silent = item.resource.is_custom and verdict.state != READY and not at(item.data, "status")
         if is_silent and not self._will_get_status(member, view):
             return waiting("it has no status; if it never will, use condition=exists", idle=True)
-        return verdict
+        if verdict.state != READY:
+            return verdict
+        if item.resource.is_custom:
+            return staleness.by_time(item, view.cluster.api.clock.now()) or verdict
+        return self._pods.unsettled(item, view) or verdict
 
     def _reconsidered(self, item: Item, failure: Verdict, view: View) -> Verdict:
         if item.is_a(resources.PODS) and item.controller and not self.alone:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Callable
 
-from ..documents import Data, at, map_at, maps_at, number_at, text_at
+from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at
+from ..client.cluster import View
 from ..resources import Item
+from . import pod_logs
 from .causes import Cause, Depth
 from .relations import last_seen
 
@@ -20,22 +23,54 @@ _NOISE = (
 _MISSING = re.compile(r'(configmap|secret) "([^"]+)" not found')
 
 
-def of_scheduled(pod: Item, events: list[Data], exists: Callable[[str, str], bool]) -> list[Cause]:
+def of_scheduled(pod: Item, events: list[Data], exists: Callable[[str, str], bool], view: View) -> list[Cause]:
     """`events` are the pod's own, the newest first. `exists` says whether a configmap or secret is there by now."""
     warnings = [event for event in events if event.get("type") == "Warning"]
     helpers, containers = (
         maps_at(pod.data, "status.initContainerStatuses"),
         maps_at(pod.data, "status.containerStatuses"),
     )
-    found = [_of_container(status, "init container", warnings) for status in helpers]
-    found += [_of_container(status, "container", warnings) for status in containers]
+    causes = []
+    for noun, status in _named(helpers, containers):
+        finding = _of_container(status, noun, warnings)
+        if finding:
+            log = _log_of_crash(pod, status, view) if finding[0] is Depth.CRASH else None
+            causes.append(_cause(pod, finding)._replace(log=log))
     # Events outlast what they tell of, but a container that has got anywhere shows that the pod's set-up succeeded.
-    set_up = any(found) or any(at(status, "state.waiting") is None for status in helpers + containers)
+    set_up = causes or any(at(status, "state.waiting") is None for status in helpers + containers)
     if not set_up and at(pod.data, "status.phase") != "Running":
-        found += _of_set_up(warnings, exists)
-    if not any(found):
-        found = [_of_probe(helpers + containers, warnings) or _of_progress(pod, helpers, containers)]
-    return [Cause(depth, pod.title, _impersonal(text, pod)) for depth, text in filter(None, found)]
+        causes += [_cause(pod, finding) for finding in _of_set_up(warnings, exists)]
+    if causes:
+        return causes
+    cause = _cause(pod, _of_probe(helpers + containers, warnings) or _of_progress(pod, helpers, containers))
+    for status in helpers:
+        if at(status, "state.running") is not None and not status.get("ready"):
+            return [cause._replace(log=functools.partial(pod_logs.last_lines, view, pod, status, previous=False))]
+    return [cause]
+
+
+def of_past_crashes(pod: Item, view: View) -> tuple[Cause, ...]:
+    """Those of containers that count as ready between two crashes."""
+    lists = maps_at(pod.data, "status.initContainerStatuses"), maps_at(pod.data, "status.containerStatuses")
+    return tuple(
+        _cause(pod, (Depth.CRASH, _crash(f"{noun} {status.get('name')}", status, [])))._replace(
+            log=_log_of_crash(pod, status, view)
+        )
+        for noun, status in _named(*lists)
+        if status.get("ready") and at(status, "state.running") and at(status, "lastState.terminated")
+    )
+
+
+def _named(helpers: list[Data], containers: list[Data]) -> list[tuple[str, Data]]:
+    return [*(("init container", each) for each in helpers), *(("container", each) for each in containers)]
+
+
+def _cause(pod: Item, finding: tuple[Depth, str]) -> Cause:
+    return Cause(finding[0], pod.title, _impersonal(finding[1], pod))
+
+
+def _log_of_crash(pod: Item, status: Data, view: View) -> Callable[[], tuple[str, ...]]:
+    return functools.partial(pod_logs.last_lines, view, pod, status, previous=at(status, "state.terminated") is None)
 
 
 def _of_container(status: Data, noun: str, warnings: list[Data]) -> tuple[Depth, str] | None:
@@ -107,11 +142,10 @@ def _of_probe(statuses: list[Data], warnings: list[Data]) -> tuple[Depth, str] |
 def _of_progress(pod: Item, helpers: list[Data], containers: list[Data]) -> tuple[Depth, str]:
     if not helpers and not containers and not pod.condition("Ready"):
         return Depth.START, ": no report from the kubelet yet"
-    for noun, statuses in ("init container", helpers), ("container", containers):
-        for status in statuses:
-            if not status.get("ready"):
-                state = "running, but not ready" if at(status, "state.running") is not None else "not running yet"
-                return Depth.START, f": {noun} {status.get('name')} is {state}"
+    for noun, status in _named(helpers, containers):
+        if not status.get("ready"):
+            state = "running, but not ready" if at(status, "state.running") is not None else "not running yet"
+            return Depth.START, f": {noun} {status.get('name')} is {state}"
     ready = pod.condition("Ready")
     return Depth.START, f": {text_at(ready, 'message') or text_at(ready, 'reason') or 'not ready'}"
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Callable
 
 from ...attempts.outcome import FAILED, READY, WAITING
+from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at, texts_at
 from .. import resources
-from ..documents import Data, at, map_at, maps_at, number_at, text_at, texts_at
 from ..resources import Item
 from .custom import rules
 from .verdicts import EXISTING, Verdict, by_condition, by_counts, explanation, is_outdated, waiting

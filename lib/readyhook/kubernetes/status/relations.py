@@ -6,11 +6,11 @@ import contextlib
 from typing import Iterator
 
 from ...attempts.outcome import READY, WAITING
+from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at
 from .. import label_selectors, resources
 from ..client.api import Refusal
 from ..client.cluster import View
 from ..client.feeds import Query, Snapshot
-from ..documents import Data, at, map_at, maps_at, number_at, text_at
 from ..resources import Item, Resource
 from .verdicts import Verdict, waiting
 
@@ -33,6 +33,12 @@ def labels(item: Item) -> Iterator[str]:
 
 def pods_of(workload: Item, pods: Snapshot) -> list[Item]:
     return pods.having(owners, workload.title if workload.is_a(resources.DEPLOYMENTS) else workload.uid)
+
+
+def pod_labels(item: Item) -> Data:
+    """The labels that all the pods of a workload or a Service have."""
+    is_plain = item.is_a(resources.CONTROLLERS, resources.SERVICES)
+    return map_at(item.data, "spec.selector" if is_plain else "spec.selector.matchLabels")
 
 
 def selected(pods: Snapshot, selector: Data) -> list[Item]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 from typing import Callable, Iterator, NamedTuple, Sequence
 
+from ...formats.documents import at
 from .. import label_selectors, resources
 from ..client.api import Refusal
 from ..client.cluster import View
@@ -12,7 +13,6 @@ from ..client.discovery import Catalogue, Served
 from ..client.feeds import Query
 from ..config.manifests import Reference
 from ..config.parameters import Parameters
-from ..documents import at
 from ..resources import Item
 
 # How often to ask whether a kind has been installed.

@@ -10,7 +10,7 @@ from ..client.feeds import Feed
 from ..resources import Item
 from . import causes, diagnosis, expressions
 from .causes import Cause, Depth
-from .judging import Judge
+from .judging import Examiner
 from .selections import Gap, Member
 from .verdicts import Verdict
 
@@ -27,7 +27,7 @@ class Judged(NamedTuple):
 class Survey:
     """The constructor raises NotYet if the objects cannot be read."""
 
-    def __init__(self, view: View, found: Iterable[Member | Gap], judge: Judge) -> None:
+    def __init__(self, view: View, found: Iterable[Member | Gap], examiner: Examiner) -> None:
         self.view = view
         self.holdups: list[Judged] = []
         self.gaps: list[Gap] = []
@@ -37,8 +37,8 @@ class Survey:
         self.read: dict[Feed, None] = {}
         self._ready: list[Judged] = []
         self._idle: list[Item] = []
-        self._judge, self._alone, self._gone = judge, judge.alone, judge.options.gone
-        self._least, self._everywhere = judge.wanted.min_count, judge.wanted.is_everywhere
+        self._examiner, self._alone, self._gone = examiner, examiner.alone, examiner.options.gone
+        self._least, self._everywhere = examiner.wanted.min_count, examiner.wanted.is_everywhere
         for entry in found:
             if self._holds_up(entry):
                 self.awaited.update(view.touched)
@@ -63,9 +63,7 @@ class Survey:
             return Outcome(READY, "; ".join([self._success(), *self._blind_spots()]), reply=self._reply())
         if not self.holdups and len(self.gaps) == 1 and (self._alone or self._least or not self.gaps[0].title):
             return Outcome(WAITING, self.gaps[0].reason, self.gaps[0].hint)
-        lines = causes.summarize(self._causes())
-        if len(lines) > _MAX_CAUSES:
-            lines[_MAX_CAUSES - 1 :] = [f"and {len(lines) - _MAX_CAUSES + 1} other causes"]
+        lines = causes.summarize(self._causes(), _MAX_CAUSES)
         if self._alone:
             reason = self._reason_of_named(self.holdups[0])
         elif self._least and self.state == WAITING:
@@ -84,7 +82,7 @@ class Survey:
         if isinstance(entry, Gap):
             self.gaps.append(entry)
             return not self._gone
-        verdict = self._judge.verdict(entry, self.view)
+        verdict = self._examiner.verdict(entry, self.view)
         if verdict.idle and not self._alone:
             self._idle.append(entry.item)
             return False
@@ -96,7 +94,7 @@ class Survey:
         followed = list(dict.fromkeys(holdup.item.namespace for holdup in self.holdups))[:_MAX_NAMESPACES]
         for item, verdict in self.holdups:
             is_followed = not verdict.idle and (item.namespace in followed or not self._everywhere)
-            beneath = diagnosis.causes_of(item, self.view) if is_followed else []
+            beneath = [*verdict.causes, *diagnosis.causes_of(item, self.view)] if is_followed else []
             if self._everywhere:
                 beneath = [_placed(cause, item) for cause in beneath]
             yield from beneath
@@ -104,7 +102,7 @@ class Survey:
                 continue
             if verdict.state == FAILED:
                 yield Cause(Depth.FAILURE, self._title(item), f": {verdict.reason}")
-            elif not beneath or self._judge.wanted.has_expect:
+            elif not beneath or self._examiner.wanted.has_expect:
                 yield Cause(Depth.STATUS, self._title(item), f": {verdict.reason}")
         yield from (Cause(Depth.ABSENCE, gap.title, f": {gap.reason}") for gap in self.gaps)
 
@@ -116,7 +114,7 @@ class Survey:
         return f"in {place}: {judged.verdict.reason}" if place else judged.verdict.reason
 
     def _reply(self) -> object:
-        if not self._judge.options.keep_reply:
+        if not self._examiner.options.keep_reply:
             return None
         replies = [expressions.reply(each.item) for each in self._ready]
         return replies[0] if self._alone and not (self._everywhere and self._ready[0].item.namespace) else replies
@@ -125,9 +123,9 @@ class Survey:
         """The loop turns this around: it takes READY for "still there", and needs `absent` to end the wait."""
         if self.holdups:
             present = (Cause(Depth.STATUS, self._title(item), f": {seen.reason}") for item, seen in self.holdups)
-            lines = causes.summarize(present)
+            lines = causes.summarize(present, _MAX_CAUSES)
             reason = self._reason_of_named(self.holdups[0]) if self._alone else lines[0]
-            return Outcome(READY, reason, details=tuple(lines[1:_MAX_CAUSES]))
+            return Outcome(READY, reason, details=tuple(lines[1:]))
         doubts = [gap for gap in self.gaps if not gap.certain]
         if doubts:
             return Outcome(WAITING, doubts[0].reason, doubts[0].hint)
@@ -147,7 +145,7 @@ class Survey:
 
     def _hint(self) -> str:
         hints = [gap.hint for gap in self.gaps if gap.hint]
-        # Advice on how to judge one object would lead astray while another has a fault of its own.
+        # Advice on how to examiner one object would lead astray while another has a fault of its own.
         if self.holdups and all(holdup.verdict.hint for holdup in self.holdups):
             item, verdict = self.holdups[0]
             hints.append(verdict.hint if self._alone else f"{self._title(item)}: {verdict.hint}")

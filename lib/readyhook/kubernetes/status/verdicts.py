@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...attempts.outcome import READY, WAITING
-from ..documents import Data, number_at, text_at
+from ...formats.documents import Data, number_at, text_at
 from ..resources import Item
+from .causes import Cause
 
 
 class Verdict(NamedTuple):
@@ -17,6 +18,8 @@ class Verdict(NamedTuple):
     hint: str = ""
     # It has failed by the user's own test, which no other object can make up for.
     by_request: bool = False
+    # What lies beneath it, where a look at the pods that are not ready would not find that.
+    causes: tuple[Cause, ...] = ()
 
 
 EXISTING = Verdict(READY, "it exists")

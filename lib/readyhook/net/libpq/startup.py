@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import struct
-from typing import TYPE_CHECKING, Iterator, Sequence
+from typing import TYPE_CHECKING, Iterator, NamedTuple, Sequence
 
 from ...attempts.outcome import NotYet
 from ...attempts.scope import Scope
@@ -39,6 +39,14 @@ class Refused(Exception):
             self.code = NO_SUCH_DATABASE
 
 
+class Answer(NamedTuple):
+    """To one statement: its first row, or an error that the session has outlived."""
+
+    row: Sequence[object]
+    error: str = ""
+    code: str = ""
+
+
 class Starter:
     """Starts sessions with one server."""
 
@@ -47,8 +55,8 @@ class Starter:
         self._mode = "disable" if server.unix_socket else settings.security.mode
         self._inspector: certificates.Inspector | None = None
 
-    def start(self, scope: Scope, database: str, query: str | None) -> Sequence[str] | None:
-        """Return the query's row, which is empty if it has none, or None if the server wants a login.
+    def start(self, scope: Scope, database: str, statements: Sequence[str]) -> list[Answer] | None:
+        """Return the answer to each statement, or None if the server wants a login.
 
         Raises Refused and NotYet.
         """
@@ -57,7 +65,7 @@ class Starter:
             encrypted = self._mode not in ("disable", "allow")
             try:
                 encrypted = encrypted and self._encrypt(connection)
-                return self._converse(connection, database, query)
+                return self._converse(connection, database, statements)
             except (Refused, TlsFault, Closed) as error:
                 final = isinstance(error, Refused) and (error.trusted or error.code == NOT_NOW)
                 if final or self._mode != ("prefer" if encrypted else "allow"):
@@ -69,7 +77,7 @@ class Starter:
             if not encrypted and not self._encrypt(connection):
                 raise first
             try:
-                return self._converse(connection, database, query)
+                return self._converse(connection, database, statements)
             except Refused as error:
                 # Of two refusals, that of plain text may be only for being plain.
                 telling = isinstance(first, Refused) and not first.code.startswith(INVALID_LOGIN)
@@ -103,7 +111,7 @@ class Starter:
             raise TlsFault(f"the server speaks {version}, and ssl_min_protocol_version is {security.least_version}")
         return True
 
-    def _converse(self, connection: Connection, database: str, query: str | None) -> Sequence[str] | None:
+    def _converse(self, connection: Connection, database: str, statements: Sequence[str]) -> list[Answer] | None:
         settings = self._settings
         words = ["user", settings.user, "database", database, "application_name", "readyhook"]
         words += ["options", settings.server_options] if settings.server_options else []
@@ -117,9 +125,9 @@ class Starter:
                 return None
             trusted = trusted or kind == b"R"
             if kind == b"Z":
-                row = _ask(connection, query) if query else []
+                answers = [_ask(connection, each) for each in statements]
                 _send(connection, b"X", b"")
-                return row
+                return answers
 
 
 def _offers_tls(connection: Connection) -> bool:
@@ -135,10 +143,10 @@ def _offers_tls(connection: Connection) -> bool:
     return answer == b"S"
 
 
-def _ask(connection: Connection, query: str) -> Sequence[str]:
+def _ask(connection: Connection, query: str) -> Answer:
     connection.scope.stage = "logged in, but no answer to a query"
     _send(connection, b"Q", f"{query}\0".encode())
-    row: Sequence[str] = []
+    row: Sequence[object] = ()
     refusal = None
     while True:
         try:
@@ -148,11 +156,12 @@ def _ask(connection: Connection, query: str) -> Sequence[str]:
         if kind == b"E":
             # If the session outlives it, as in a pooler's own console, it is an answer all the same.
             refusal = Refused(content, trusted=True)
-        elif kind == b"D":
-            # After the count of columns and the length of the only one.
-            row = [content[6:].decode(errors="replace")]
+        elif kind == b"D" and not row and len(content) >= 6:
+            # The length of the first column follows the count of all.
+            length = int.from_bytes(content[2:6], "big", signed=True)
+            row = [None if length < 0 else content[6 : 6 + length].decode(errors="replace")]
         elif kind == b"Z":
-            return row
+            return Answer(row, str(refusal), refusal.code) if refusal else Answer(row)
 
 
 def _send(connection: Connection, kind: bytes, content: bytes) -> None:

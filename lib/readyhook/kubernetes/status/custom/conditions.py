@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ....attempts.outcome import READY
-from ...documents import Data, text_at
+from ....formats.documents import Data, text_at
 from ...resources import Item
 from ..verdicts import Verdict, by_condition, explanation, waiting
 from . import words

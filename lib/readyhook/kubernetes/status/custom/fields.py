@@ -6,7 +6,7 @@ import re
 from typing import Iterator, NamedTuple
 
 from ....attempts.outcome import READY, WAITING
-from ...documents import Data, at, map_at, maps_at, number_at, text_at
+from ....formats.documents import Data, at, map_at, maps_at, number_at, text_at
 from ...resources import Item
 from ..verdicts import Verdict, by_counts, waiting
 from . import words
@@ -16,6 +16,10 @@ _MAIN_STATES = ("phase", "state", "status", "currentState", "overallStatus", "he
 _STATE_WORDS = ("phase", "state", "status", "health", "result", "compliant", "stage")
 _FLAGS = ("ready", "readyToUse", "healthy", "pass")
 _ONLY_OF_EVENTS = {"phase", "state", "status", "reason", "message", "time", "timestamp", "at"}
+_GOOD_COUNTS = frozenset({"ready", "available", "healthy"})
+_OTHER_COUNTS = frozenset({"not", "non", "min", "max"})
+# What a bare `ready` is a part of. The empty one is a bare `total` or `desired`.
+_PLAIN_TOTALS = [("size",), ("instances",), ("replicas",), ()]
 _ERRORS = ("error", "error.message", "errorMessage", "failureMessage", "failureReason")
 
 
@@ -111,6 +115,29 @@ def by_replicas(item: Item) -> Verdict | None:
     # With shards or an autoscaler there are more than the spec says, and then all of them count.
     wanted = wanted and max(wanted, min(updated, total))
     return by_counts(wanted, ready=counts[0], updated=updated, available=counts[-1], total=total)
+
+
+def shortfalls(item: Item) -> Iterator[Verdict]:
+    """Yield the counts such as `readyInstances` that are below what the spec or the status asks for."""
+    spec, status = map_at(item.data, "spec"), map_at(item.data, "status")
+    parts = [(f"{key}.", map_at(spec, key), map_at(status, key)) for key in status if not words.is_of_the_past(key)]
+    for prefix, asked, shown in [("", spec, status), *parts]:
+        counts = [{_noun(key): value for key, value in each.items() if type(value) is int} for each in (asked, shown)]
+        for key, count in shown.items():
+            name = words.split(key)
+            if type(count) is not int or _GOOD_COUNTS.isdisjoint(name) or _OTHER_COUNTS.intersection(name):
+                continue
+            noun = tuple(word for word in name if word not in _GOOD_COUNTS)
+            # `by_replicas` knows more about those of the whole.
+            nouns = [] if noun == ("replicas",) and not prefix else [noun] if noun else _PLAIN_TOTALS
+            wanted = next((each[noun] for each in counts for noun in nouns if noun in each), 0)
+            if count < wanted:
+                yield waiting(f"its {prefix}{key} is {count} of {wanted}")
+
+
+def _noun(key: str) -> tuple[str, ...]:
+    """`desiredNodes` and `totalNodes` count what `nodes` does."""
+    return tuple(word for word in words.split(key) if word not in ("desired", "total", "expected"))
 
 
 def _holds_pods_back(item: Item) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ...documents import Data, map_at, maps_at, text_at
+from ....formats.documents import Data, map_at, maps_at, text_at
 from ...resources import Item
 from ..verdicts import Verdict, by_condition, waiting
 

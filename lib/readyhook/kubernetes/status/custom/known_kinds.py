@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Callable
 
 from ....attempts.outcome import READY
-from ...documents import at, map_at, maps_at, number_at, text_at
+from ....formats.documents import at, map_at, maps_at, number_at, text_at
 from ...resources import WORKLOAD_GENERATION, Item, Resource
 from ..verdicts import Verdict, by_condition, waiting
 from . import words

@@ -7,10 +7,10 @@ import keyword
 from typing import Iterator
 
 from ....attempts.outcome import READY
-from ...documents import map_at, text_at
+from ....formats.documents import map_at, text_at
 from ...resources import Item
 from ..verdicts import EXISTING, Verdict, explanation, waiting
-from . import conditions, fields, gateways, known_kinds, words
+from . import conditions, fields, gateways, known_kinds, staleness, words
 from .fields import State
 from .words import Sense
 
@@ -25,7 +25,8 @@ def judge(item: Item) -> Verdict:
     verdicts = [_by_status(each) if isinstance(each, Item) else each for each in attached]
     if verdicts:
         return next((verdict for verdict in verdicts if verdict.state != READY), verdicts[0])
-    return known_kinds.by_own_rule(item) or _by_status(item)
+    verdict = known_kinds.by_own_rule(item) or _by_status(item)
+    return (verdict.state == READY and staleness.by_content(item)) or verdict
 
 
 def _by_status(item: Item) -> Verdict:
@@ -46,6 +47,7 @@ def _objections(item: Item) -> Iterator[Verdict]:
     if words.sense(text_at(status, "reason")) is Sense.BAD and " " not in status["reason"]:
         yield waiting(f"its status says{explanation(status)}")
     yield from (each for each in (fields.by_flag(status), fields.by_replicas(item)) if each and each.state != READY)
+    yield from fields.shortfalls(item)
     # A run may succeed although one of its steps had to be tried again.
     if not known_kinds.runs_to_an_end(item.resource):
         yield from fields.part_objections(status)

@@ -1,4 +1,4 @@
-"""Read kubeconfigs and manifests, and pick values out of data whose shape nobody has promised."""
+"""Read a file of documents, and pick values out of data whose shape nobody has promised."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ Data = Dict[str, Any]
 
 def parse(text: str, name: str) -> list[Any]:
     """Return the documents that are not empty. Raises UsageError."""
-    from ..formats.yaml import text as yaml_text
+    from .yaml import text as yaml_text
 
     return yaml_text.load_documents(text, name)
 

@@ -1,0 +1,78 @@
+"""The last lines of a pod's container, masked."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import math
+import shlex
+import time
+from typing import Iterator
+
+from ...attempts.outcome import NotYet
+from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at, texts_at
+from ...redaction import secrets_in, variable_secrets
+from ...services.state import LAST_LINES, log_lines
+from .. import resources
+from ..client.api import Api, Refusal
+from ..client.background import BackgroundScope, Latest
+from ..client.cluster import View
+from ..resources import Item, Resource
+
+# How old the log of a running container may be, and how long a report that is not the last waits for a log.
+_MAX_AGE, _PATIENCE = 3.0, 0.5
+
+
+def last_lines(view: View, pod: Item, status: Data, *, previous: bool) -> tuple[str, ...]:
+    """`status` is the container's. Like all evidence, a log never holds up or spoils a verdict."""
+    api, name = view.cluster.api, text_at(status, "name")
+    is_growing = not previous and at(status, "state.running") is not None
+    fetch = functools.partial(_fetch, api, pod, name, previous)
+    key = __name__, pod.uid, name, number_at(status, "restartCount"), previous, is_growing
+    log, asked = api.session.shared(key, lambda: (Latest(api.session, fetch, retry=_MAX_AGE), time.monotonic()))
+    try:
+        newer_than = view.began - _MAX_AGE if is_growing else -math.inf
+        return log.get(view.attempt, newer_than, max(view.evidence_until, asked + _PATIENCE))
+    except NotYet as error:
+        if isinstance(error, Refusal) and error.status == 403:
+            view.unseen["pods/log"] = "this user may not read them"
+        return ()
+
+
+def _fetch(api: Api, pod: Item, container: str, previous: bool, background: BackgroundScope) -> tuple[str, ...]:
+    # More than are shown, since a secret of several lines is known by its first.
+    query = {"container": container, "tailLines": 10 * LAST_LINES, "previous": "true" * previous}
+    log = api.read(background, f"{resources.PODS.path(pod.namespace, pod.name)}/log", query)
+    return log_lines(log, set(_secrets(api, pod, background))) if log else ()
+
+
+def _secrets(api: Api, pod: Item, background: BackgroundScope) -> Iterator[str]:
+    """Those of its variables, its commands and its Secrets, as far as this user may read them. Raises NotYet."""
+
+    @functools.lru_cache(maxsize=None)
+    def content(resource: Resource, name: str) -> Data:
+        try:
+            return map_at(api.get(background, resource.path(pod.namespace, name)), "data") if name else {}
+        except Refusal as refusal:
+            if refusal.status not in (403, 404):
+                raise
+            return {}
+
+    names = [text_at(volume, "secret.secretName") for volume in maps_at(pod.data, "spec.volumes")]
+    for volume in maps_at(pod.data, "spec.volumes"):
+        names += [text_at(source, "secret.name") for source in maps_at(volume, "projected.sources")]
+    for container in [*maps_at(pod.data, "spec.initContainers"), *maps_at(pod.data, "spec.containers")]:
+        variables = {}
+        for source in maps_at(container, "envFrom"):
+            names.append(text_at(source, "secretRef.name"))
+            variables.update(content(resources.CONFIG_MAPS, text_at(source, "configMapRef.name")))
+        for entry in maps_at(container, "env"):
+            names.append(text_at(entry, "valueFrom.secretKeyRef.name"))
+            setting = map_at(entry, "valueFrom.configMapKeyRef")
+            mapped = content(resources.CONFIG_MAPS, text_at(setting, "name")).get(text_at(setting, "key"), "")
+            variables[text_at(entry, "name")] = text_at(entry, "value") or mapped
+        words = [*texts_at(container, "command"), *texts_at(container, "args")]
+        yield from variable_secrets(variables).union(*map(secrets_in, [shlex.join(words), *words, *variables.values()]))
+    for encoded in (value for name in names for value in content(resources.SECRETS, name).values()):
+        value = base64.b64decode(encoded).decode(errors="replace")
+        yield from (value, *secrets_in(value))

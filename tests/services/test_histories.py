@@ -1,0 +1,105 @@
+"""One table of histories, run on each real keeper. They run side by side, since most of their time is spent asleep."""
+
+import concurrent.futures
+import contextlib
+import threading
+from typing import NamedTuple
+
+import pytest
+
+from tests.support import docker, pebble, systemd
+
+from . import keepers
+
+pytestmark = pytest.mark.slow
+
+SETTLING = "has not yet stayed up"
+SERVE = "exec sleep 600"
+CRASH = "echo no ledger for $TOKEN; sleep 1.5; exit 3"
+
+
+class History(NamedTuple):
+    script: str
+    signals: bool = False
+    restarts: bool = False
+    one_shot: bool = False
+    timeout: float = 60
+
+
+HISTORIES = {
+    "quiet-start": History(SERVE),
+    "slow-start": History(f"sleep 1; touch $UP; {SERVE}", signals=True),
+    "early-crash": History(CRASH),
+    "crash-loop": History(CRASH, restarts=True, timeout=15),
+    "one-shot": History("sleep 0.5", one_shot=True),
+    "stop": History(SERVE),
+}
+
+
+@pytest.fixture(scope="module", params=["systemd", "docker", "kubelet", "pebble"])
+def keeper(request, tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+        if request.param == "systemd":
+            yield keepers.Systemd(stack.enter_context(systemd.systemd(tmp_path_factory.mktemp("systemd"))))
+        elif request.param == "docker":
+            engine = stack.enter_context(docker.private_engine())
+            stack.enter_context(pytest.MonkeyPatch.context()).setenv("DOCKER_HOST", engine.host)
+            yield keepers.Docker(engine)
+        elif request.param == "kubelet":
+            yield keepers.Kubelet(request.getfixturevalue("cluster"))
+        else:
+            yield keepers.Pebble({name: stack.enter_context(pebble.pebble()) for name in HISTORIES})
+
+
+@pytest.fixture(scope="module")
+def reports(keeper):
+    """Each wait begins before its service does."""
+    starting = threading.Lock()
+
+    def run(name, history):
+        waiting = pool.submit(keeper.wait, name, history.timeout)
+        with starting:
+            keeper.start(
+                name, history.script, signals=history.signals, restarts=history.restarts, one_shot=history.one_shot
+            )
+        return waiting.result()
+
+    with concurrent.futures.ThreadPoolExecutor(2 * len(HISTORIES)) as pool:
+        wanted = {name: each for name, each in HISTORIES.items() if keeper.has_one_shots or not each.one_shot}
+        return dict(zip(wanted, pool.map(run, wanted, wanted.values())))
+
+
+def has_settled(report):
+    return any(SETTLING in each.reason for each in report.history)
+
+
+def test_what_has_no_signal_must_first_stay_up_and_is_then_ready_at_once(keeper, reports):
+    assert (reports["quiet-start"].state, has_settled(reports["quiet-start"])) == ("ready", True)
+    again = keeper.wait("quiet-start", 60)
+    assert (again.state, again.attempts) == ("ready", 1)
+
+
+def test_a_slow_start_is_ready_with_its_signal(reports):
+    report = reports["slow-start"]
+    assert (report.state, len(report.history) > 1, has_settled(report)) == ("ready", True, False)
+
+
+def test_an_early_crash_fails_with_its_masked_last_lines(reports):
+    assert (reports["early-crash"].state, reports["early-crash"].details[-1]) == ("failed", "log: no ledger for ***")
+
+
+def test_a_crash_loop_is_never_ready(reports):
+    assert (reports["crash-loop"].state, reports["crash-loop"].details[-1]) == ("waiting", "log: no ledger for ***")
+
+
+def test_a_one_shot_is_ready_when_it_has_succeeded(keeper, reports):
+    if not keeper.has_one_shots:
+        pytest.skip("Pebble has no one-shots")
+    assert reports["one-shot"].state == "ready"
+    assert any(words in reports["one-shot"].reason for words in ("it ran and", "it has run to the end"))
+
+
+def test_what_was_stopped_is_neither_ready_nor_failed(keeper, reports):
+    assert reports["stop"].state == "ready"
+    keeper.stop("stop")
+    assert keeper.wait("stop", 1).state == "waiting"

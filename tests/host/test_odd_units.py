@@ -34,13 +34,17 @@ def restart(system, name):
     [
         ("daemon", "sleep 600 &", True),
         ("firewall", "true  # it starts no daemon &", True),
+        ("says-so", "case $1 in\n  start) PIDFILE=/run/x; false &\n;;\n  status) exit 0;;\nesac", True),
+        ("admits-it", "case $1 in\n  start) ;;\n  status) exit 3;;\nesac", False),
         ("dies-later", "sh -c 'sleep 1 & exit'", False),
         ("dies-at-once", "false &\nsleep 0.2", False),
     ],
 )
 def test_an_init_script_is_up_only_while_its_daemon_is(system, name, script, lives):
     settings = "Type=forking", "GuessMainPID=no", "RemainAfterExit=yes"
-    system.add(script, *settings, name=f"{name}.service", unit=f"SourcePath={system.folder}/{name}.service.sh")
+    source = system.folder / f"{name}.service.sh"
+    system.add(f"#!/bin/sh\n{script}", *settings, name=f"{name}.service", unit=f"SourcePath={source}")
+    source.chmod(0o755)
     done = restart(system, name)
     assert (done.returncode, "its daemon has exited" in done.stderr) == (int(not lives), not lives), done.stderr
     assert look(system, f"systemd:{name}").state == ("ready" if lives else "failed")

@@ -44,7 +44,11 @@ def space(cluster):
             "unready",
             container=container(
                 "sleep 600",
-                readinessProbe={"exec": {"command": ["sh", "-c", "echo no quorum; exit 1"]}, "periodSeconds": 1},
+                readinessProbe={
+                    "exec": {"command": ["sh", "-c", "echo no quorum for $LEDGER; exit 1"]},
+                    "periodSeconds": 1,
+                },
+                **SECRET,
             ),
         ),
         workload("Deployment", "sound", {"container": container("sleep 600")}),
@@ -101,7 +105,7 @@ def paths(value, path=""):
     [
         ("unset", written.waiting("CreateContainerConfigError"), 'cannot start container main: secret "db" not found'),
         ("unpulled", written.waiting("ImagePullBackOff"), "cannot pull image example.test/app:1: failed to pull"),
-        ("unready", written.RUNNING, "cannot pass the readiness probe: no quorum"),
+        ("unready", written.RUNNING, "cannot pass the readiness probe: no quorum for ***"),
         (
             "unmounted",
             {"name": "main", "state": {"waiting": {"reason": "ContainerCreating"}}},

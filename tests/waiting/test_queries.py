@@ -70,6 +70,10 @@ def test_a_write_and_wrong_syntax_fail_at_once(database):
     assert [look(url, query=query).state for query in (server.write, "SELECT 1 FORM x y")] == ["failed"] * 2
 
 
+def test_a_value_that_does_not_fit_is_not_shown(database):
+    assert "hunter33" not in str(look(database[1], query="/* a cast */ SELECT CAST(concat('hunter', '33') AS integer)"))
+
+
 def test_without_a_login_the_query_is_not_skipped(postgres, mariadb):
     assert "without which the query" in look(f"postgres://app@127.0.0.1:{postgres.port}", query="SELECT 1").reason
     assert not look(f"mysql://monitor@127.0.0.1:{mariadb.port}", query="SELECT 1").ready

@@ -38,7 +38,7 @@ def _query(value: object, name: str) -> str | None:
     query = (text(value, name) or "").strip().rstrip("; \t\r\n")
     if ";" in query:
         raise UsageError(f"{name} must be one statement, with no semicolon inside it, not even in quotes")
-    if not re.match(r"(?i)(?:\s|\(|--[^\n]*\n)*(select|with|show|values|table)\b", query):
+    if not re.match(r"(?i)(?:\s|\(|--[^\n]*\n|/\* [^*]*\*/)*(select|with|show|values|table)\b", query):
         raise UsageError(f"{name} must begin with SELECT, WITH, SHOW, VALUES or TABLE, since a wait changes nothing")
     return query
 

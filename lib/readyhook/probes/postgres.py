@@ -127,7 +127,9 @@ class PostgresProbe(Probe):
             return Outcome(READY, reason)
         for each in answers[1:]:
             if each.error:
-                return Outcome(FAILED if each.code in _HOPELESS_QUERY else WAITING, f"the query fails: {each.error}")
+                # These quote the value at fault.
+                said = f"it meets a value that does not fit ({each.code})" if each.code.startswith("22") else each.error
+                return Outcome(FAILED if each.code in _HOPELESS_QUERY else WAITING, f"the query fails: {said}")
         return queries.verdict(answers[-2].row)
 
     def _log_in(self, scope: Scope, server: Server, database: str, password: str) -> Outcome:

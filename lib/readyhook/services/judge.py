@@ -91,7 +91,10 @@ class Judge:
             return Outcome(WAITING, _joined("it keeps restarting", state.words), state.hint, state.details())
         if not state.is_up_so_far:
             has_failed = phase is Phase.FAILED or (phase is Phase.STOPPED and state.identity in self._ours)
-            return Outcome(FAILED if has_failed else WAITING, state.words, state.hint, state.details(), state.is_gone)
+            details = state.details() or (
+                _of_last_crash(state) if state.follows_crash and phase is Phase.RUNNING else ()
+            )
+            return Outcome(FAILED if has_failed else WAITING, state.words, state.hint, details, state.is_gone)
         return Outcome(READY, state.words, absent=state.is_gone) if phase is Phase.DONE else self._by_age(state)
 
     def _by_age(self, state: State) -> Outcome:
@@ -104,10 +107,8 @@ class Judge:
             left = started + needed - state.seen
             if not state.follows_crash:
                 return Outcome(WAITING, f"it has started and has not yet stayed up for {needed:g} s", ready_in=left)
-            ending, lines = state.last_crash()
-            details = (f"the last time, {ending}", *lines) if ending else lines
             reason = f"it has been restarted and has not yet stayed up for {needed:g} s"
-            return Outcome(WAITING, reason, details=details, ready_in=left)
+            return Outcome(WAITING, reason, details=_of_last_crash(state), ready_in=left)
         if restart and self.settle and -math.inf < started < restart.began and state.seen < restart.acted + self.settle:
             left = restart.acted + self.settle - state.seen
             return Outcome(WAITING, "it was not restarted, and may yet die of its new files", ready_in=left)
@@ -117,6 +118,11 @@ class Judge:
         """Another host's clock may put a start in the future, but it cannot be later than our first sight of it."""
         with self._remembering:
             return min(state.started, self._first_seen.setdefault((state.identity, state.run), self._clock.now()))
+
+
+def _of_last_crash(state: State) -> tuple[str, ...]:
+    ending, lines = state.last_crash()
+    return (f"the last time, {ending}", *lines) if ending else lines
 
 
 def _crash_loop(state: State, reason: str) -> Outcome:

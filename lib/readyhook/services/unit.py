@@ -23,8 +23,10 @@ _LONGEST_CHAIN = 8
 _NEEDS = "Requires", "Requisite", "BindsTo"
 _UNUSABLE = {"not-found": "does not exist", "masked": "is masked"}
 _TYPES_THAT_SIGNAL = "notify", "notify-reload", "dbus"
-# How an init script leaves a process behind: by its distribution's helper, with a pid file, or in the background.
-_STARTS_A_DAEMON = r"(?im)^[^#\n]*(?:\bstart[-_](?:stop-)?daemon\b|^\s*daemon\s|\bstartproc\b|pid_?file|[^&>]&\s*$)"
+_HAS_STATUS = r"(?m)^[ \t|\w\"'-]*\bstatus\b[|\w\"'-]*\)"
+# How an init script leaves a process behind: by its distribution's helper, by a flag, or in the background.
+_STARTS_A_DAEMON = r"(?m)^[^#\n]*(?:\bstart[-_](?:stop-)?daemon\b|^\s*daemon\s|\bstartproc\b|--daemon|[^&>]&\s*$)"
+_NO_DAEMON = "if it is meant to leave no process, give its script a `status` that succeeds, or its unit Type=oneshot"
 
 
 def read(manager: Manager, unit: Unit, *, job_began: float | None = None) -> State:
@@ -54,8 +56,9 @@ def read(manager: Manager, unit: Unit, *, job_began: float | None = None) -> Sta
         return _inactive(state._replace(is_gone=not unit["UpheldBy"]), manager, unit, job_began)
     if unit.state != "active" or unit.has_job:
         return _in_transition(state, manager, unit)
-    if unit.substate == "exited" and _has_lost_its_daemon(unit):
-        return state._replace(phase=Phase.FAILED, words="systemd calls it active, but its daemon has exited")
+    if unit.substate == "exited" and _has_lost_its_daemon(manager, unit):
+        words = "systemd calls it active, but its daemon has exited"
+        return state._replace(phase=Phase.FAILED, words=words, hint=_NO_DAEMON)
     has_process = unit.name.endswith(".service") and unit.substate != "exited"
     return state._replace(
         phase=Phase.RUNNING if has_process else Phase.DONE,
@@ -85,17 +88,24 @@ def _last_crash(manager: Manager, unit: Unit) -> Crash:
     return Crash(ended.ending, last_lines(manager, unit, ended.run)) if ended else Crash()
 
 
-def _has_lost_its_daemon(unit: Unit) -> bool:
+def _has_lost_its_daemon(manager: Manager, unit: Unit) -> bool:
     """A unit that is made from an init script stays active with no process, since some only set things up."""
     if unit["Type"] != "forking":
         return False
-    was_reloaded = "; pid=0 ;" not in (unit["ExecReload"] or "; pid=0 ;")
-    if unit.time_of("StateChange") > unit.time_of("ActiveEnter") and not was_reloaded:
-        return True
-    # The daemon may have died before the script had ended.
+    script = ""
     with contextlib.suppress(UsageError):
-        return bool(re.search(_STARTS_A_DAEMON, textfiles.decode_leniently(textfiles.read_bytes(unit["SourcePath"]))))
-    return bool(unit["PIDFile"])
+        script = textfiles.decode_leniently(textfiles.read_bytes(unit["SourcePath"]))
+    if re.search(_HAS_STATUS, script):
+        # Without these, the script would only ask systemd.
+        command = ["env", "_SYSTEMCTL_SKIP_REDIRECT=1", "SYSTEMCTL_SKIP_REDIRECT=1", unit["SourcePath"], "status"]
+        code = manager.run(command, stage="no answer from its init script").returncode
+        # By the LSB, 1 to 3 mean that it is not running, and any other failure that it cannot tell.
+        if code in range(4):
+            return bool(code)
+    was_only_reloaded = f"stop_time=[{unit['StateChangeTimestamp']}]" in unit["ExecReload"]
+    has_been_running = unit.time_of("StateChange") > unit.time_of("ActiveEnter") and not was_only_reloaded
+    # The daemon may also have died before the script had ended.
+    return has_been_running or bool(unit["PIDFile"] or re.search(_STARTS_A_DAEMON, script))
 
 
 def _inactive(state: State, manager: Manager, unit: Unit, job_began: float | None) -> State:
@@ -127,6 +137,8 @@ def _inactive(state: State, manager: Manager, unit: Unit, job_began: float | Non
             return broken
     if unit["TriggeredBy"]:
         hint = hint or f"{unit['TriggeredBy']} starts it when it is needed; you may want to wait for that unit"
+    if job_began and unit["Type"] in ("simple", "exec"):
+        hint = hint or "it has exited with code 0; a program that puts itself in the background needs Type=forking"
     return state._replace(words="it is not running", hint=hint)
 
 

@@ -25,7 +25,7 @@ _MISSING = re.compile(r'(configmap|secret) "([^"]+)" not found')
 
 def of_scheduled(pod: Item, events: list[Data], exists: Callable[[str, str], bool], view: View) -> list[Cause]:
     """`events` are the pod's own, the newest first. `exists` says whether a configmap or secret is there by now."""
-    warnings = [event for event in events if event.get("type") == "Warning"]
+    warnings = [_masked(event, pod, view) for event in events if event.get("type") == "Warning"]
     helpers, containers = (
         maps_at(pod.data, "status.initContainerStatuses"),
         maps_at(pod.data, "status.containerStatuses"),
@@ -59,6 +59,14 @@ def of_past_crashes(pod: Item, view: View) -> tuple[Cause, ...]:
         for noun, status in _named(*lists)
         if status.get("ready") and at(status, "state.running") and at(status, "lastState.terminated")
     )
+
+
+def _masked(event: Data, pod: Item, view: View) -> Data:
+    """A probe's or a hook's failure quotes its output."""
+    if event.get("reason") not in ("Unhealthy", "FailedPostStartHook", "FailedPreStopHook"):
+        return event
+    start, colon, output = text_at(event, "message").partition(":")
+    return {**event, "message": f"{start}{colon}{pod_logs.masked(view, pod, output)}"}
 
 
 def _named(helpers: list[Data], containers: list[Data]) -> list[tuple[str, Data]]:

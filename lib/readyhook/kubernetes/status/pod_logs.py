@@ -1,23 +1,24 @@
-"""The last lines of a pod's container, masked."""
+"""What a pod's programs have said, masked: the last lines of a container, and the output of a probe or a hook."""
 
 from __future__ import annotations
 
 import base64
-import functools
 import math
 import shlex
 import time
-from typing import Iterator
+from typing import Callable, Hashable, Iterator, TypeVar
 
 from ...attempts.outcome import NotYet
 from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at, texts_at
-from ...redaction import secrets_in, variable_secrets
+from ...redaction import MASK, mask, secrets_in, variable_secrets
 from ...services.state import LAST_LINES, log_lines
 from .. import resources
-from ..client.api import Api, Refusal
+from ..client.api import Refusal
 from ..client.background import BackgroundScope, Latest
 from ..client.cluster import View
 from ..resources import Item, Resource
+
+_T = TypeVar("_T")
 
 # How old the log of a running container may be, and how long a report that is not the last waits for a log.
 _MAX_AGE, _PATIENCE = 3.0, 0.5
@@ -25,39 +26,51 @@ _MAX_AGE, _PATIENCE = 3.0, 0.5
 
 def last_lines(view: View, pod: Item, status: Data, *, previous: bool) -> tuple[str, ...]:
     """`status` is the container's. Like all evidence, a log never holds up or spoils a verdict."""
-    api, name = view.cluster.api, text_at(status, "name")
-    is_growing = not previous and at(status, "state.running") is not None
-    fetch = functools.partial(_fetch, api, pod, name, previous)
-    key = __name__, pod.uid, name, number_at(status, "restartCount"), previous, is_growing
-    log, asked = api.session.shared(key, lambda: (Latest(api.session, fetch, retry=_MAX_AGE), time.monotonic()))
+    name, is_growing = text_at(status, "name"), not previous and at(status, "state.running") is not None
+    # More than are shown, since a secret of several lines is known by its first.
+    query = {"container": name, "tailLines": 10 * LAST_LINES, "previous": "true" * previous}
+    path = f"{resources.PODS.path(pod.namespace, pod.name)}/log"
+    key = pod.uid, name, number_at(status, "restartCount"), previous, is_growing
     try:
-        newer_than = view.began - _MAX_AGE if is_growing else -math.inf
-        return log.get(view.attempt, newer_than, max(view.evidence_until, asked + _PATIENCE))
+        log = _fetched(view, key, lambda scope: view.cluster.api.read(scope, path, query), is_growing=is_growing)
+        return log_lines(log, set(_secrets(view, pod))) if log else ()
     except NotYet as error:
         if isinstance(error, Refusal) and error.status == 403:
             view.unseen["pods/log"] = "this user may not read them"
         return ()
 
 
-def _fetch(api: Api, pod: Item, container: str, previous: bool, background: BackgroundScope) -> tuple[str, ...]:
-    # More than are shown, since a secret of several lines is known by its first.
-    query = {"container": container, "tailLines": 10 * LAST_LINES, "previous": "true" * previous}
-    log = api.read(background, f"{resources.PODS.path(pod.namespace, pod.name)}/log", query)
-    return log_lines(log, set(_secrets(api, pod, background))) if log else ()
+def masked(view: View, pod: Item, output: str) -> str:
+    """Until the pod's secrets are known, none of it is shown."""
+    try:
+        return mask(output, set(_secrets(view, pod))) if output else ""
+    except NotYet:
+        return MASK
 
 
-def _secrets(api: Api, pod: Item, background: BackgroundScope) -> Iterator[str]:
+def _fetched(view: View, key: Hashable, fetch: Callable[[BackgroundScope], _T], *, is_growing: bool = False) -> _T:
+    """Ask once for the whole wait, unless it grows. Raises NotYet."""
+    session = view.attempt.session
+    latest, asked = session.shared((__name__, key), lambda: (Latest(session, fetch, retry=_MAX_AGE), time.monotonic()))
+    newer_than = view.began - _MAX_AGE if is_growing else -math.inf
+    return latest.get(view.attempt, newer_than, max(view.evidence_until, asked + _PATIENCE))
+
+
+def _secrets(view: View, pod: Item) -> Iterator[str]:
     """Those of its variables, its commands and its Secrets, as far as this user may read them. Raises NotYet."""
 
-    @functools.lru_cache(maxsize=None)
     def content(resource: Resource, name: str) -> Data:
+        path = resource.path(pod.namespace, name)
         try:
-            return map_at(api.get(background, resource.path(pod.namespace, name)), "data") if name else {}
+            return (
+                _fetched(view, (view.cluster, path), lambda scope: map_at(api.get(scope, path), "data")) if name else {}
+            )
         except Refusal as refusal:
             if refusal.status not in (403, 404):
                 raise
             return {}
 
+    api = view.cluster.api
     names = [text_at(volume, "secret.secretName") for volume in maps_at(pod.data, "spec.volumes")]
     for volume in maps_at(pod.data, "spec.volumes"):
         names += [text_at(source, "secret.name") for source in maps_at(volume, "projected.sources")]

@@ -69,7 +69,7 @@ class Pods:
         if len(ready) - len(doubts) >= needed:
             return None
         if not doubts:
-            return waiting("its status counts more ready pods than there are")
+            return waiting("one of its pods is not ready")
         pod, verdict = max(doubts, key=lambda doubt: bool(doubt[1].causes))
         return verdict._replace(reason=f"{pod.title}: {verdict.reason}")
 

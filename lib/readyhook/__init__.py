@@ -20,16 +20,18 @@ if TYPE_CHECKING:
         render_compose,
         render_env,
         render_file,
+        render_files,
         render_json,
         render_yaml,
         template,
     )
-    from readyhook.rendering.change import Change
+    from readyhook.rendering.change import Change, Changes
     from readyhook.restarting.api import restart, restart_due
     from readyhook.waiting.api import Target, check, target, wait
 
 __all__ = [
     "Change",
+    "Changes",
     "ComposeChange",
     "Error",
     "Failed",
@@ -51,6 +53,7 @@ __all__ = [
     "render_compose",
     "render_env",
     "render_file",
+    "render_files",
     "render_json",
     "render_yaml",
     "restart",
@@ -63,6 +66,7 @@ __all__ = [
 # Loaded on first use, so that a wait does not pay for the renderers or the reverse.
 _HOMES = {
     "Change": ".rendering.change",
+    "Changes": ".rendering.change",
     "ComposeChange": ".composing.change",
     "NotReady": ".attempts.report",
     "Observation": ".observing.observation",
@@ -78,6 +82,7 @@ _HOMES = {
     "render_compose": ".rendering.api",
     "render_env": ".rendering.api",
     "render_file": ".rendering.api",
+    "render_files": ".rendering.api",
     "render_json": ".rendering.api",
     "render_yaml": ".rendering.api",
     "restart": ".restarting.api",

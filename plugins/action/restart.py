@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils.readyhook.changes import record as restarts
 from ..module_utils.readyhook.errors import UsageError
-from ..module_utils.readyhook.rendering import restarts
 from ..module_utils.readyhook.restarting.options import Options
 from ..module_utils.readyhook.running import words
 from ..plugin_utils import targets

@@ -9,53 +9,50 @@ from typing import Any, Mapping, Sequence
 from ansible.module_utils.basic import AnsibleModule
 
 from .entry_point import expanded
+from .readyhook.changes.record import Record
+from .readyhook.files.local_file import LocalFile
 from .readyhook.formats import table
-from .readyhook.rendering import engine
-from .readyhook.rendering.local_file import LocalFile
+from .readyhook.rendering.change import Change
+from .readyhook.rendering.engine import Render
 from .readyhook.rendering.options import LITERAL_PERCENT, Options
-from .readyhook.rendering.restarts import Record
 
 
 def run(module: AnsibleModule, request: Mapping[str, Any]) -> dict[str, Any]:
-    return FileTask(module, request).run()
+    render = planned(module, request)
+    return result_of(module, request, render.options, render.commit())
 
 
-class FileTask:
-    """The request for one file. It raises Error."""
+def planned(module: AnsibleModule, request: Mapping[str, Any]) -> Render:
+    """Raises Error."""
+    options, destination = options_of(module, request["options"]), LocalFile(expanded(request["path"]))
+    content = table.load(request["kind"]).from_portable(destination.name, request["source"], request["own"])
+    return Render(destination, content, options)
 
-    def __init__(self, module: AnsibleModule, request: Mapping[str, Any]) -> None:
-        self._module, self._request = module, request
-        given = request["options"]
-        self.options = Options.of(
-            {**given, "state_dir": expanded(given.get("state_dir")), "dry_run": module.check_mode}
-        )
-        if isinstance(given.get("validate"), str):
-            self.options = self.options.replace(validate=_as_copy_runs_it(self.options.validate))
-        self.follows, self.merges = request["source"] is not None, bool(request["own"].get("merge"))
-        self._destination = LocalFile(expanded(request["path"]), follow=self.follows)
-        self.path = self._destination.name
-        self.content = table.load(request["kind"]).from_portable(self.path, request["source"], request["own"])
 
-    def run(self) -> dict[str, Any]:
-        options = self.options
-        change = engine.apply(self._destination, self.content, options)
-        result = change.to_dict()
-        for warning in [*self._request["warnings"], *result.pop("warnings")]:
-            self._module.warn(warning)
-        result["msg"] = str(change)
-        if options.ledger and change.restart_due:
-            # So that a play which died before its handler notifies it again.
-            result["changed"] = True
-            records = {name: options.ledger.read(name) or Record() for name in options.restarts}
-            result["ansible_facts"] = {
-                fact: records[name].changes
-                for name, fact in self._request["facts"].items()
-                if records[name].due or (options.dry_run and change.outcome not in ("unchanged", "tidied"))
-            }
-            result["msg"] += "; a restart is due"
-        if self._request["diff"] and change:
-            result["diff"] = {"prepared": change.diff}
-        return result
+def options_of(module: AnsibleModule, given: Mapping[str, Any]) -> Options:
+    options = Options.of({**given, "state_dir": expanded(given.get("state_dir")), "dry_run": module.check_mode})
+    is_text = isinstance(given.get("validate"), str)
+    return options.replace(validate=_as_copy_runs_it(options.validate)) if is_text else options
+
+
+def result_of(module: AnsibleModule, request: Mapping[str, Any], options: Options, change: Change) -> dict[str, Any]:
+    result = change.to_dict()
+    for warning in [*request["warnings"], *result.pop("warnings")]:
+        module.warn(warning)
+    result["msg"] = str(change)
+    if options.ledger and change.restart_due:
+        # So that a play which died before its handler notifies it again.
+        result["changed"] = True
+        records = {name: options.ledger.read(name) or Record() for name in options.restarts}
+        result["ansible_facts"] = {
+            request["facts"][name]: record.changes
+            for name, record in records.items()
+            if record.due or (options.dry_run and change.outcome not in ("unchanged", "tidied"))
+        }
+        result["msg"] += "; a restart is due"
+    if request["diff"] and change:
+        result["diff"] = {"prepared": change.diff}
+    return result
 
 
 def _as_copy_runs_it(command: Sequence[str]) -> list[str]:

@@ -15,13 +15,20 @@ description:
   - Does for each file what its own module would, in the order of the list.
   - Every file is checked, staged and validated before the first is written, so bad input changes nothing. A validator
     therefore sees the other files as they were.
-  - Each option but O(files) is a default, for the files whose kind takes it.
+  - Each option but O(files) and O(prune) is a default, for the files whose kind takes it.
 options:
   files:
     description: A map for each file, with its C(kind) and the options of that kind's module.
     type: list
     elements: dict
     required: true
+  prune:
+    description:
+      - Patterns such as C(/etc/nginx/conf.d/*.conf), with wildcards only in the last part. A file or a link that
+        matches and is not in O(files) is removed, after the others have been written.
+      - That makes the task's O(restarts) due or, without those, the ones of the files in its folder.
+    type: list
+    elements: str
   kind:
     description:
       - V(file) is as by M(readyhook.deploy.config_file), V(env) M(readyhook.deploy.env_file), V(compose)
@@ -102,6 +109,7 @@ results:
   description:
     - What its own module would return for each file, in the order of O(files). That is C(path), C(changed), C(outcome),
       C(changed_keys), C(restart_due) and C(backup_file).
+    - Those that were pruned follow.
     - If the host refuses a write, it has the files before that one.
   returned: success
   type: list

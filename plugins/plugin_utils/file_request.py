@@ -8,23 +8,15 @@ from typing import Any, Sequence
 
 from ..module_utils.readyhook.errors import UsageError
 from ..module_utils.readyhook.formats import table, values
+from ..module_utils.readyhook.rendering import entries
 from ..module_utils.readyhook.rendering.options import Options
 from . import originals, templating
 from .action import converted
 from .restart_facts import fact_name
 
-# The option that gives each kind of file as data.
-_DATA_OPTIONS = {"env": "variables", "compose": "definition", "cni": "config", "yaml": "data", "json": "data"}
-
-
-def sources(kind: str) -> list[str]:
-    """The options that give the content."""
-    return [*filter(None, [_DATA_OPTIONS.get(kind)]), "src", "content"]
-
 
 def option_names(kind: str) -> set[str]:
-    tables = Options, table.load(kind).OPTIONS, templating.Options
-    return {"path", "dest", "state", *sources(kind), *(name for each in tables for name in each.ALL)} - {"dry_run"}
+    return entries.option_names(kind, templating.Options.ALL) - {"dry_run"}
 
 
 class FileRequest:
@@ -56,24 +48,14 @@ class FileRequest:
 
     def _source(self, given: dict[str, Any], path: str) -> Any:
         """The data or the text of the file, or None to remove it."""
-        if given.get("state", "present") not in ("present", "absent"):
-            raise UsageError("state is present or absent")
-        if given.get("state") == "absent":
-            if given.get("merge") or given.get("unset"):
-                advice = "; to take out a variable, use merge and unset" if self._form.IS_VARIABLES else ", so no merge"
-                raise UsageError(f"state: absent removes the whole file{advice}")
-            return None
-        choices = sources(self._kind)
-        used = [name for name in choices if name in given]
-        if not used and given.get("unset"):
-            return {}
-        if len(used) != 1:
-            raise UsageError(f"give exactly one of {', '.join(choices[:-1])} and {choices[-1]}")
-        if used == ["src"]:
+        option = entries.source_option(self._kind, given)
+        if not option:
+            return None if option is None else {}
+        if option == "src":
             return templating.render(self._action, given, path, self._task_vars, self._form)
-        if used == ["content"] and given.get("exact"):
+        if option == "content" and given.get("exact"):
             raise UsageError("exact cannot follow content, which Ansible has rendered already; use src, or give data")
-        return self._text(given["content"]) if used == ["content"] else self._data(used[0], given[used[0]], path)
+        return self._text(given["content"]) if option == "content" else self._data(option, given[option], path)
 
     def _text(self, value: object) -> str:
         if not isinstance(value, (dict, list)):

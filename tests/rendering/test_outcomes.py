@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import readyhook
-from readyhook.rendering import destination, validation
+from readyhook.files import destination
+from readyhook.rendering import validation
 
 
 @pytest.fixture

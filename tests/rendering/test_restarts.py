@@ -10,7 +10,8 @@ import time
 import pytest
 
 import readyhook
-from readyhook.rendering import local_file, restarts
+from readyhook.changes import record as restarts
+from readyhook.files import local_file
 from tests.rendering import children
 from tests.support import programs
 

@@ -11,8 +11,8 @@ import sys
 import pytest
 
 import readyhook
+from readyhook.files import local_file, staging
 from readyhook.formats.cni import config as cni
-from readyhook.rendering import local_file, staging
 from tests.rendering import children
 from tests.support import programs
 

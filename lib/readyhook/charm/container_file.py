@@ -12,10 +12,11 @@ import ops
 
 from ..attempts.scope import Cancelled
 from ..errors import RenderError, WriteError
-from ..rendering import staging
-from ..rendering.destination import Access, Destination, Existing, Trial
+from ..files import staging
+from ..files.destination import Access, Destination, Existing, Trial
 from ..running.processes import CannotRun
 from . import pebble_api
+from .container_system import ContainerSystem
 from .pebble_files import SPECIAL, ContainerTrial, Files
 
 _TOOL_SECONDS = 30
@@ -38,6 +39,7 @@ class _ContainerFile(Destination):
             raise RenderError(f"a file in a container needs an absolute path, not {text!r}")
         self.name, self._container, self._follow = text, container, follow
         self._files, self._folder = Files(container), posixpath.dirname(text)
+        self.system = ContainerSystem(container)
         self._staged = posixpath.join(self._folder, staging.name_for(posixpath.basename(text)))
         # Of the render that is under way: the owners that it was given, and those that Pebble has accepted.
         self._asked = self._accepted = Access(0, None, None)
@@ -92,7 +94,7 @@ class _ContainerFile(Destination):
         with self._asking("validate"):
             if staged is None:
                 self._files.push(self._staged, data, self._accepted)
-            yield ContainerTrial(self._files, self._staged, data, self._accepted)
+            yield ContainerTrial(self.system, self._files, self._staged, data, self._accepted)
 
     def write(self, data: bytes, access: Access) -> None:
         with self._asking("write"):

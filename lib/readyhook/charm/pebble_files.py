@@ -10,9 +10,8 @@ from typing import Iterator, Sequence
 
 import ops
 
-from ..rendering.destination import Access, Trial
-from ..rendering.validation import MAX_OUTPUT
-from ..running.processes import Finished
+from ..files.destination import Access, Trial
+from ..files.systems import FileSystem
 from ..textfiles import MAX_BYTES
 from . import pebble_api
 
@@ -90,14 +89,9 @@ class Files:
 
 
 class ContainerTrial(Trial):
-    def __init__(self, files: Files, path: str, data: bytes, access: Access) -> None:
+    def __init__(self, system: FileSystem, files: Files, path: str, data: bytes, access: Access) -> None:
+        self.system = system
         self._files, self.path, self._data, self._access = files, path, data, access
-
-    def run(self, command: Sequence[str], seconds: float) -> Finished:
-        done = pebble_api.run(self._files.container, command, seconds)
-        # What is cut off may be the start of a secret, without which the rest of its line would not be masked.
-        long = len(done.stderr) > MAX_OUTPUT
-        return done._replace(stderr=done.stderr[-MAX_OUTPUT:].partition(b"\n")[2]) if long else done
 
     @contextlib.contextmanager
     def elsewhere(self, names: Sequence[str]) -> Iterator[str]:

@@ -11,13 +11,13 @@ from typing import Any, Callable
 
 from .. import textfiles
 from ..errors import UsageError
+from ..files.local_file import LocalFile
 from ..formats import table
 from ..formats.content import Content
 from ..formats.yaml import scalars as yaml_scalars
 from ..formats.yaml import text as yaml_text
 from ..options import Table
 from ..rendering import api, engine
-from ..rendering.local_file import LocalFile
 from ..rendering.options import Options
 from .parser import Parser
 
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     shared = Options.of(Options.among(given))
     destination = LocalFile(arguments.path, follow=not arguments.remove)
     content = form(destination.name, _source(arguments, form), form.OPTIONS.among(given))
-    change = engine.apply(destination, content, shared)
+    change = engine.Render(destination, content, shared).commit()
     for warning in change.warnings:
         print(f"readyhook: warning: {warning}", file=sys.stderr)
     if arguments.format == "json":

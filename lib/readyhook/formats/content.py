@@ -41,6 +41,7 @@ class Content:
     IS_YAML: ClassVar[bool] = False  # comparing takes a parser
     default_mode = 0o644
     data: bytes | None = None
+    merges = False  # it sets only a part of the file
     doubts: Sequence[str] = ()  # the warnings about a template's values, which `portable` does not carry
 
     def __init__(self, name: str, source: Any, options: Mapping[str, object]) -> None:

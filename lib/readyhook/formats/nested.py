@@ -22,7 +22,7 @@ class NestedFile(Content):
     TAKES_DATA = TAKES_LISTS = True
 
     def __init__(self, name: str, source: object, options: Mapping[str, object]) -> None:
-        self._name, self._merge = name, Options.of(options).merge
+        self._name, self.merges = name, Options.of(options).merge
         self._cache: dict[bytes, Any] = {}
         if source is None:
             return
@@ -33,7 +33,7 @@ class NestedFile(Content):
             else:
                 check_size(source, "it")
                 self.data, is_map = encoded(self._written(source)), isinstance(source, Mapping)
-            if self._merge and not is_map:
+            if self.merges and not is_map:
                 raise RenderError("only one map can be merged")
         except UsageError as error:
             raise RenderError(f"cannot write {name}: {error}") from None
@@ -50,7 +50,7 @@ class NestedFile(Content):
         return _containers(data, ())
 
     def against(self, current: bytes | None) -> Verdict:
-        if not self._merge or self.data is None or current is None:
+        if not self.merges or self.data is None or current is None:
             return super().against(current)
         try:
             merged = encoded(self._merged(limited(current, "it"), self.data))

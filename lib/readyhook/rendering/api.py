@@ -15,16 +15,17 @@ is as it was.
 
 from __future__ import annotations
 
+import functools
 import os
 from typing import TYPE_CHECKING, Any, Mapping, Sequence, Union
 
-from ..errors import RenderError
+from ..errors import RenderError, did_you_mean
+from ..files.destination import Destination
+from ..files.local_file import LocalFile
 from ..formats import table
 from ..formats.content import Content
 from . import engine
-from .change import Change
-from .destination import Destination
-from .local_file import LocalFile
+from .change import Change, Changes
 from .options import Options
 
 if TYPE_CHECKING:
@@ -118,6 +119,48 @@ def remove(path: Where, **options: Unpack[Shared]) -> Change:
     return _apply(_destination(path, follow=False), Content("", None, {}), options)
 
 
+def render_files(
+    files: Sequence[Mapping[str, Any]], *, prune: str | os.PathLike[str] | Sequence[str] = (), **defaults: Any
+) -> Changes:
+    """Write several files, of which each is checked, staged and validated before the first is written.
+
+        render_files([{"path": f"/etc/nginx/conf.d/{name}.conf", "content": text} for name, text in sites.items()],
+                     prune="/etc/nginx/conf.d/*.conf", restarts="nginx")
+
+    An entry has `path`, `kind`, the options of that kind, and its content: as `content`, as the template `src` with
+    its `context`, or as `variables`, `definition`, `config` or `data`. `state="absent"` removes it. Other arguments are
+    defaults for the entries. A file that matches a pattern of `prune` and is not in the list is removed.
+    """
+    changes = render_quietly(files, prune, defaults)
+    _warn([warning for change in changes for warning in change.warnings])
+    return changes
+
+
+def render_quietly(files: object, prune: object, defaults: Mapping[str, Any]) -> Changes:
+    """`render_files`, for a front end that shows the warnings itself."""
+    from . import entries, many
+
+    if not isinstance(files, (list, tuple)):
+        raise RenderError("files must be a list with a map of options for each file")
+    taken = {kind: entries.option_names(kind, ("context", "undefined")) for kind in table.FORMATS}
+    defaults = {name: value for name, value in defaults.items() if value is not None}
+    _refuse_unknown(defaults, {"kind"}.union(*taken.values()))
+
+    def planned(entry: object) -> engine.Render:
+        kind, given = entries.with_defaults(entry, defaults, taken)
+        _refuse_unknown(given, taken[kind])
+        option, form = entries.source_option(kind, given), table.load(kind)
+        source = None if option is None else given.get(option, {})
+        if option == "src":
+            source = template(given["src"], given.get("context"), undefined=given.get("undefined", "error"))
+        destination = _destination(given.get("path", given.get("dest")))
+        content = form(destination.name, source, form.OPTIONS.among(given))
+        return engine.Render(destination, content, Options.of(Options.among(given)))
+
+    listed, shared = [functools.partial(planned, entry) for entry in files], Options.of(Options.among(defaults))
+    return Changes(change for _, change in many.apply(listed, many.checked_patterns(prune), shared))
+
+
 def template(
     path: str | os.PathLike[str], context: Mapping[str, Any] | None = None, *, undefined: str = "error"
 ) -> str:
@@ -135,7 +178,12 @@ def template(
     return plain.render(os.fspath(path), context or {}, undefined)
 
 
-def _destination(path: Where, follow: bool = True) -> Destination:
+def _refuse_unknown(given: Mapping[str, Any], known: set[str]) -> None:
+    for name in given.keys() - known:
+        raise RenderError(f"unknown option {name}{did_you_mean(str(name), known)}")
+
+
+def _destination(path: object, follow: bool = True) -> Destination:
     return path if isinstance(path, Destination) else LocalFile(path, follow=follow)
 
 
@@ -148,7 +196,7 @@ def _render(kind: str, path: Where, source: object, own: Mapping[str, object], o
 
 
 def _apply(destination: Destination, content: Content, options: Mapping[str, Any]) -> Change:
-    change = engine.apply(destination, content, Options.of(options))
+    change = engine.Render(destination, content, Options.of(options)).commit()
     _warn(change.warnings)
     return change
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, List, Sequence
 
 from ..formats.values import printable
 
@@ -64,3 +64,18 @@ class Change:
 
     def __repr__(self) -> str:
         return f"<Change {self}>"
+
+
+class Changes(List[Change]):
+    """The result for each file of a list, and then for each that was pruned. It is true if any has changed."""
+
+    @property
+    def changed(self) -> bool:
+        return any(self)
+
+    @property
+    def restart_due(self) -> bool:
+        return any(change.restart_due for change in self)
+
+    def __bool__(self) -> bool:
+        return self.changed

@@ -8,10 +8,10 @@ import re
 from typing import Sequence
 
 from ..errors import PastLimit, UsageError
+from ..files.destination import Access, Existing
 from ..formats.content import Content
 from ..formats.values import printable
 from ..redaction import MASK, Line, looks_secret, mask_lines
-from .destination import Access, Existing
 
 MAX_BYTES = 256 * 1024
 _MAX_LINES = 5000

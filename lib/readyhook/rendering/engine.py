@@ -1,17 +1,17 @@
-"""Bring a destination to its content: compare, stage, validate, record the restart, and only then replace."""
+"""Bring a destination to its content, in three steps: plan, stage and commit. Only the last changes the file."""
 
 from __future__ import annotations
 
 import contextlib
 import re
 import stat
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 from ..errors import RenderError, WriteError
+from ..files.destination import Access, Destination, Existing
 from ..formats.content import Content, Verdict
 from ..formats.values import printable
 from .change import Change
-from .destination import Access, Destination, Existing
 from .options import Options
 
 _NEW_MEANING = ("created", "updated", "removed")
@@ -26,97 +26,134 @@ class _Plan(NamedTuple):
     rewrites: bool  # False if it is enough to set the mode and owner
 
 
-def apply(destination: Destination, content: Content, options: Options) -> Change:
-    """Raises RenderError or WriteError, and then the file is as it was."""
-    if content.data is None:
-        destination = destination.unfollowed()
-    warnings = content.warnings(destination.neighbours)
-    try:
-        owners = destination.resolve(options.owner, options.group)
-    except RenderError as error:
-        if not options.dry_run:
-            raise
-        # In a real run, an earlier step may well create the user.
-        owners = options.owner, options.group
-        warnings.append(f"{error} yet")
-    backup_file = None
-    try:
-        plan = _plan(destination.read(), content, options, *owners)
-        if options.dry_run:
-            pass
-        elif plan.outcome == "unchanged":
-            destination.sweep()
-        else:
-            with destination.locked():
-                existing = destination.read()
-                if existing != plan.existing:
-                    plan = _plan(existing, content, options, *owners)
-                backup_file = _carry_out(plan, destination, content, options)
-    except OSError as error:
-        verb = "remove" if content.data is None else "write"
-        raise WriteError(f"cannot {verb} {destination.name}: {error.strerror or error}") from None
-    if _exposes_a_key(plan):
-        exposed = f"holds a private key, and mode {plan.access.mode:04o} lets every user read it"
-        warnings.append(f'{printable(destination.name)} {exposed}; set mode to "0600" or "0640"')
-    due = plan.outcome in _NEW_MEANING
-    if options.ledger and not due:
-        records = [options.ledger.read(name) for name in options.restarts]
-        due = any(record.due for record in records if record)
-        if None in records and not options.dry_run:
-            options.ledger.register(options.restarts)
-    return Change(
-        destination.name,
-        plan.outcome,
-        changed_keys=plan.verdict.changed_keys,
-        restart_due=due,
-        backup_file=backup_file,
-        warnings=warnings,
-        diff=lambda: _diff(plan, destination.name, content, options),
-    )
+class Render:
+    """One file. Making it plans the change. A step that raises RenderError or WriteError has changed nothing."""
 
+    def __init__(self, destination: Destination, content: Content, options: Options) -> None:
+        self.destination = destination if content.data is not None else destination.unfollowed()
+        self.content, self.options = content, options
+        self._warnings = content.warnings(destination.neighbours)
+        # What `validate` has accepted.
+        self._accepted: bytes | None = None
+        try:
+            self._owners = self.destination.resolve(options.owner, options.group)
+        except RenderError as error:
+            if not options.dry_run:
+                raise
+            # In a real run, an earlier step may well create the user.
+            self._owners = options.owner, options.group
+            self._warnings.append(f"{error} yet")
+        self.plan()
 
-def _plan(
-    existing: Existing | None, content: Content, options: Options, owner: str | int | None, group: str | int | None
-) -> _Plan:
-    verdict = content.against(existing.data if existing else None)
-    if existing is None:
-        access = Access(options.mode_for(content.default_mode), owner, group)
-        return _Plan("unchanged" if verdict.data is None else "created", None, verdict, access, True)
-    access = Access(
-        options.mode_for(existing.mode),
-        existing.uid if owner is None else owner,
-        existing.gid if group is None else group,
-    )
-    if not verdict.same_meaning:
-        return _Plan("removed" if verdict.data is None else "updated", existing, verdict, access, True)
-    rewrites = verdict.untidy or (options.compare == "bytes" and verdict.data != existing.data)
-    return _Plan("tidied" if rewrites or not existing.has(access) else "unchanged", existing, verdict, access, rewrites)
+    def plan(self) -> None:
+        with self._explaining():
+            self._plan = self._planned(self.destination.read())
 
+    def stage(self) -> None:
+        """Do all that could refuse the change, and undo it again: many files can be tried before any is written."""
+        if self.options.dry_run:
+            return
+        if self.options.ledger:
+            self.options.ledger.register(self.options.restarts)
+        if self._plan.outcome != "unchanged":
+            with self._explaining(), self._staged():
+                pass
 
-def _carry_out(plan: _Plan, destination: Destination, content: Content, options: Options) -> str | None:
-    """Return the path of the backup, if one was made."""
-    if plan.outcome == "unchanged":
-        return None
-    if not plan.rewrites:
-        destination.set_access(plan.access)
-        return None
-    data = plan.verdict.data
-    with contextlib.ExitStack() as stack:
-        if data is not None:
-            staged = stack.enter_context(destination.staged(data, plan.access))
-            if options.validate:
-                from . import validation
+    def commit(self) -> Change:
+        """Stage the file if it must change, record the restart, and only then replace it."""
+        backup_file = None
+        with self._explaining():
+            if self.options.dry_run:
+                pass
+            elif self._plan.outcome == "unchanged":
+                self.destination.sweep()
+            else:
+                with self._staged():
+                    backup_file = self._replace()
+        return self._change(backup_file)
 
-                with destination.trial(staged, data, plan.access) as trial:
-                    validation.run(options, trial, destination.name, content, data)
+    def _planned(self, existing: Existing | None) -> _Plan:
+        options, (owner, group) = self.options, self._owners
+        verdict = self.content.against(existing.data if existing else None)
+        if existing is None:
+            access = Access(options.mode_for(self.content.default_mode), owner, group)
+            return _Plan("unchanged" if verdict.data is None else "created", None, verdict, access, True)
+        access = Access(
+            options.mode_for(existing.mode),
+            existing.uid if owner is None else owner,
+            existing.gid if group is None else group,
+        )
+        if not verdict.same_meaning:
+            return _Plan("removed" if verdict.data is None else "updated", existing, verdict, access, True)
+        rewrites = verdict.untidy or (options.compare == "bytes" and verdict.data != existing.data)
+        outcome = "tidied" if rewrites or not existing.has(access) else "unchanged"
+        return _Plan(outcome, existing, verdict, access, rewrites)
+
+    @contextlib.contextmanager
+    def _staged(self) -> Iterator[None]:
+        """Within the block other writers are kept out, the plan is up to date, and the new file lies ready."""
+        destination = self.destination
+        with destination.locked(), contextlib.ExitStack() as stack:
+            existing = destination.read()
+            if existing != self._plan.existing:
+                self._plan = self._planned(existing)
+            plan, data = self._plan, self._plan.verdict.data
+            if plan.outcome != "unchanged" and plan.rewrites and data is not None:
+                staged = stack.enter_context(destination.staged(data, plan.access))
+                if self.options.validate and data != self._accepted:
+                    from . import validation
+
+                    with destination.trial(staged, data, plan.access) as trial:
+                        validation.run(self.options, trial, destination.name, self.content, data)
+                    self._accepted = data
+            yield
+
+    def _replace(self) -> str | None:
+        """Return the path of the backup, if one was made."""
+        plan, destination, options = self._plan, self.destination, self.options
+        if plan.outcome == "unchanged":
+            return None
+        if not plan.rewrites:
+            destination.set_access(plan.access)
+            return None
         backup_file = destination.back_up() if options.backup and plan.existing else None
-        if options.ledger and plan.outcome in _NEW_MEANING:
-            stack.enter_context(options.ledger.changing(options.restarts))
-        if data is None:
-            destination.remove()
-        else:
-            destination.write(data, plan.access)
-    return backup_file
+        with contextlib.ExitStack() as stack:
+            if options.ledger and plan.outcome in _NEW_MEANING:
+                stack.enter_context(options.ledger.changing(options.restarts, destination))
+            if plan.verdict.data is None:
+                destination.remove()
+            else:
+                destination.write(plan.verdict.data, plan.access)
+        return backup_file
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            verb = "remove" if self.content.data is None else "write"
+            raise WriteError(f"cannot {verb} {self.destination.name}: {error.strerror or error}") from None
+
+    def _change(self, backup_file: str | None) -> Change:
+        plan, options, name = self._plan, self.options, self.destination.name
+        if _exposes_a_key(plan):
+            exposed = f"holds a private key, and mode {plan.access.mode:04o} lets every user read it"
+            self._warnings.append(f'{printable(name)} {exposed}; set mode to "0600" or "0640"')
+        due = plan.outcome in _NEW_MEANING
+        if options.ledger and not due:
+            records = [options.ledger.read(each) for each in options.restarts]
+            due = any(record.due for record in records if record)
+            if None in records and not options.dry_run:
+                options.ledger.register(options.restarts)
+        return Change(
+            name,
+            plan.outcome,
+            changed_keys=plan.verdict.changed_keys,
+            restart_due=due,
+            backup_file=backup_file,
+            warnings=self._warnings,
+            diff=lambda: _diff(plan, name, self.content, options),
+        )
 
 
 def _exposes_a_key(plan: _Plan) -> bool:

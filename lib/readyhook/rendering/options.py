@@ -8,11 +8,11 @@ import re
 import stat
 from typing import TYPE_CHECKING, Sequence
 
+from ..changes.record import Ledger, checked_folder, checked_names
 from ..errors import RenderError
 from ..formats.values import printable
 from ..options import Option, Table, switch, texts
 from ..running import words
-from .restarts import Ledger, checked_folder, checked_names
 
 if TYPE_CHECKING:
     from typing import Literal, TypedDict

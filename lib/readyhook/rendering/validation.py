@@ -5,38 +5,20 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
-import tempfile
-import time
-from typing import Iterator, Sequence
+from typing import Sequence
 
 from .. import textfiles
-from ..attempts.scope import Cancelled, Scope
+from ..attempts.scope import Cancelled
 from ..errors import RenderError, UsageError
+from ..files.destination import Trial
 from ..formats.content import Content
 from ..formats.values import printable
 from ..redaction import Line, mask_quotations, secrets_in, variable_secrets
 from ..running import processes
 from . import diff
-from .destination import Trial
 from .options import LITERAL_PERCENT, Options
 
 SECONDS = 120
-MAX_OUTPUT = 64 * 1024
-
-
-class LocalTrial(Trial):
-    def __init__(self, path: str) -> None:
-        self.path = path
-
-    def run(self, command: Sequence[str], seconds: float) -> processes.Finished:
-        return processes.run(Scope(time.monotonic() + seconds), command, limit=MAX_OUTPUT, merge=True)
-
-    @contextlib.contextmanager
-    def elsewhere(self, names: Sequence[str]) -> Iterator[str]:
-        with tempfile.TemporaryDirectory() as folder:
-            for name in names:
-                os.symlink(self.path, os.path.join(folder, name))
-            yield folder
 
 
 def run(options: Options, trial: Trial, name: str, content: Content, data: bytes) -> None:
@@ -75,7 +57,7 @@ def _filled(validator: Sequence[str], path: str) -> list[str]:
 
 def _tried(validator: Sequence[str], trial: Trial, path: str, name: str) -> processes.Finished:
     """In what it says, the file goes by its real name."""
-    finished = trial.run(_filled(validator, path), SECONDS)
+    finished = trial.system.run(_filled(validator, path), SECONDS)
     return finished._replace(stderr=finished.stderr.replace(os.fsencode(path), os.fsencode(name)))
 
 

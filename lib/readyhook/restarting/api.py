@@ -8,8 +8,8 @@ import subprocess
 import types
 from typing import TYPE_CHECKING, Callable
 
+from ..changes import record as restarts
 from ..errors import RenderError, UsageError
-from ..rendering import restarts
 from .options import Options
 from .restart import Restart
 

@@ -6,9 +6,9 @@ import os
 from typing import Any, Sequence
 
 from .. import durations
+from ..changes.record import checked_folder
 from ..errors import UsageError
 from ..options import Option, Table, switch, text
-from ..rendering.restarts import checked_folder
 
 TIMEOUT = 300.0
 # A hook keeps every other unit of its machine waiting.

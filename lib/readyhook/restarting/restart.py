@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Callable
 
+from ..changes import record as restarts
 from ..errors import UsageError
-from ..rendering import restarts
 from .options import Options
 
 if TYPE_CHECKING:

@@ -42,7 +42,7 @@ class EnvFile(Content):
     def __init__(self, name: str, source: Mapping[str, Any] | str | None, options: Mapping[str, object]) -> None:
         own = Options.of(options)
         self._name, self._source, self._readers = name, source, own.readers
-        self._merge, self._unset = own.merge, set(own.unset)
+        self.merges, self._unset = own.merge, set(own.unset)
         self._grammars = READERS
         self._is_text = isinstance(source, str)
         self._texts: dict[str, str] = {}
@@ -87,7 +87,7 @@ class EnvFile(Content):
         return cls(name, source, {**options, "exact": False})  # it has been made so
 
     def against(self, current: bytes | None) -> Verdict:
-        if not self._merge or self.data is None:
+        if not self.merges or self.data is None:
             return super().against(current)
         if current is None:
             return self._compare(None, self.data or None)

@@ -36,7 +36,7 @@ class YamlFile(NestedFile):
 
     def against(self, current: bytes | None) -> Verdict:
         # Whatever the file holds, or a deployment would work until the day that it first has to edit one.
-        if self._merge and self.data is not None and not _has_ruamel():
+        if self.merges and self.data is not None and not _has_ruamel():
             import platform
 
             raise RenderError(

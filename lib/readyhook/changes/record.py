@@ -13,9 +13,9 @@ import re
 from typing import Iterable, Iterator, NamedTuple
 
 from ..errors import RenderError, WriteError, did_you_mean
+from ..files import directories, staging
+from ..files.destination import Access, Destination
 from ..running import locks
-from . import directories, staging
-from .destination import Access
 
 FORMAT = 1
 _LOCK_SECONDS = 60
@@ -89,7 +89,7 @@ class Ledger:
                     self._store(directory, name, self.read(name) or Record())
 
     @contextlib.contextmanager
-    def changing(self, names: Iterable[str]) -> Iterator[None]:
+    def changing(self, names: Iterable[str], destination: Destination) -> Iterator[None]:
         """Make the restarts due, and let none begin until the block has replaced the file."""
         with self._locked() as directory:
             for name in names:

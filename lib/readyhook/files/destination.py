@@ -1,6 +1,6 @@
 """Where a render goes. The render functions take a `Destination` in place of a path.
 
-A subclass gives `name` and four methods: `read`, `write`, `set_access` and `remove`. Each raises WriteError (or
+A subclass gives `name`, `system` and the methods `read`, `write`, `set_access` and `remove`. Each raises WriteError (or
 OSError) if it cannot do its job. Comparing, outcomes, diffs and due restarts are not its business. The other methods
 have defaults that suit a destination with one writer that can neither run a program nor copy a file; with those,
 `validate=` and `backup=` are refused.
@@ -13,12 +13,10 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from typing import TYPE_CHECKING, ContextManager, NamedTuple, Sequence
+from typing import ContextManager, NamedTuple, Sequence
 
 from ..errors import RenderError
-
-if TYPE_CHECKING:
-    from ..running.processes import Finished
+from .systems import FileSystem
 
 
 class Access(NamedTuple):
@@ -52,10 +50,7 @@ class Trial(abc.ABC):
     """The staged file, where a validator can be run on it."""
 
     path: str
-
-    @abc.abstractmethod
-    def run(self, command: Sequence[str], seconds: float) -> Finished:
-        """All its output is in `stderr`. Raises CannotRun, and Cancelled if it takes longer."""
+    system: FileSystem
 
     @abc.abstractmethod
     def elsewhere(self, names: Sequence[str]) -> ContextManager[str]:
@@ -64,6 +59,7 @@ class Trial(abc.ABC):
 
 class Destination(abc.ABC):
     name: str  # the path, for reports; its last part picks the parser of a CNI config
+    system: FileSystem
 
     @abc.abstractmethod
     def read(self) -> Existing | None:
@@ -88,6 +84,10 @@ class Destination(abc.ABC):
     def unfollowed(self) -> Destination:
         """The same, except that a link stands for itself, as a removal needs."""
         return self
+
+    def real_path(self) -> str:
+        """Its absolute path, with the links resolved that a write would follow."""
+        return self.name
 
     def neighbours(self) -> list[str]:
         """The names of the files in its directory, without subdirectories."""

@@ -7,6 +7,7 @@ import errno
 import os
 import stat
 import struct
+from typing import Mapping
 
 from .destination import Access
 
@@ -35,21 +36,29 @@ def set_mode(descriptor: int, mode: int) -> None:
         os.fchmod(descriptor, mode)
 
 
-def inherit(descriptor: int, old: int, mode: int) -> None:
-    """Copy the ACL, the labels and the user's attributes. Capabilities and signatures belong to the old content."""
-    wanted, present = _extended(old), _extended(descriptor)
+def inheritable(descriptor: int) -> dict[str, bytes]:
+    """Its ACL, its labels and the user's attributes. Capabilities and signatures belong to its content."""
+    found = {}
+    for name in _extended(descriptor):
+        if name in (_ACL, *_LABELS) or name.startswith("user."):
+            with contextlib.suppress(*[PermissionError] if name.startswith("user.") else []):
+                found[name] = os.getxattr(descriptor, name)
+    return found
+
+
+def inherit(descriptor: int, wanted: Mapping[str, bytes], mode: int) -> None:
+    """Give it what `inheritable` has found of another."""
+    present = _extended(descriptor)
     if _ACL in present and _ACL not in wanted:
         os.removexattr(descriptor, _ACL)  # it came from the directory's default
-    for name in wanted:
+    for name, value in wanted.items():
         if name == _ACL:
-            os.setxattr(descriptor, name, _with_mode(os.getxattr(old, name), mode))
-        elif name in _LABELS:
-            label = os.getxattr(old, name)
-            if name not in present or os.getxattr(descriptor, name) != label:
-                os.setxattr(descriptor, name, label)
-        elif name.startswith("user."):
+            os.setxattr(descriptor, name, _with_mode(value, mode))
+        elif name not in _LABELS:
             with contextlib.suppress(PermissionError):
-                os.setxattr(descriptor, name, os.getxattr(old, name))
+                os.setxattr(descriptor, name, value)
+        elif name not in present or os.getxattr(descriptor, name) != value:
+            os.setxattr(descriptor, name, value)
 
 
 def _extended(descriptor: int) -> list[str]:

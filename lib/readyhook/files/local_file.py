@@ -7,7 +7,6 @@ import errno
 import grp
 import os
 import pwd
-import re
 import stat
 import time
 from typing import Any, Callable, ContextManager, Iterator, Sequence
@@ -18,14 +17,15 @@ from ..running import locks
 from ..textfiles import MAX_BYTES
 from . import attributes, directories, staging
 from .destination import Access, Destination, Existing, Trial
+from .local_system import LOCAL
 
 LOCK_SECONDS = 300
 _TRIES = 100
-# Someone may have put a link or a pipe there since we looked.
-_CAREFULLY = os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 class LocalFile(Destination):
+    system = LOCAL
+
     def __init__(self, path: object, *, follow: bool = True) -> None:
         """Without `follow`, a link in the last place stands for itself, as a removal needs."""
         if not isinstance(path, (str, bytes, os.PathLike)):
@@ -36,6 +36,13 @@ class LocalFile(Destination):
         self._follow = follow
         self._place: directories.Place | None = None  # while it is locked
         self._has_leftover = False
+
+    def unfollowed(self) -> Destination:
+        return LocalFile(self.name, follow=False) if self._follow else self
+
+    def real_path(self) -> str:
+        folder, name = os.path.split(self.name)
+        return os.path.realpath(self.name) if self._follow else os.path.join(os.path.realpath(folder), name)
 
     def resolve(self, owner: str | int | None, group: str | int | None) -> tuple[str | int | None, str | int | None]:
         return self._id(owner, "user", pwd.getpwnam), self._id(group, "group", grp.getgrnam)
@@ -94,14 +101,14 @@ class LocalFile(Destination):
     def staged(self, data: bytes, access: Access) -> Iterator[str | None]:
         place = self._held()
         with contextlib.ExitStack() as stack:
-            old = None
-            with contextlib.suppress(FileNotFoundError):
-                old = stack.enter_context(_opened(place, os.O_RDONLY))
+            labels = None
+            with contextlib.suppress(FileNotFoundError), staging.opened_file(place, os.O_RDONLY) as old:
+                labels = attributes.inheritable(old)
             name = staging.name_for(place.name)
             try:
-                stack.enter_context(staging.staged(place.descriptor, name, [data], access, old))
+                stack.enter_context(staging.staged(place.descriptor, name, [data], access, labels))
             except OSError:
-                if not _is_mounted(place):
+                if not staging.is_mounted(place):
                     raise
                 # A container often has a writable file mounted into a read-only directory.
                 import tempfile
@@ -112,23 +119,21 @@ class LocalFile(Destination):
             yield os.path.join(os.getcwd() if not place.folder.startswith("/") else "", place.path_of(name))
 
     def trial(self, staged: str | None, data: bytes, access: Access) -> ContextManager[Trial]:
-        from .validation import LocalTrial
-
-        return contextlib.nullcontext(LocalTrial(str(staged)))
+        return contextlib.nullcontext(_LocalTrial(str(staged)))
 
     def write(self, data: bytes, access: Access) -> None:
         place = self._held()
         try:
             staging.publish(place.descriptor, staging.name_for(place.name), place.name)
         except OSError as error:
-            if error.errno != errno.EBUSY and not _is_mounted(place):
+            if error.errno != errno.EBUSY and not staging.is_mounted(place):
                 raise
-            _overwrite(place, data, access)
+            staging.overwrite(place, data, access)
 
     def set_access(self, access: Access) -> None:
         place = self._held()
-        with _opened(place, os.O_RDONLY) as descriptor:
-            if os.fstat(descriptor).st_nlink > 1 and not _is_mounted(place):
+        with staging.opened_file(place, os.O_RDONLY) as descriptor:
+            if os.fstat(descriptor).st_nlink > 1 and not staging.is_mounted(place):
                 # Its other name may be a file that we were not asked to give away.
                 self._copy(descriptor, place.name, access)
             else:
@@ -149,7 +154,7 @@ class LocalFile(Destination):
         if stat.S_ISLNK(status.st_mode):
             os.symlink(os.readlink(place.name, dir_fd=place.descriptor), name, dir_fd=place.descriptor)
         else:
-            with _opened(place, os.O_RDONLY) as old:
+            with staging.opened_file(place, os.O_RDONLY) as old:
                 status = os.fstat(old)
                 self._copy(old, name, Access(status.st_mode & 0o777, status.st_uid, status.st_gid))
         return place.path_of(name)
@@ -163,7 +168,8 @@ class LocalFile(Destination):
     def _copy(self, old: int, name: str, access: Access) -> None:
         place = self._held()
         chunks = iter(lambda: os.read(old, 1 << 20), b"")
-        with staging.staged(place.descriptor, staging.names_for(place.name)[1], chunks, access, old) as staged:
+        labels = attributes.inheritable(old)
+        with staging.staged(place.descriptor, staging.names_for(place.name)[1], chunks, access, labels) as staged:
             staging.publish(place.descriptor, staged, name)
 
     def _read(self, place: directories.Place) -> Existing:
@@ -171,11 +177,11 @@ class LocalFile(Destination):
         status = os.lstat(place.name, dir_fd=place.descriptor)
         if stat.S_ISLNK(status.st_mode) and not self._follow:
             return Existing(b"", 0o777, status.st_uid, status.st_gid)
-        _require_file(status)
-        descriptor = os.open(place.name, os.O_RDONLY | _CAREFULLY, dir_fd=place.descriptor)
+        staging.require_file(status)
+        descriptor = os.open(place.name, os.O_RDONLY | staging.CAREFULLY, dir_fd=place.descriptor)
         try:
             status = os.fstat(descriptor)
-            _require_file(status)
+            staging.require_file(status)
             data = b""
             while len(data) <= MAX_BYTES and (more := os.read(descriptor, min(status.st_size, MAX_BYTES) + 4096)):
                 data += more
@@ -186,6 +192,22 @@ class LocalFile(Destination):
     def _held(self) -> directories.Place:
         assert self._place, "the lock is not held"
         return self._place
+
+
+class _LocalTrial(Trial):
+    system = LOCAL
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    @contextlib.contextmanager
+    def elsewhere(self, names: Sequence[str]) -> Iterator[str]:
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            for name in names:
+                os.symlink(self.path, os.path.join(folder, name))
+            yield folder
 
 
 def _is_file_name(path: str) -> bool:
@@ -201,48 +223,3 @@ def _same_directory(descriptor: int, path: str) -> bool:
         return os.path.samestat(os.fstat(descriptor), os.stat(path or "."))
     except FileNotFoundError:
         return False
-
-
-@contextlib.contextmanager
-def _opened(place: directories.Place, flags: int) -> Iterator[int]:
-    descriptor = os.open(place.name, flags | _CAREFULLY, dir_fd=place.descriptor)
-    try:
-        _require_file(os.fstat(descriptor))
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _require_file(status: os.stat_result) -> None:
-    if not stat.S_ISREG(status.st_mode):
-        raise OSError(errno.EINVAL, "it is a directory" if stat.S_ISDIR(status.st_mode) else "it is not a regular file")
-
-
-def _is_mounted(place: directories.Place) -> bool:
-    def mount_of(descriptor: int) -> list[bytes]:
-        with open(f"/proc/self/fdinfo/{descriptor}", "rb") as information:
-            return re.findall(rb"mnt_id:\s*(\d+)", information.read())
-
-    try:
-        with _opened(place, os.O_RDONLY) as descriptor:
-            return mount_of(descriptor) != mount_of(place.descriptor)
-    except OSError:
-        return False
-
-
-def _overwrite(place: directories.Place, data: bytes, access: Access) -> None:
-    """A mount point cannot be replaced. The room is taken first, so that a full disk leaves the old content."""
-    with _opened(place, os.O_RDWR) as descriptor, open(descriptor, "r+b", closefd=False) as file:
-        size = os.fstat(descriptor).st_size
-        if len(data) > size:
-            try:
-                os.posix_fallocate(descriptor, 0, len(data))
-            except OSError as error:
-                os.ftruncate(descriptor, size)
-                if error.errno not in (errno.ENOTSUP, errno.EINVAL):
-                    raise
-        attributes.narrow(descriptor, access)
-        file.write(data)
-        file.truncate()
-        attributes.set_mode(descriptor, access.mode)
-        os.fsync(descriptor)

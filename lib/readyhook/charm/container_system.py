@@ -1,0 +1,105 @@
+"""A workload container's file system, through Pebble."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import posixpath
+from typing import Iterator, Sequence
+
+import ops
+
+from ..errors import WriteError
+from ..files import staging
+from ..files.destination import Access
+from ..files.local_system import MAX_OUTPUT
+from ..files.systems import FILE, FOLDER, LINK, Entry, FileSystem, Found
+from ..running.processes import CannotRun, Finished
+from . import pebble_api
+from .pebble_files import Files
+
+_KINDS = {ops.pebble.FileType.FILE: FILE, ops.pebble.FileType.DIRECTORY: FOLDER, ops.pebble.FileType.SYMLINK: LINK}
+_TOOL_SECONDS = 30
+
+
+class ContainerSystem(FileSystem):
+    """Pebble neither reads nor makes links, so those take `readlink` and `ln` in the container."""
+
+    def __init__(self, container: ops.Container) -> None:
+        self.name, self._container, self._files = container.name, container, Files(container)
+
+    def find(self, path: str) -> Iterator[Found]:
+        with self._asking("read", path):
+            found = self._files.find(path)
+            yield from [self._found(found)] if found else ()
+
+    def walk(self, root: str) -> Iterator[Found]:
+        for found in self.find(root):
+            yield found
+            yield from self._below(root) if found.entry.kind == FOLDER else ()
+
+    def put(self, path: str, entry: Entry, data: bytes) -> None:
+        with self._asking("write", path):
+            if entry.kind == LINK:
+                if not entry.content or self._tool("ln", "-sfn", "--", entry.content, path) is None:
+                    raise WriteError(f"cannot make the link {self.title(path)}: that takes readlink and ln there")
+            elif entry.kind == FOLDER and not self._files.find(path):
+                self._container.make_dir(path, make_parents=True, permissions=entry.mode)
+            elif entry.kind == FILE:
+                scratch = posixpath.join(posixpath.dirname(path), staging.name_for(posixpath.basename(path)))
+                self._container.make_dir(posixpath.dirname(path), make_parents=True)
+                try:
+                    access = self._files.accepted(
+                        scratch, Access(entry.mode, entry.uid, entry.gid), Access(0, None, None)
+                    )
+                finally:
+                    self._files.discard(scratch)
+                self._files.push(path, data, access)
+
+    def remove(self, path: str, kind: str) -> None:
+        with self._asking("remove", path):
+            self._container.remove_path(path)
+
+    def run(self, command: Sequence[str], seconds: float) -> Finished:
+        with self._asking("run", command[0]):
+            done = pebble_api.run(self._container, command, seconds)
+        # What is cut off may be the start of a secret, without which the rest of its line would not be masked.
+        long = len(done.stderr) > MAX_OUTPUT
+        return done._replace(stderr=done.stderr[-MAX_OUTPUT:].partition(b"\n")[2]) if long else done
+
+    def _below(self, folder: str) -> Iterator[Found]:
+        with self._asking("read", folder):
+            for each in sorted(self._files.listing(folder), key=lambda each: each.name):
+                if each.type in _KINDS and not each.name.endswith(staging.SUFFIX):
+                    yield self._found(each)
+                    yield from self._below(each.path) if each.type is ops.pebble.FileType.DIRECTORY else ()
+
+    def _found(self, info: ops.pebble.FileInfo) -> Found:
+        kind = _KINDS.get(info.type, FILE)  # type: ignore[arg-type]
+        if kind == LINK:
+            link = Found(info.path, Entry(LINK, self._tool("readlink", "--", info.path) or ""))
+            behind = self._files.find(info.path)
+            is_a_file = behind and behind.type is ops.pebble.FileType.FILE
+            return link._replace(read=functools.partial(self._pull, info.path)) if is_a_file else link
+        entry = Entry(kind, "", info.permissions, info.user_id, info.group_id)
+        read = functools.partial(self._pull, info.path) if kind == FILE else None
+        return Found(info.path, entry, info.size or 0, read=read)
+
+    def _pull(self, path: str) -> bytes:
+        with self._asking("read", path):
+            return self._files.pull(path)
+
+    def _tool(self, *command: str) -> str | None:
+        """What it prints, or None if it fails or the container lacks it."""
+        with contextlib.suppress(CannotRun):
+            done = self.run(command, _TOOL_SECONDS) if pebble_api.is_real(self._container) else None
+            return done.stderr.decode(errors="replace").rstrip("\n") if done and not done.returncode else None
+        return None
+
+    @contextlib.contextmanager
+    def _asking(self, verb: str, path: str) -> Iterator[None]:
+        try:
+            yield
+        except pebble_api.ERRORS as error:
+            kind = pebble_api.NoAnswer if pebble_api.is_no_answer(error) else WriteError
+            raise kind(f"cannot {verb} {self.title(path)}: {pebble_api.cause(error)}") from None

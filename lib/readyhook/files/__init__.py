@@ -1,0 +1,1 @@
+"""Where files lie, on this machine or in a container, and how one is replaced safely."""

@@ -15,35 +15,55 @@ from .readyhook import redaction, textfiles
 from .readyhook.attempts import options as target_options
 from .readyhook.attempts.report import NotReady
 from .readyhook.errors import Error
-from .readyhook.restarting.command import Command
+from .readyhook.restarting.actions import Command
 from .readyhook.restarting.options import Options
 from .readyhook.restarting.restart import Restart
 
 
 def run(module: AnsibleModule, request: Mapping[str, Any]) -> dict[str, Any]:
     given = request["options"]
-    options = Options.of({**given, "ready": _targets(given["ready"]), "state_dir": expanded(given.get("state_dir"))})
-    restart = Restart(request["name"], options, module.warn)
+    paths = {"watch": list(map(expanded, given["watch"])), "state_dir": expanded(given.get("state_dir"))}
+    options = Options.of({**given, **paths, "ready": _targets(given["ready"])})
+    command = Command(request["command"], capture=True) if request["command"] else None
+    restart = Restart(request["name"], options, command, module.warn)
     name, ledger = restart.name, restart.ledger
     result: dict[str, Any] = {"ansible_facts": {request["fact"]: None}} if request["seen"] is not None else {}
     if module.check_mode:
-        # The file tasks have recorded nothing, but have left their fact.
-        due = ledger.is_due(name) or request["seen"] is not None
-        return {**result, "changed": due, "restart_due": due}
-    restart.warn_if_unknown()
-    command = Command(name, request["command"], capture=True) if request["command"] else None
+        return {**result, **_foreseen(module, request, restart, paths["watch"])}
     try:
-        with speaking.while_it_lasts(request, restart.snapshot):
-            if command:
-                changed = restart.by(command)
-            else:
-                changed = restart.of_unit() if options.unit else restart.done_by_others(request["seen"])
+        with speaking.while_it_lasts(request, restart.snapshot, restart.abandon):
+            acted = restart.run() if command or options.unit else restart.done_by_others(request["seen"])
     except Error as error:
         report = {"report": error.report.to_dict()} if isinstance(error, NotReady) else {}
-        return {"failed": True, "msg": str(error), "restart_due": True, **_output(command), **report}
+        rolled_back = isinstance(error, NotReady) and error.rolled_back
+        ending = {"restart_due": not rolled_back, "rolled_back": rolled_back}
+        return {"failed": True, "msg": str(error), **ending, **_output(command), **report}
     due = ledger.is_due(name)
-    outcome = "a later change keeps the restart due" if due else "restarted" if changed else "no restart is due"
-    return {**result, **_output(command), "changed": changed, "restart_due": due, "msg": f"{name}: {outcome}"}
+    outcome = "a later change keeps the restart due" if due else "restarted" if acted.is_due else "no restart is due"
+    # `unit` has stood in for a command that only asked systemd.
+    output = _output(command) or ({"rc": 0, "stdout": "", "stderr": ""} if command and acted.is_due else {})
+    ending = {"changed": acted.is_due, "restart_due": due, "rolled_back": False, "files": list(acted.files)}
+    return {**result, **output, **ending, "msg": f"{name}: {outcome}"}
+
+
+def _foreseen(
+    module: AnsibleModule, request: Mapping[str, Any], restart: Restart, watched: list[str]
+) -> dict[str, Any]:
+    """The file tasks before it have written and recorded nothing, but have left their facts."""
+    folders = tuple(f"{os.path.abspath(each)}/" for each in watched)
+    files = {path for path, _ in request["pending"] if f"{os.path.abspath(path)}/".startswith(folders)}
+    due = bool(files) or request["seen"] is not None
+    try:
+        found = restart.foresee()
+        due, files = due or found.is_due, files.union(found.files)
+    except Error as error:
+        if not due:
+            module.warn(f"cannot tell what is due: {error}")
+        due = True
+    message = f"{restart.name}: {'a' if due else 'no'} restart is due" + (
+        f", for {', '.join(sorted(files))}" if files else ""
+    )
+    return {"changed": due, "restart_due": due, "rolled_back": False, "files": sorted(files), "msg": message}
 
 
 def _targets(entries: Sequence[Mapping[str, Any]]) -> list[object]:

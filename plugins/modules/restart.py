@@ -6,28 +6,56 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: restart
-short_description: Carry out a restart that a file has made due, or note that it is done
+short_description: Bring a service to its files, and go back if they break it
 version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 description:
+  - Put it at the end of a role with O(watch), and the service is restarted whenever its files are not those that it
+    last came up with, whichever task changed them. It needs no handler.
   - A file task with C(restarts) records on the host that a restart is due, and reports C(changed) until this module
     clears it. So a play that dies before its handlers restarts the service on its next run.
+  - As a handler it restarts whenever it is notified, unless O(force=false).
   - Run it as the same user as the file task, since each user has a record of their own.
 options:
   name:
-    description: The name that the file tasks give in C(restarts).
+    description: The name that the file tasks give in C(restarts); with O(watch), any.
     type: str
     required: true
   unit:
     description:
-      - A systemd unit to restart if the restart is due. The manager is reloaded first if the unit's files have changed.
-      - The restart is cleared once the unit has stayed up. Otherwise the task fails with the cause, and it stays due.
+      - A systemd unit to restart if the restart is due, or a list of them. The manager is reloaded first if their
+        files have changed.
+      - The restart is cleared once they have stayed up. Otherwise the task fails with the cause, and it stays due.
       - For a target or a one-shot, the services that are C(PartOf) it must stay up too.
-    type: str
+    type: raw
   reload:
     description:
-      - Reload O(unit) instead. It is still restarted if it is not running, cannot reload, or has a unit file, drop-in
-        or C(EnvironmentFile) that has changed since it started.
+      - Reload O(unit) instead. It is still restarted if it is not running, cannot reload, or has another unit file,
+        drop-in, C(EnvironmentFile), credential or socket than it came up with.
+    type: bool
+    default: false
+  watch:
+    description:
+      - Files and folders of settings, of at most 10,000 files and 64 MiB. The restart is also due when their content is
+        not what the service last came up with.
+      - A unit that has started since their last change, and is up, is not restarted.
+    type: list
+    elements: path
+  validate:
+    description: A command, without C(%s), that must accept the files where they lie before the service is touched.
+    type: raw
+  rollback:
+    description:
+      - If O(validate) fails or the service does not come up, put back the watched and the rendered files as they last
+        worked, and bring the service up on those. The task still fails, and says where the rejected files are kept.
+    type: bool
+    default: false
+  force:
+    description: Make the restart due now, for a cause that is no file. In a handler it is true by default.
+    type: bool
+  start:
+    description:
+      - Start a unit that is not running, even if nothing is due. A command is run if a target of O(ready) is not there.
     type: bool
     default: false
   ready:
@@ -45,6 +73,7 @@ options:
   command:
     description:
       - Runs only if the restart is due, and must exit 0. It is text or a list of words, and has no shell.
+      - A plain C(systemctl restart) or C(reload) is carried out as O(unit) would be.
     type: raw
   state:
     description:
@@ -59,7 +88,7 @@ attributes:
   check_mode:
     description: Can run in check mode.
     support: full
-    details: It runs and clears nothing, and reports whether it would.
+    details: It runs and clears nothing, and reports whether it would, and for which files.
   diff_mode:
     description: Returns what has changed when in diff mode.
     support: none
@@ -72,6 +101,17 @@ seealso:
 """
 
 EXAMPLES = r"""
+# At the end of any role.
+- name: Bring nginx to its files
+  readyhook.deploy.restart:
+    name: nginx
+    unit: nginx
+    reload: true
+    watch: [/etc/nginx]
+    validate: nginx -t
+    ready: http://localhost/health
+    rollback: true
+
 # A handler on its own.
 - name: Restart the API
   readyhook.deploy.restart:
@@ -102,6 +142,15 @@ restart_due:
   description: Whether the restart is still due.
   returned: unless an option is wrong
   type: bool
+rolled_back:
+  description: Whether the task has failed, and the service is up on the files that last worked.
+  returned: unless an option is wrong
+  type: bool
+files:
+  description: The watched and the rendered files that made the restart due.
+  returned: success
+  type: list
+  elements: str
 report:
   description: Why the service did not come up, in the form that M(readyhook.deploy.wait) returns.
   returned: if it did not

@@ -186,7 +186,7 @@ def test_a_slow_service_is_not_started_over_unless_its_files_change(new):
     assert new.restart()[0] == 0
     new.logged("one", "one")
     record = json.loads((new.state / f"restarts/{new.name}.json").read_text())
-    assert sorted(record) == ["changes", "format", "name", "restarted"]
+    assert sorted(record) == ["changes", "covered", "definitions", "format", "name", "restarted"]
 
 
 def test_crashes_before_a_reload_do_not_count_against_it(new):

@@ -76,10 +76,11 @@ def test_a_restart_is_never_lost_and_never_needless(tmp_path, state_dir, ssh_hos
 
     assert play(mode="0640").succeeded()["write"]["outcome"] == "tidied"
     assert play().succeeded().changed == []
-    assert state() == (3, False)
+    # Whatever notifies the module makes it restart.
+    assert state() == (3 if handlers == DONE else 4, False)
 
 
-def test_a_mistyped_name_warns_and_wrong_options_fail(tmp_path, state_dir, ssh_hosts):
+def test_a_mistyped_name_and_wrong_options_fail(tmp_path, state_dir, ssh_hosts):
     readyhook.render_file(tmp_path / "a", "a", restarts=["haproxy", "app"])
     options = {
         "typo": {"name": "haproxi", "command": "false"},
@@ -93,7 +94,7 @@ def test_a_mistyped_name_warns_and_wrong_options_fail(tmp_path, state_dir, ssh_h
     ]
     run = ansible.run_tasks(tmp_path, tasks, hosts=ssh_hosts).succeeded()
     assert run.changed == ["done"]
-    assert "did you mean haproxy?" in " ".join(run.output.split())
+    assert run["typo"]["msg"].endswith("did you mean haproxy?")
     assert run["neither"]["msg"] == "give one of unit, command and state: done"
     assert (
         run["missing"]["msg"]

@@ -1,5 +1,6 @@
 """A restart that became due stays due until it has succeeded."""
 
+import contextlib
 import json
 import os
 import signal
@@ -70,13 +71,19 @@ def test_rivals_restart_once(render):
     assert sorted(finish() for finish in rivals) == [False] * 4 + [True]
 
 
-def test_only_a_name_that_no_render_has_registered_is_warned_of(render, caplog):
+def test_a_name_that_no_render_has_registered_is_a_slip_unless_nothing_could_have_been_meant(render, caplog):
     render(1, None)
     render(1, "haproxy")
     assert not readyhook.restart("haproxy", pytest.fail)
     assert caplog.messages == []
-    assert not readyhook.restart("haproxi", pytest.fail)
-    assert "did you mean haproxy?" in caplog.text
+    with pytest.raises(readyhook.UsageError, match="did you mean haproxy"):
+        readyhook.restart("ha-proxi", pytest.fail)
+    assert not readyhook.restart("web", pytest.fail)
+    assert "no render has registered the restart web" in caplog.text
+    render(2, "haproxy")
+    with pytest.raises(readyhook.UsageError, match="haproxy is due"):
+        readyhook.restart("web", pytest.fail)
+    assert readyhook.restart("web", int, force=True)
 
 
 def test_juju_units_do_not_share_restarts(render, monkeypatch, state_dir):
@@ -109,14 +116,21 @@ def test_a_name_stays_inside_the_state_directory(render, state_dir):
     assert all(readyhook.restart(name, int) for name in names)
 
 
-def test_the_stored_format(render, state_dir):
+def test_the_stored_format(render, state_dir, tmp_path):
     record = state_dir / "restarts/app.json"
     render(1)
-    assert json.loads(record.read_text()) == {"format": 1, "name": "app", "changes": 1, "restarted": 0}
+    original = [1, "", str(tmp_path / "a.env"), None]
+    assert json.loads(record.read_text()) == {
+        "format": 2,
+        "name": "app",
+        "changes": 1,
+        "restarted": 0,
+        "originals": [original],
+    }
     assert state_dir.stat().st_mode & 0o777 == 0o700
     record.write_text('{"format": 1, "name": "app", "changes": 7, "restarted": 7}')
     assert not readyhook.restart_due("app")
-    record.write_text('{"format": 2}')
+    record.write_text('{"format": 3}')
     with pytest.raises(readyhook.WriteError, match="newer Readyhook"):
         render(2)
     assert not render(1, None)
@@ -145,20 +159,23 @@ def test_an_action_that_has_not_run_clears_nothing(render):
 
 
 @pytest.mark.parametrize(
-    ("result", "warning"),
+    ("action", "cause"),
     [
-        (False, "its action returned False"),
-        (subprocess.CompletedProcess(["app", "--password=hunter22"], 5), "its command failed with exit code 5"),
-        (subprocess.CompletedProcess([], -9), "its command failed with signal 9"),
-        *((result, None) for result in [True, None, 0, "", subprocess.CompletedProcess([], 0)]),
+        (lambda: False, "its action returned False"),
+        (lambda: subprocess.CompletedProcess(["app", "--password=hunter22"], 5), "its action failed with exit code 5"),
+        (lambda: subprocess.CompletedProcess([], -9), "its action failed with signal 9"),
+        (lambda: subprocess.call(["false"]), "its action failed with exit code 1"),
+        (lambda: subprocess.Popen(["false"]), "its action failed with exit code 1"),
+        (lambda: readyhook.check("file:/nowhere"), "there is no such file"),
+        *((lambda result=result: result, None) for result in [True, None, 0, "", subprocess.CompletedProcess([], 0)]),
     ],
 )
-def test_an_action_that_says_it_has_failed_leaves_it_due(render, caplog, result, warning):
+def test_an_action_that_says_it_has_failed_is_an_error(render, action, cause):
     render(1)
     asked = []
-    assert readyhook.restart("app", lambda: result, ready=lambda: not asked.append(1))
-    assert (readyhook.restart_due("app"), bool(asked)) == (bool(warning), not warning)
-    assert caplog.messages == ([f"the restart of app stays due: {warning}"] if warning else [])
+    with pytest.raises(readyhook.NotReady, match=f"{cause}(?s:.*)stays due") if cause else contextlib.nullcontext():
+        readyhook.restart("app", action, ready=lambda: not asked.append(1))
+    assert (readyhook.restart_due("app"), bool(asked)) == (bool(cause), not cause)
 
 
 def test_it_stays_due_until_the_service_is_ready(render, tmp_path):
@@ -183,7 +200,7 @@ def test_it_stays_due_until_the_service_is_ready(render, tmp_path):
         ({"action": pytest.fail, "ready": "htp://api"}, "did you mean http"),
         ({"action": pytest.fail, "ready": "file:/", "timeout": 0}, "timeout must be more than 0"),
         ({"action": pytest.fail, "ready": "file:/", "stable": 301}, r"shorter than the timeout \(300 s\)"),
-        *(({"unit": name}, "unit must") for name in ["", "a b", "app*", "getty@", ["app"]]),
+        *(({"unit": name}, "unit must") for name in ["", "a b", "app*", "getty@", []]),
     ],
 )
 def test_wrong_options_are_refused_before_anything_is_restarted(render, given, message):

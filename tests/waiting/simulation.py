@@ -46,7 +46,7 @@ class _Probe(Probe):
 class Target(api.Target):
     def __init__(self, service):
         super().__init__(lambda: None, {})
-        self._subject, self._kind = service, _Probe
+        self.subject, self._kind = service, _Probe
 
 
 class SimulatedClock(Clock):

@@ -131,6 +131,9 @@ class Report:
 class NotReady(Error):
     """A wait timed out, or a target failed. `report` says why."""
 
+    # After a change: the service runs on the files that last worked.
+    rolled_back = False
+
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         self.report = report

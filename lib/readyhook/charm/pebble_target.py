@@ -11,6 +11,7 @@ from ..errors import UsageError
 from ..probes.function import BuiltIn
 from ..services.judge import Judge
 from . import pebble_api, pebble_service
+from .container_system import ContainerSystem
 
 _REST = 0.2
 
@@ -33,6 +34,7 @@ def pebble(container: ops.Container, service: str | None = None) -> BuiltIn:
 class _PebbleTarget(BuiltIn):
     def __init__(self, container: ops.Container, service: str | None) -> None:
         self._container, self._service = container, service
+        self.system = ContainerSystem(container)
         self.label = f"pebble:{container.name}" + (f"/{service}" if service else "")
 
     def attempt(self, attempt: Attempt, options: Options) -> Outcome:

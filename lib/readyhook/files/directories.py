@@ -37,10 +37,17 @@ class Place:
                 os.rmdir(name, dir_fd=parent)
         self.keep()
 
-    def keep(self) -> None:
-        """Let the directories that were made stay."""
+    def keep(self, owner: tuple[int, int] | None = None) -> None:
+        """Let the directories that were made stay, and give them to that user and group."""
         while self._made:
-            os.close(self._made.pop()[0])
+            parent, name = self._made.pop()
+            try:
+                if owner:
+                    made = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+                    os.fchown(made, *owner)
+                    os.close(made)
+            finally:
+                os.close(parent)
 
     def path_of(self, name: str) -> str:
         return os.path.join(self.folder, name)

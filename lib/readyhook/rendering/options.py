@@ -8,7 +8,8 @@ import re
 import stat
 from typing import TYPE_CHECKING, Sequence
 
-from ..changes.record import Ledger, checked_folder, checked_names
+from ..changes.record import Ledger, checked_names
+from ..changes.state_folder import checked_folder
 from ..errors import RenderError
 from ..formats.values import printable
 from ..options import Option, Table, switch, texts

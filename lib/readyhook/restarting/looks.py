@@ -12,9 +12,6 @@ from ..services.judge import Judge
 from ..systemd.manager import Manager
 from ..systemd.units import Unit
 
-# One that waits for its database by crashing may need a second try.
-_MAX_CRASHES = 2
-
 
 class _Look(BuiltIn):
     def __init__(self, unit: str) -> None:
@@ -24,9 +21,11 @@ class _Look(BuiltIn):
 class Started(_Look):
     """After our restart, an inactive unit is a failure, and one that gives its signal must still stay up."""
 
-    def __init__(self, unit: Unit, job_began: float | None, *, reloaded: bool = False) -> None:
+    def __init__(
+        self, unit: Unit, job_began: float | None = None, max_crashes: int | None = None, *, reloaded: bool = False
+    ) -> None:
         super().__init__(unit.name)
-        self._job_began, self._reloaded = job_began, reloaded
+        self._job_began, self._max_crashes, self._reloaded = job_began, max_crashes, reloaded
         # Only a restart sets systemd's count back.
         self._old_crashes = unit.restarts if reloaded else 0
 
@@ -41,7 +40,9 @@ class Started(_Look):
 
     def _judge(self, session: Session) -> Judge:
         restart = session.restart
-        judge = Judge(session.clock, settle=restart and restart.settle, give_up_after=_MAX_CRASHES, restart=restart)
+        judge = Judge(
+            session.clock, settle=restart and restart.settle, give_up_after=self._max_crashes, restart=restart
+        )
         judge.count_from(self._name, self._old_crashes)
         judge.note_start(self._name, lasting=judge.settle)
         return judge
@@ -62,7 +63,7 @@ class Refused(_Look):
         failed_reload = self._verb == "reload" and _failed_reload(manager, unit)
         if failed_reload:
             return failed_reload
-        outcome = _as_it_stands(manager, unit)
+        outcome = as_it_stands(manager, unit)
         if outcome.state == READY:
             return Outcome(FAILED, self._said)
         return outcome._replace(state=FAILED, details=outcome.details or (self._said,))
@@ -76,7 +77,7 @@ class Slow(_Look):
     def attempt(self, attempt: Attempt, options: Options) -> Outcome:
         attempt.stage = self._stage
         manager = Manager(attempt)
-        outcome = _as_it_stands(manager, manager.unit(self._name))
+        outcome = as_it_stands(manager, manager.unit(self._name))
         return Outcome(WAITING, self._stage) if outcome.state == READY else outcome
 
 
@@ -103,5 +104,5 @@ def _failed_reload(manager: Manager, unit: Unit) -> Outcome | None:
     return Outcome(FAILED, unit.reload_ending, details=adapter.last_lines(manager, unit))
 
 
-def _as_it_stands(manager: Manager, unit: Unit) -> Outcome:
+def as_it_stands(manager: Manager, unit: Unit) -> Outcome:
     return Judge(manager.scope.clock, settle=0).verdict(adapter.read(manager, unit))

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
+import threading
 import time
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from ..attempts.options import WaitOptions
+from ..attempts.outcome import FAILED, READY
 from ..attempts.recent_restart import RecentRestart
-from ..attempts.report import NotReady, Report, TargetReport
+from ..attempts.report import Report, TargetReport
+from ..attempts.scope import Scope
+from ..changes.failure import Abandoned, NotUp
+from ..changes.service import Try
 from ..errors import UsageError
 from ..probes.function import BuiltIn
 from ..waiting import api
 from .options import Options
 
 _LOOK_FOR_THE_CAUSE = 3.0
-
-
-class NotUp(NotReady):
-    def __init__(self, report: Report, name: str) -> None:
-        super().__init__(report)
-        self.args = report, name
-
-    def __str__(self) -> str:
-        return f"{self.report}\nthe restart of {self.args[1]} stays due"
 
 
 def check(options: Options) -> None:
@@ -34,52 +31,94 @@ def check(options: Options) -> None:
 
 
 class Watch:
-    """It is made before the restart's action. Its clock starts then, and the times in its reports count from then."""
+    """It serves one try after another. The times in its reports count from the beginning of each."""
 
-    def __init__(self, name: str, options: Options, *, marking: bool = True) -> None:
-        """Without `marking`, the action is over already, and what it has written must count."""
-        self._name, self._options = name, options
-        probes = api.probes_for(options.ready, {}, rehearsal=True) if marking else []
-        self._marks = {probe.label: mark for probe in probes for mark in [probe.mark()] if mark is not None}
-        self._restart_began = time.monotonic()
-        self.reset_deadline()
+    def __init__(self, options: Options) -> None:
+        self._options, self.seconds = options, options.seconds
+        self._began = self._restart_began = self.deadline = 0.0
+        self._marks: Mapping[str, Any] = {}
+        self._scope, self._abandoned = Scope(0.0), threading.Event()
         self.snapshot: Callable[[], list[TargetReport]] = list
 
-    def reset_deadline(self) -> None:
-        self._began = time.monotonic()
-        self.deadline = self._began + self._options.seconds
+    def begin(self, attempt: Try) -> Scope:
+        """Return the scope for whatever the try runs."""
+        self._began = self._restart_began = time.monotonic()
+        self.deadline, self._marks, self._scope = attempt.deadline, {}, Scope(attempt.deadline)
+        self._go_on()
+        return self._scope
+
+    def mark(self) -> Mapping[str, Any]:
+        """Just before the action: note what the targets will need to tell the old run's signs from the new one's."""
+        probes = api.probes_for(self._options.ready, {}, rehearsal=True)
+        self._marks = {probe.label: mark for probe in probes for mark in [probe.mark()] if mark is not None}
+        self._restart_began = time.monotonic()
+        return self._marks
+
+    def resume(self, marks: Mapping[str, Any]) -> None:
+        """The action was that of an earlier try, which left these marks."""
+        self._marks, self._restart_began = marks or self.mark(), 0.0
+
+    def abandon(self) -> None:
+        """Safe from any thread."""
+        self._abandoned.set()
+        self._scope.cancel()
 
     def until_up(self, units: Sequence[BuiltIn] = (), *, log: BuiltIn | None = None) -> None:
         """If the units are up and a target is not, the cause is most likely in the details of `log`. Raises NotUp."""
         options, now = self._options, time.monotonic()
         targets = [*(api.target(each, stable=0) for each in units), *options.ready]
         # Not what is left of the timeout, which a wait would refuse if it were less than a target's `stable`.
-        loop = api.prepare(targets, {"stable": options.stable}, WaitOptions(timeout=options.seconds))
+        try:
+            loop = api.prepare(targets, {"stable": options.stable}, WaitOptions(timeout=options.seconds))
+        except UsageError as error:
+            raise NotUp.of("ready", str(error)) from None
         # The old process may answer at first, so the targets are asked until the service has settled.
         loop.follow(RecentRestart(self._restart_began, now, options.settling, self._marks), together=bool(units))
         self.snapshot = loop.snapshot
-        report = loop.run(on_tick=lambda: loop.stop() if time.monotonic() >= self.deadline else None)
+
+        def stop_if_over() -> None:
+            if time.monotonic() >= self.deadline or self._abandoned.is_set():
+                loop.stop()
+
+        report = loop.run(on_tick=stop_if_over)
         if report:
             return
+        self._go_on()
         timed_out = time.monotonic() >= self.deadline
         if log and all(each.ready for each in report.targets[: len(units)]):
             lines = api.check(log, timeout=_LOOK_FOR_THE_CAUSE).targets[0].details
             next(each for each in report.targets if not each.ready).details.extend(lines)
         raise self._not_up(report, now, timed_out=timed_out)
 
-    def is_up(self, units: Sequence[BuiltIn]) -> bool:
-        """By a single look, at what an earlier try has started."""
-        whole = WaitOptions(timeout=min(api.CHECK_TIMEOUT, self._options.seconds / 4), once=True)
-        try:
+    def is_up(self, units: Sequence[BuiltIn], *, marks: Mapping[str, Any]) -> bool:
+        """For what was started earlier, and gets only the time to settle."""
+        settling = self._options.settling
+        whole = WaitOptions(timeout=min(settling + 2, self.seconds / 2))
+        with contextlib.suppress(UsageError):  # a target has a long `stable`, or needs a file that is not there yet
             loop = api.prepare([*units, *self._options.ready], {}, whole)
-        except UsageError:
-            return False  # a target has `stable`, or needs a file that is not there yet
-        loop.follow(RecentRestart(0.0, 0.0, self._options.settling, self._marks), together=False)
-        return loop.run().ready
+            loop.follow(RecentRestart(0.0, 0.0, settling, marks), together=False)
+            return loop.run().ready
+        return False
 
-    def failure(self, cause: BuiltIn, *, timed_out: bool) -> NotUp:
+    def is_running(self) -> bool | None:
+        """By a single look at the targets: False if one is not there or has failed, and None in doubt."""
+        seconds = min(api.CHECK_TIMEOUT, self.seconds / 4)
+        probes = api.probes_for(self._options.ready, {}, rehearsal=True)
+        if not probes:
+            return None
+        outcomes = api.look(probes, seconds)
+        if any(each.state == FAILED or (each.absent and each.state != READY) for each in outcomes):
+            return False
+        return True if all(each.state == READY for each in outcomes) else None
+
+    def failure(self, cause: BuiltIn, *, timed_out: bool = False) -> NotUp:
+        self._go_on()
         now = time.monotonic()
         return self._not_up(api.check(cause, timeout=_LOOK_FOR_THE_CAUSE), now, timed_out=timed_out)
+
+    def _go_on(self) -> None:
+        if self._abandoned.is_set():
+            raise Abandoned("it was interrupted, and the restart stays due")
 
     def _not_up(self, report: Report, began: float, *, timed_out: bool) -> NotUp:
         def later(timed: Any) -> Any:
@@ -87,4 +126,4 @@ class Watch:
 
         targets = [later(each)._replace(history=list(map(later, each.history))) for each in report.targets]
         elapsed = round(time.monotonic() - self._began, 3)
-        return NotUp(Report(targets, ready=False, timed_out=timed_out, elapsed=elapsed), self._name)
+        return NotUp(Report(targets, ready=False, timed_out=timed_out, elapsed=elapsed))

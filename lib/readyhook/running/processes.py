@@ -15,9 +15,9 @@ from . import families, locks
 
 _MAX_OUTPUT = 1024 * 1024
 # Shares our locks, and is told the command's process id. If its input then ends, we have been killed: it ends the
-# command if that has a process group of its own, and keeps the locks until the command has gone.
+# command if it has an argument, and keeps the locks until the command has gone.
 _KEEPER = """
-read -r pid || exit; read -r _; kill -KILL -"$pid"
+read -r pid || exit; read -r _; [ -z "$1" ] || kill -KILL -"$pid"
 while read -r status <"/proc/$pid/stat"; do case ${status##*) } in Z*) exit;; esac; sleep 0.05; done
 """
 
@@ -114,7 +114,7 @@ def not_started(program: str, error: OSError) -> CannotRun:
 
 @contextlib.contextmanager
 def _started(command: Sequence[str], **settings: Any) -> Iterator[subprocess.Popen[bytes]]:
-    keeper = _keeper() if locks.HELD.get() else None
+    keeper = _keeper(ends_it=settings.get("start_new_session", False)) if locks.HELD.get() else None
     if keeper and keeper.stdin:
         descriptor = keeper.stdin.fileno()
         # The child names itself before it runs, since we may be killed before we learn its id.
@@ -136,11 +136,11 @@ def _started(command: Sequence[str], **settings: Any) -> Iterator[subprocess.Pop
             keeper.communicate()
 
 
-def _keeper() -> subprocess.Popen[bytes] | None:
+def _keeper(*, ends_it: bool) -> subprocess.Popen[bytes] | None:
     """Not the command itself is given the locks, since a daemon that it starts would keep them for good."""
     try:
         return subprocess.Popen(
-            ["/bin/sh", "-c", _KEEPER],
+            ["/bin/sh", "-c", _KEEPER, "keeper", "end" * ends_it],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

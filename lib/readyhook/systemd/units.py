@@ -145,8 +145,11 @@ class Unit:
         """Those that exist."""
         import glob
 
-        patterns = (line.rpartition(" (")[0] for line in self._values.get("EnvironmentFiles", ()))
-        return [path for pattern in patterns for path in glob.glob(pattern) if os.path.isfile(path)]
+        paths = (path for pattern in self.environment_patterns() for path in sorted(glob.glob(pattern)))
+        return list(filter(os.path.isfile, paths))
+
+    def environment_patterns(self) -> list[str]:
+        return [line.rpartition(" (")[0] for line in self._values.get("EnvironmentFiles", ()) if line]
 
     def _files(self) -> Iterator[dict[str, str]]:
         from ..formats.env import readers

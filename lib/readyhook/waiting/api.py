@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Callable, Collection, Iterable, Mapping, 
 from ..attempts import options as target_options
 from ..attempts.clock import REAL_CLOCK, Clock
 from ..attempts.options import Options, WaitOptions
+from ..attempts.outcome import Outcome
 from ..attempts.report import NotReady, Report, TargetReport
 from ..errors import UsageError
 from ..probes import targets as target_kinds
@@ -29,10 +30,10 @@ class Target:
     """A target with options of its own, as `target()` makes it."""
 
     def __init__(self, subject: object, options: Mapping[str, object]) -> None:
-        self._subject = subject.strip() if isinstance(subject, str) else subject
+        self.subject = subject.strip() if isinstance(subject, str) else subject
         self._options = Options.checked(options)
-        if isinstance(self._subject, str):
-            self._kind = target_kinds.probe_class(self._subject)
+        if isinstance(self.subject, str):
+            self._kind = target_kinds.probe_class(self.subject)
         elif callable(subject):
             self._kind = FunctionProbe
         else:
@@ -51,10 +52,10 @@ class Target:
         for names in (["password_file"], ["ca_file"], ["cert_file", "key_file"]) if rehearsal else ():
             if not all(os.path.exists(options[name]) for name in names if name in options):
                 options = _without(options, names)
-        return self._kind(self._subject, Options(**options))  # type: ignore[arg-type]
+        return self._kind(self.subject, Options(**options))  # type: ignore[arg-type]
 
     def _expects_password(self) -> bool:
-        return "password" in self._takes and self._kind.expects_password(str(self._subject))
+        return "password" in self._takes and self._kind.expects_password(str(self.subject))
 
 
 One = Union[str, Callable[[], object], Target]
@@ -150,6 +151,13 @@ def prepare(
     return Loop(probes, whole.replace(timeout=seconds), began, clock)
 
 
+def look(probes: Sequence[Probe], seconds: float) -> list[Outcome]:
+    """Try each once, as in a dry run, and return what the attempts found."""
+    loop = Loop([probe.rehearsed() for probe in probes], WaitOptions(timeout=seconds, once=True), REAL_CLOCK.now())
+    loop.run()
+    return loop.outcomes()
+
+
 def probes_for(targets: Iterable[OneOrMany], options: Mapping[str, object], *, rehearsal: bool) -> list[Probe]:
     """Give each target the shared options that apply to it. Raises UsageError."""
     listed = [each for given in targets for each in (given if isinstance(given, (list, tuple)) else [given])]
@@ -183,7 +191,7 @@ def _imply_tls(options: dict[str, Any], targets: Sequence[Target]) -> None:
     """Beside https://api and redis://cache a CA file is meant for the first; beside the second alone it means TLS."""
     given = _in_force(options) & target_options.TLS
     takers = [each for each in targets if given & each._takes]
-    if takers and all(each._kind.tls_is_optional(str(each._subject)) for each in takers):
+    if takers and all(each._kind.tls_is_optional(str(each.subject)) for each in takers):
         options.setdefault("tls", True)
 
 

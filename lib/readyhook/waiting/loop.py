@@ -90,6 +90,9 @@ class Loop:
         elapsed = self._clock.now() - self._began
         return [schedule.progress.report(elapsed, final=final) for schedule in self._schedules]
 
+    def outcomes(self) -> list[Outcome]:
+        return [schedule.progress.outcome for schedule in self._schedules]
+
     def run(self, on_change: OnChange | None = None, on_tick: Callable[[], object] | None = None) -> Report:
         """Run to the end. `on_change` gets a target's index when its reason changes; `on_tick` is called often."""
         self._on_change = on_change

@@ -23,7 +23,7 @@ class Progress:
         self.reason = "not tried"
         # When it will have been ready for long enough, if it stays so.
         self.stable_at: float | None = None
-        self._outcome = Outcome(WAITING, self.reason)
+        self.outcome = Outcome(WAITING, self.reason)
         self._history: list[Sighting] = []
         self._changed_at = 0.0
 
@@ -48,7 +48,7 @@ class Progress:
     def note(self, outcome: Outcome, now: float) -> bool:
         """Show an outcome without touching the clock of `stable`."""
         before = self.state, self.reason
-        self._outcome, self.state, self.reason = outcome, outcome.state, self._fit_to_show(outcome.reason)
+        self.outcome, self.state, self.reason = outcome, outcome.state, self._fit_to_show(outcome.reason)
         if before == (self.state, self.reason):
             return False
         self._changed_at = now
@@ -59,7 +59,7 @@ class Progress:
         return True
 
     def report(self, now: float, *, final: bool) -> TargetReport:
-        hint = self._outcome.hint
+        hint = self.outcome.hint
         if callable(hint):
             hint = hint() if final else ""
         report = TargetReport(
@@ -69,11 +69,11 @@ class Progress:
             hint=self._fit_to_show(hint),
             attempts=self.attempts,
             history=list(self._history),
-            details=[self._fit_to_show(detail) for detail in self._outcome.details],
+            details=[self._fit_to_show(detail) for detail in self.outcome.details],
             elapsed=round(now if self.state == WAITING else self._changed_at, 3),
             gone=self.probe.options.gone,
         )
-        return ReportWithReply.of(report, self._outcome.reply) if self.probe.options.keep_reply else report
+        return ReportWithReply.of(report, self.outcome.reply) if self.probe.options.keep_reply else report
 
     def _inverted(self, outcome: Outcome) -> Outcome:
         if outcome.absent:

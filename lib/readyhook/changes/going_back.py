@@ -1,0 +1,148 @@
+"""A rollback: note it, put the last good files in place, and take the ordinary way up."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any, Mapping, Protocol, Sequence
+
+from ..errors import WriteError
+from ..files.systems import FileSystem
+from . import snapshots
+from .failure import NotUp
+from .record import Ledger, Record
+from .service import Service
+from .snapshots import Place
+from .store import Store
+from .way_back import Repair, WayBack
+
+_MAX_NAMED = 5
+
+
+class BringUp(Protocol):
+    def __call__(self, *, is_untouched: bool) -> None:
+        """See to it that the service runs the files, and clear the record. Raises NotUp."""
+
+
+class GoingBack:
+    """`begin` and `finish` return the first cause, with how things stand as its ending."""
+
+    def __init__(
+        self,
+        name: str,
+        ledger: Ledger,
+        systems: Mapping[str, FileSystem],
+        roots: Sequence[Place],
+        service: Service,
+        bring_up: BringUp,
+    ) -> None:
+        self._name, self._ledger, self._systems = name, ledger, systems
+        self._roots, self._service, self._bring_up = roots, service, bring_up
+        self._store = Store(ledger.state, name)
+
+    def is_under_way(self, record: Record) -> bool:
+        """Whether a call was killed during one. If a file has been changed since, that is a new change to try."""
+        if not record.going_back:
+            return False
+        left = {_fingerprint(each) for each in self._way(record).repairs() if each.is_of_content and each.present}
+        if left <= set(record.going_back["rejected"]):
+            return True
+        self._ledger.update(self._name, Record.with_a_change)
+        return False
+
+    def begin(self, failure: NotUp, *, was_running: bool | None) -> NotUp:
+        record = self._ledger.read(self._name) or Record()
+        try:
+            way = self._way(record)
+            repairs = way.repairs()
+            obstacle = self._why_not(record, repairs, was_running) or way.lacks(repairs)
+            if obstacle:
+                return self._stays_due(failure, f"it could not be rolled back: {obstacle}")
+            noted = {
+                "cause": failure.cause,
+                "folder": self._store.new_rejection(),
+                "rejected": [_fingerprint(each) for each in repairs],
+                "files": [self._title(each.place) for each in repairs if each.is_of_content or each.good],
+                "changed": self._first_change(repairs),
+            }
+            self._ledger.update(
+                self._name, lambda old: old._replace(going_back=noted, changes=old.changes + (not old.due))
+            )
+        except WriteError as error:
+            return self._stays_due(failure, f"it could not be rolled back: {error}")
+        return self.finish(noted, failure)
+
+    def finish(self, noted: Mapping[str, Any], failure: NotUp | None = None) -> NotUp:
+        """`noted` is the record's `going_back`."""
+        failure = failure or NotUp.of(self._name, noted["cause"])
+        files, kept = _some(noted["files"]), self._store.rejection_path(noted["folder"])
+
+        def put_back(record: Record) -> Record:
+            # The record's lock keeps renders out meanwhile.
+            if record.going_back != noted:
+                raise WriteError("a render has just changed the files again")
+            self._way(record).take(noted["folder"])
+            return record
+
+        try:
+            record = self._ledger.update(self._name, put_back)
+        except WriteError as error:
+            return self._stays_due(failure, f"it could not be rolled back: {error}")
+        where = f"; what was rejected is in {kept}" if os.path.isdir(kept) else ""
+        try:
+            # Something else may have stopped the service, or started it on the rejected files.
+            service = self._service
+            self._bring_up(
+                is_untouched=not (
+                    record.tried or service.is_running() is False or service.has_started_since(noted["changed"])
+                )
+            )
+        except NotUp as second:
+            self._ledger.update(self._name, lambda old: old._replace(going_back={}))
+            return self._stays_due(
+                failure, f"put back {files}{where}; but it is not up on those either: {second.cause}"
+            )
+        failure.rolled_back = True
+        failure.ending = f"rolled back: {self._name} runs on the files that last worked; put back {files}{where}"
+        return failure
+
+    def _way(self, record: Record) -> WayBack:
+        """Raises WriteError."""
+        for each in record.originals:
+            if each.system not in self._systems:
+                raise WriteError(f"{each.path} is in container {each.system}; name that in ready or in watch")
+        good = {root: tree for root, tree in self._store.good().items() if root in self._roots}
+        return WayBack(self._store, self._systems, good, record.originals, os.path.abspath(self._ledger.state.top))
+
+    def _why_not(self, record: Record, repairs: Sequence[Repair], was_running: bool | None) -> str:
+        is_known = self._store.good().keys() & set(self._roots)
+        has_worked = is_known or record.restarted or was_running or any(each.entry for each in record.originals)
+        if not has_worked or (not repairs and not is_known and not record.originals):
+            return "no files are known with which it has worked"
+        return "" if repairs else "no watched or rendered file differs from those with which it last worked"
+
+    def _first_change(self, repairs: Sequence[Repair]) -> float:
+        """Of a file that has gone, its folder tells the time."""
+        paths = [
+            (system, path if each.present else os.path.dirname(path))
+            for each in repairs
+            for system, path in [each.place]
+        ]
+        times = [found.changed for system, path in paths for found in self._systems[system].find(path)]
+        return min([*times, time.time()])
+
+    def _title(self, place: Place) -> str:
+        return self._systems[place[0]].title(place[1])
+
+    def _stays_due(self, failure: NotUp, what_happened: str) -> NotUp:
+        due = self._ledger.is_due(self._name)
+        failure.ending = what_happened + f"\nthe restart of {self._name} stays due" * due
+        return failure
+
+
+def _fingerprint(repair: Repair) -> str:
+    return snapshots.digest(repr((repair.place, repair.present and repair.present[:2])).encode(errors="replace"))
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MAX_NAMED]) + f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)

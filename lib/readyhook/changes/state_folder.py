@@ -1,0 +1,67 @@
+"""The state directory: where it is, and how a private file is written into it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from typing import Iterator
+
+from ..errors import RenderError, WriteError
+from ..files import directories, staging
+from ..files.destination import Access
+
+
+def checked_folder(folder: object, option: str) -> str | None:
+    text = os.fspath(folder) if isinstance(folder, os.PathLike) else folder
+    if text is not None and (not isinstance(text, str) or "\0" in text):
+        raise RenderError(f"{option} must be the path of a directory")
+    return text
+
+
+class StateFolder:
+    """That of one user, or under Juju of one unit. Its methods raise OSError."""
+
+    def __init__(self, state_dir: str | os.PathLike[str] | None = None) -> None:
+        self.top = checked_folder(state_dir, "state_dir") or os.environ.get("READYHOOK_STATE_DIR") or _default_top()
+        unit = os.environ.get("JUJU_UNIT_NAME")
+        self._parts = ["units", escaped(unit.replace("/", "-"))] if unit else []
+
+    def path(self, *parts: str) -> str:
+        return os.path.join(self.top, *self._parts, *parts)
+
+    def other_owner(self) -> tuple[int, int] | None:
+        """The user and the group whose directory root is using. They must be able to go on using it."""
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            status = os.stat(self.top)
+            return (status.st_uid, status.st_gid) if os.geteuid() == 0 and status.st_uid else None
+        return None
+
+    @contextlib.contextmanager
+    def opened(self, *parts: str) -> Iterator[int]:
+        """Give a descriptor of a folder in it, which is made if need be."""
+        owner = self.other_owner()
+        with contextlib.closing(directories.Place(self.path(*parts, "-"), make=True, mode=0o700)) as place:
+            place.keep(owner)
+            with directories.opened(place.descriptor) as descriptor:
+                yield descriptor
+
+    def unusable(self, error: OSError) -> WriteError:
+        return WriteError(f"cannot keep due restarts in {self.path('restarts')}: {error.strerror or error}")
+
+
+def write(folder: int, name: str, data: bytes, owner: tuple[int, int] | None = None) -> None:
+    """Only its owner may read it. Raises OSError."""
+    with staging.staged(folder, staging.name_for(name), [data], Access(0o600, *(owner or (None, None)))) as staged:
+        staging.publish(folder, staged, name)
+
+
+def escaped(name: str) -> str:
+    return re.sub(rb"^\.|[^\w.@-]", lambda found: b"%%%02X" % found[0][0], name.encode(errors="replace")).decode()
+
+
+def _default_top() -> str:
+    if os.geteuid() == 0:
+        return "/var/lib/readyhook"
+    home = os.environ.get("XDG_STATE_HOME", "")
+    return os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.local/state"), "readyhook")

@@ -1,0 +1,269 @@
+"""The steps of a change: see what is due, check it, act, see the service come up, or go back."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import threading
+import time
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
+
+from ..errors import UsageError, WriteError
+from ..files.systems import FileSystem
+from . import snapshots
+from .failure import Abandoned, NotUp
+from .going_back import GoingBack
+from .record import Ledger, Record
+from .service import Service, Try
+from .snapshots import Place, Root, Snapshot
+from .store import Store
+
+_MOST_ROUNDS = 3
+_SAY_AFTER = 1.0
+# As `counted`, it matches no files.
+_UNSEEN = "unseen"
+# A folder that holds one of these is a database's.
+_SIGNS_OF_DATA = frozenset({"PG_VERSION", "ibdata1", "aria_log_control", "WiredTiger", "dump.rdb", "appendonlydir"})
+
+
+class Request(NamedTuple):
+    name: str
+    ledger: Ledger
+    seconds: float
+    # By name: each that a watched or a rendered file may lie in.
+    systems: Mapping[str, FileSystem]
+    watch: Sequence[Root] = ()
+    # It gets the seconds that it may take and the files as they are, and raises NotUp if it rejects them.
+    validate: Callable[[float, Snapshot], None] | None = None
+    rollback: bool = False
+    force: bool = False
+    start: bool = False
+
+
+class Due(NamedTuple):
+    is_due: bool
+    # The titles of the files that have made it so, as far as they are known.
+    files: Sequence[str] = ()
+
+
+class Steps:
+    """A single use. Its methods raise UsageError before anything is touched, NotUp and WriteError."""
+
+    def __init__(self, request: Request, service: Service, warn: Callable[[str], object]) -> None:
+        self._request, self._service, self._warn = request, service, warn
+        self._name, self._ledger = request.name, request.ledger
+        self._store = Store(request.ledger.state, request.name)
+        self._deadline = time.monotonic() + request.seconds
+        self.abandoned = threading.Event()
+        self.is_waiting_for_its_turn = False
+
+    def foresee(self) -> Due:
+        """What `run` would act on. It changes nothing."""
+        record, now = self._record(), self._snapshot()
+        differing = self._uncounted(record, now)
+        if differing and not self._is_due(record) and self._adoption(record, now) is not None:
+            differing = []
+        is_due = self._request.force or differing or self._is_due(record) or self._must_start()
+        return Due(bool(is_due), self._files_behind(record, now) if is_due else [])
+
+    def run(self) -> Due:
+        """Return what it has acted on."""
+        request, first = self._request, self._record()
+        if not (request.watch or request.force or request.start or self._is_due(first)):
+            return Due(False)
+        with self._turn():
+            if self._record().rollbacks > first.rollbacks:
+                raise NotUp.of(self._name, f"another call has just rolled back the files of {self._name}")
+            try:
+                return self._in_turn()
+            except NotUp as failure:
+                failure.ending = failure.ending or f"the restart of {self._name} stays due"
+                raise
+            finally:
+                with contextlib.suppress(WriteError):
+                    self._ledger.update(self._name, self._tidied)
+
+    def clear_for_others(self, up_to: int) -> None:
+        """Note that a restart by other means has covered that many changes."""
+        self._clear(up_to, {}, is_rollback=False)
+        self._ledger.update(self._name, self._tidied)
+
+    def _in_turn(self) -> Due:
+        request, now = self._request, self._snapshot()
+        record = self._record()
+        if request.rollback and self._going_back().is_under_way(record):
+            raise self._going_back().finish(record.going_back)
+        force = request.force
+        for rounds_left in reversed(range(_MOST_ROUNDS)):
+            record, force = self._count(now, force=force), False
+            if request.rollback:
+                self._store.keep(now.data)
+            if not (self._is_due(record) or self._must_start()):
+                # A path that is new to the list, with no file there yet.
+                known = self._store.good()
+                self._remember(
+                    now._replace(trees={root: tree for root, tree in now.trees.items() if root not in known})
+                )
+                return Due(False)
+            was_running = self._service.is_running() if request.rollback else None
+            try:
+                self._validate(now)
+                checked, now = now, self._snapshot() if request.validate else now
+                if checked.digest == now.digest and self._record().changes == record.changes:
+                    return self._act(record, now)
+            except NotUp as failure:
+                if not request.rollback:
+                    raise
+                if failure.is_no_verdict:
+                    failure.ending = (
+                        f"that says nothing of the files, so they stay, and the restart of {self._name} stays due"
+                    )
+                    raise
+                # A render has come meanwhile, and its caller counts on it.
+                if self._record().changes == record.changes or not rounds_left:
+                    raise self._going_back().begin(failure, was_running=was_running) from failure.__cause__
+                now = self._snapshot()
+        raise NotUp.of(self._name, "its files keep changing while they are validated")
+
+    def _count(self, now: Snapshot, *, force: bool) -> Record:
+        """Record what has changed among the watched files, so that it stays due whatever becomes of them or of us."""
+        record = self._record()
+        differs = bool(self._uncounted(record, now))
+        adopted = self._adoption(record, now) if differs and not (force or self._is_due(record)) else None
+        if adopted is not None:
+            self._remember(now)
+            known = {**record.definitions, **adopted}
+            return self._ledger.update(self._name, lambda old: old._replace(definitions=known, counted=""))
+        if differs or force:
+            digest = now.digest if self._request.watch else record.counted
+            return self._ledger.update(self._name, lambda old: old.with_a_change()._replace(counted=digest))
+        return self._ledger.update(self._name, lambda old: old)
+
+    def _act(self, record: Record, now: Snapshot) -> Due:
+        acted_on = Due(True, self._files_behind(record, now))
+        self._bring_up(record, now, Try(record, self._deadline, self._note, has_way_back=self._request.rollback))
+        later = self._snapshot().differences(now.trees)
+        if later:
+            self._ledger.update(self._name, Record.with_a_change)
+            moved = self._request.systems[later[0][0]].title(later[0][1])
+            self._warn(
+                f"{moved} changed during the restart, which stays due; if the service writes it, do not watch it"
+            )
+        return acted_on
+
+    def _bring_up(self, record: Record, now: Snapshot, attempt: Try) -> None:
+        definitions = self._service.bring_up(attempt._replace(note=functools.partial(self._note, record.changes)))
+        self._remember(now)
+        self._clear(record.changes, definitions, is_rollback=attempt.is_way_back)
+
+    def _note(self, changes: int, **fields: Any) -> None:
+        def noted(record: Record) -> Record:
+            # Of a try for files that are no longer there, only that it has happened still counts.
+            kept = (
+                fields if record.changes == changes else {key: fields[key] for key in fields.keys() & {"definitions"}}
+            )
+            return record._replace(tried=changes, **kept)
+
+        self._ledger.update(self._name, noted)
+
+    def _clear(self, changes: int, definitions: Mapping[str, Any], *, is_rollback: bool) -> None:
+        def cleared(record: Record) -> Record:
+            record = record.cleared(changes, self._service.units)
+            known = {**record.definitions, **definitions}
+            return record._replace(definitions=known, rollbacks=record.rollbacks + is_rollback, counted=counted)
+
+        # A call that watches nothing may have brought the service up on other files than those that are kept.
+        counted = _UNSEEN if not self._request.watch and self._store.good() else ""
+        self._ledger.update(self._name, cleared)
+
+    def _remember(self, now: Snapshot) -> None:
+        """These files work."""
+        if now.trees and self._request.rollback:
+            self._store.keep(now.data)
+        if now.trees:
+            self._store.set_good({**self._store.good(), **now.trees})
+
+    def _going_back(self) -> GoingBack:
+        def bring_up(*, is_untouched: bool) -> None:
+            record, now = self._record(), self._snapshot()
+            if is_untouched:
+                self._clear(record.changes, {}, is_rollback=True)
+                return
+            self._deadline = time.monotonic() + self._request.seconds
+            self._validate(now)
+            self._bring_up(
+                record, now, Try(record._replace(replacing={}), self._deadline, self._note, is_way_back=True)
+            )
+
+        request = self._request
+        roots = [(system.name, path) for system, path in request.watch]
+        return GoingBack(self._name, self._ledger, request.systems, roots, self._service, bring_up)
+
+    def _validate(self, now: Snapshot) -> None:
+        if self._request.validate:
+            self._request.validate(self._deadline - time.monotonic(), now)
+
+    def _record(self) -> Record:
+        return self._ledger.read(self._name) or Record()
+
+    def _is_due(self, record: Record) -> bool:
+        return record.due or any(map(record.is_due_for, self._service.units))
+
+    def _must_start(self) -> bool:
+        return self._request.start and self._service.is_running() is False
+
+    def _uncounted(self, record: Record, now: Snapshot) -> list[Place]:
+        """What the service has not come up with, unless that has made it due already."""
+        if not self._request.watch or record.counted == now.digest:
+            return []
+        return now.differences(self._store.good()) or ([*now.trees][:1] if record.counted else [])
+
+    def _adoption(self, record: Record, now: Snapshot) -> Mapping[str, Any] | None:
+        return self._service.adopt(record, max(now.times.values(), default=float("inf")))
+
+    def _files_behind(self, record: Record, now: Snapshot) -> list[str]:
+        places = {*now.differences(self._store.good()), *(each[1:3] for each in record.originals)}
+        return sorted(f"{path} in container {system}" if system else path for system, path in places)
+
+    def _snapshot(self) -> Snapshot:
+        request, state = self._request, self._ledger.state
+        now = snapshots.take(request.watch, leaving_out=os.path.abspath(state.top))
+        if request.watch and not any(now.trees.values()) and not now.trees.keys() & self._store.good().keys():
+            raise UsageError(f"there is nothing to watch at {request.watch[0].system.title(request.watch[0].path)}")
+        if request.rollback and state.other_owner():
+            raise UsageError(f"root rolls back nothing by the word of {state.top}, which is another user's")
+        for system, path in now.times if request.rollback else ():
+            if os.path.basename(path) in _SIGNS_OF_DATA:
+                folder = request.systems[system].title(os.path.dirname(path))
+                raise UsageError(f"{folder} holds a database, which must never be rolled back; watch only its settings")
+        return now
+
+    def _tidied(self, record: Record) -> Record:
+        """Drop the copies that no way back needs."""
+        first = {each[1:3]: each for each in reversed(record.originals)}
+        originals = tuple(each for each in record.originals if each is first[each[1:3]] or each.change > record.tried)
+        entries = [each.entry for each in originals if each.entry]
+        entries += [entry for tree in self._store.good().values() for entry in tree.values()]
+        self._store.keep_only({entry.content for entry in entries})
+        return record._replace(originals=originals)
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        began, other = time.monotonic(), f"another restart of {self._name}"
+
+        def sleep(seconds: float) -> None:
+            if self.abandoned.wait(seconds):
+                raise Abandoned(f"it was interrupted while it waited for {other}")
+            if not self.is_waiting_for_its_turn and time.monotonic() - began > _SAY_AFTER:
+                self.is_waiting_for_its_turn = True
+                self._warn(f"waiting for {other} to end")
+
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(self._ledger.turn(self._name, self._request.seconds, sleep))
+            except TimeoutError:
+                reason = f"{other} is still under way after {self._request.seconds:g} s"
+                raise NotUp.of(self._name, reason, timed_out=True) from None
+            self.is_waiting_for_its_turn = False
+            yield

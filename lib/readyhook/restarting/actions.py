@@ -1,0 +1,110 @@
+"""A service that is restarted by a function or a command of the user's."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import time
+import types
+from typing import TYPE_CHECKING, Callable, Sequence
+
+from ..attempts.report import NotReady, Report, TargetReport
+from ..changes.failure import NotUp
+from ..changes.service import Definitions, Service, Try
+from ..errors import RenderError
+from ..redaction import mask
+from ..running import processes
+
+if TYPE_CHECKING:
+    from .watching import Watch
+
+
+class Action(Service):
+    def __init__(self, function: Callable[[], object], watch: Watch | None) -> None:
+        """There is a `watch` if there are targets."""
+        self._function, self._watch = function, watch
+
+    def bring_up(self, attempt: Try) -> Definitions:
+        watch, began = self._watch, time.monotonic()
+        if watch:
+            watch.begin(attempt)
+        attempt.note(marks=watch.mark() if watch else {})
+        call(self._function, "its action", catching=attempt.has_way_back or attempt.is_way_back)
+        if watch:
+            watch.deadline += time.monotonic() - began
+            watch.until_up()
+        return {}
+
+    def is_running(self) -> bool | None:
+        return self._watch.is_running() if self._watch else None
+
+
+class Command:
+    """As an action. It raises NotUp."""
+
+    def __init__(self, words: Sequence[str], *, capture: bool) -> None:
+        self.words, self._capture = words, capture
+        # That of its first run, or None until then.
+        self.finished: processes.Finished | None = None
+
+    def __call__(self) -> None:
+        try:
+            finished = processes.run_to_end(self.words, capture=self._capture)
+        except processes.CannotRun as error:
+            raise NotUp.not_run("its command", str(error), error.code) from None
+        self.finished, code = self.finished or finished, finished.returncode
+        if code:
+            problem = f"{self.words[0]} failed with {finished.ending}"
+            raise NotUp.of("its command", problem, code=code if code > 0 else 128 - code)
+
+
+def call(function: Callable[[], object], title: str, *, catching: bool) -> None:
+    """Raises NotUp if its result says that it has failed; with `catching`, also in place of what it raises."""
+    try:
+        result = function()
+    except NotUp:
+        raise
+    except Exception as error:
+        if not catching:
+            raise
+        if isinstance(error, NotReady):
+            raise NotUp(error.report) from error
+        # After such a rule, ops quotes the workload's log.
+        said = " ".join(str(error).partition("\n-----")[0].split())
+        raise NotUp.of(title, mask(f"{title} raised {type(error).__name__}: {said}".rstrip(": "))) from error
+    # Calling such a function runs none of its body.
+    if isinstance(result, (types.CoroutineType, types.GeneratorType)):
+        result.close()
+        raise RenderError(f"{title} is async or a generator, and has not run")
+    if isinstance(result, Report) and not result:
+        raise NotUp(result)
+    if isinstance(result, subprocess.Popen):
+        result.communicate()
+    code = result.returncode if isinstance(result, (subprocess.Popen, subprocess.CompletedProcess)) else result
+    if code is False or (isinstance(code, TargetReport) and not code):
+        raise NotUp.of(title, f"{title} returned False")
+    if type(code) is int and code:
+        raise NotUp.of(title, f"{title} failed with {processes.Finished(code, b'', b'').ending}")
+
+
+def units_named(words: Sequence[str]) -> tuple[list[str], bool]:
+    """The units of a plain `systemctl restart` or `reload`, which `unit` can stand for, and whether it reloads."""
+    flags = {word for word in words[1:] if word.startswith("-")}
+    verb, *names = [word for word in words[1:] if word not in flags] or [""]
+    is_plain = os.path.basename(words[0]) == "systemctl" and flags <= {"--system", "--quiet", "-q", "--no-block", "--"}
+    # Only systemctl can expand a pattern, or find the unit of a path.
+    is_plain = is_plain and all(re.fullmatch(r"[\w:.\\@-]+", name, re.ASCII) for name in names)
+    return (names if is_plain and verb in ("restart", "reload", "reload-or-restart") else []), verb != "restart"
+
+
+def targets_named(words: Sequence[str]) -> list[str]:
+    """The units of the other ways to have systemd restart one: through sudo or `service`, or as a user's."""
+    words = words[1:] if os.path.basename(words[0]) == "sudo" else words
+    words = words[1:] if list(words[:1]) == ["-n"] else words
+    if len(words) == 3 and os.path.basename(words[0]) == "service":
+        words = ["systemctl", words[2], words[1]]
+    if not words or not os.path.isdir("/run/systemd/system"):
+        return []
+    names = units_named([word for word in words if word != "--user"])[0]
+    return [f"systemd:{name}{'?user=true' * ('--user' in words)}" for name in names]

@@ -259,3 +259,33 @@ def test_the_web_app_is_not_active_while_its_service_keeps_crashing(root, folder
             state = context.run(context.on.update_status(), state)
             assert state.unit_status.name == "waiting"
     root.container.stop("app")
+
+
+def test_files_in_a_container_are_validated_there_and_rolled_back(rootless):
+    container, folder = rootless.container, rootless.folder / "settings"
+    conf, watched = in_container(container, folder / "app.conf"), in_container(container, folder)
+    name = add(rootless, f"sleep 1.2; grep -rq bad {folder} && exit 3; exec sleep 600", **{"on-failure": "ignore"})
+    given = {"ready": pebble(container, name), "rollback": True, "timeout": 30}
+    given["validate"] = ["sh", "-c", f'test -n "$PEBBLE" && ! grep -r invalid {folder}']
+
+    def restart(**more):
+        return readyhook.restart("app", lambda: container.restart(name), **given, **more)
+
+    readyhook.render_file(conf, "one", restarts="app", mode="0640")
+    (folder / "link").symlink_to("app.conf")
+    assert [restart(watch=watched), restart(watch=watched)] == [True, False]
+    before = contents(folder)
+    readyhook.render_file(conf, "invalid", restarts="app", mode="0600")
+    with pytest.raises(readyhook.NotReady, match=r"sh rejected the files(?s:.*)rolled back"):
+        restart()
+    assert contents(folder) == before
+    container.push(folder / "new.conf", "bad")
+    (folder / "link").unlink()
+    with pytest.raises(readyhook.NotReady, match=r"it has failed(?s:.*)rolled back") as raised:
+        restart(watch=watched)
+    assert (raised.value.rolled_back, sorted(contents(folder)), os.readlink(folder / "link")) == (
+        True,
+        sorted(before),
+        "app.conf",
+    )
+    assert readyhook.check(pebble(container, name))

@@ -91,7 +91,7 @@ def _write_units(folder, units):
 
 def _search_paths(folder):
     generators = dict.fromkeys(["SYSTEMD_GENERATOR_PATH", "SYSTEMD_ENVIRONMENT_GENERATOR_PATH"], folder / "none")
-    return {"SYSTEMD_UNIT_PATH": folder / "units", **generators}
+    return {"SYSTEMD_UNIT_PATH": f"{folder}/units:/run/systemd/generator", **generators}
 
 
 @contextlib.contextmanager

@@ -209,9 +209,9 @@ class _Go:
         if known and known["run"] == unit["InvocationID"]:
             return ""
         # We have not seen this run start, so other evidence must do.
-        rendered = {each.path for each in record.originals}
-        ours = next((path for path in now if os.path.realpath(path) in rendered and not known), "")
-        newer = ours or Definition(self._manager, unit).newer_than_its_run()
+        files = Definition(self._manager, unit)
+        rendered = set() if known or files.was_loaded_before_its_run() else {each.path for each in record.originals}
+        newer = next((path for path in now if os.path.realpath(path) in rendered), "") or files.newer_than_its_run()
         return newer or "its definition" * (unit.name in self._redefined)
 
     def _do(self, verb: str, names: list[str]) -> None:

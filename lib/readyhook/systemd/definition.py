@@ -46,6 +46,10 @@ class Definition:
         # An older manager does not say when it last loaded its units.
         return bool(_changed(self._unit_files(), moment(self._settings, "UnitsLoad", "Userspace")))
 
+    def was_loaded_before_its_run(self) -> bool:
+        """Only then do the times show what the run was started with."""
+        return self._settings.time_of("UnitsLoad") <= self._unit.time_of("InactiveExit")
+
     def contents(self) -> dict[str, str]:
         """A digest of each file that there is. One that cannot be read gets one that matches no other."""
         found = {}

@@ -34,6 +34,7 @@ bench: .venv/has-test .venv/has-bench
 	$(BIN)/python -m benchmarks.kubernetes
 	$(BIN)/python -m benchmarks.custom_resources "$(ARGO_CD)"
 	$(BIN)/python -m benchmarks.rendering
+	$(BIN)/python -m benchmarks.changes
 	$(BIN)/python -m benchmarks.composing
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m benchmarks.linting --kubeasz "$(KUBEASZ)" --tree "$(TREE)"
 

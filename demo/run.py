@@ -1,4 +1,4 @@
-"""`make demo`: lint an old playbook, run its replacement twice, and show a third one's timeline.
+"""`make demo`: lint an old playbook, run its replacement twice, undo a bad change, and show a timeline.
 
 It writes only to a temporary folder, and to READYHOOK_TIMELINE if that is set.
 """
@@ -67,6 +67,8 @@ def main() -> None:
                 print(path.read_text(), end="")
             heading("A second run changes nothing and restarts nothing")
             play("demo/after.yml", folder, ports)
+            heading("A change that breaks its service is undone, whichever module made it")
+            play("demo/rollback.yml", folder, free_ports("kiosk"))
             heading("The timeline of a playbook that is halfway there; READYHOOK_TIMELINE=run.html makes a page too")
             ports = free_ports("search", "stock", "till")
             play("demo/halfway.yml", folder, ports, ANSIBLE_CALLBACKS_ENABLED="readyhook.deploy.timeline")

@@ -36,7 +36,8 @@ def run(module: AnsibleModule, request: Mapping[str, Any]) -> dict[str, Any]:
     except Error as error:
         report = {"report": error.report.to_dict()} if isinstance(error, NotReady) else {}
         rolled_back = isinstance(error, NotReady) and error.rolled_back
-        ending = {"restart_due": not rolled_back, "rolled_back": rolled_back}
+        # The state directory may be what has failed.
+        ending = {"restart_due": not isinstance(error, NotReady) or ledger.is_due(name), "rolled_back": rolled_back}
         return {"failed": True, "msg": str(error), **ending, **_output(command), **report}
     due = ledger.is_due(name)
     outcome = "a later change keeps the restart due" if due else "restarted" if acted.is_due else "no restart is due"

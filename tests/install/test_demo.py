@@ -14,7 +14,8 @@ def test_the_demo_shows_what_it_promises():
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"demo/before.yml:\d+:\d+: fixed-pause", done.stdout)
     assert "then HTTP 200 OK" in done.stdout
-    assert re.findall(r"changed=(\d+)", done.stdout) == ["3", "0", "3"]
+    assert re.findall(r"changed=(\d+)", done.stdout) == ["3", "0", "3", "3"]
+    assert "rolled back: kiosk runs on the files that last worked" in done.stdout
     assert re.findall("^(.*)DB_PASSWORD=(.*)", done.stdout, re.MULTILINE) == [("+", "***"), ("", "masked-in-the-diff")]
     timeline = done.stdout.rpartition("PLAY RECAP")[2].partition("TIMELINE")[2]
     assert re.search(r"Let things settle  demo/halfway.yml:\d+\n +nothing changed", timeline)

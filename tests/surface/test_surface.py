@@ -1,6 +1,7 @@
 """What users' programs and stored data rely on. Nothing here may be changed to let a release pass, only added to."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import readyhook
+from readyhook.changes.record import Ledger
 from readyhook.composing.stamps import Stamp
 from readyhook.docker.compose_project import Project
 from readyhook.docker.compose_source import Source
@@ -106,6 +108,24 @@ def test_restart_state_of_format_1_opens(state_dir, tmp_path, monkeypatch):
     assert readyhook.restart_due("done")
     monkeypatch.setenv("JUJU_UNIT_NAME", "app/0")
     assert [readyhook.restart_due(name) for name in names] == [False, False, False, True]
+
+
+def test_the_run_that_a_restart_of_format_1_set_out_to_end_is_still_known(state_dir):
+    shutil.copytree(HERE / "stored/state-1", state_dir)
+    record = Ledger().read("slow")
+    assert (record[:2], record.replacing) == ((4, 3), {"slow.service": "0123456789abcdef" * 2})
+
+
+def test_restart_state_of_format_2_still_has_its_way_back(state_dir, tmp_path):
+    shutil.copytree(HERE / "stored/state-2", state_dir)
+    for path in state_dir.rglob("*.json"):
+        owner = f"{os.geteuid()}, {os.getegid()},"
+        path.write_text(path.read_text().replace("/TOP", str(tmp_path)).replace(" 0, 0,", f" {owner}"))
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/app.conf").write_text("two")
+    with pytest.raises(readyhook.NotReady, match="rolled back"):
+        readyhook.restart("app", (tmp_path / "app.env").exists, watch=tmp_path / "app", rollback=True)
+    assert [(tmp_path / name).read_text() for name in ("app/app.conf", "app.env")] == ["one\n", "A=1\n"]
 
 
 def test_a_baseline_of_format_1_opens(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import time
 from typing import Any, Callable, Iterator, Sequence
@@ -31,13 +32,14 @@ class Units(Service):
         self.units, self._watch, self._warn, self._reload = names, watch, warn, reload
 
     def bring_up(self, attempt: Try) -> Definitions:
+        one_try = functools.partial(_OneTry, self.units, self._watch, self._warn)
         try:
-            return _Go(self, attempt, reload=self._reload).run()
+            return one_try(attempt, reload=self._reload).run()
         except NotUp:
             if not (attempt.is_way_back and self._reload):
                 raise
         # The rejected files may have left the process past the help of a reload.
-        return _Go(self, attempt._replace(deadline=time.monotonic() + self._watch.seconds), reload=False).run()
+        return one_try(attempt._replace(deadline=time.monotonic() + self._watch.seconds), reload=False).run()
 
     def is_running(self) -> bool | None:
         with self._looking() as manager:
@@ -73,15 +75,17 @@ class Units(Service):
             yield Manager(Scope(time.monotonic() + _LOOK))
 
 
-class _Go:
-    """One try. `run` raises NotUp."""
+class _OneTry:
+    """`run` raises NotUp."""
 
-    def __init__(self, service: Units, attempt: Try, *, reload: bool) -> None:
-        self._watch, self._warn, self._attempt, self._reload = service._watch, service._warn, attempt, reload
+    def __init__(
+        self, names: Sequence[str], watch: Watch, warn: Callable[[str], object], attempt: Try, *, reload: bool
+    ) -> None:
+        self._watch, self._warn, self._attempt, self._reload = watch, warn, attempt, reload
         self._manager = Manager(self._watch.begin(attempt))
-        self._due = [name for name in service.units if attempt.record.is_due_for(name)]
+        self._due = [name for name in names if attempt.record.is_due_for(name)]
         # With nothing due, it is only to start what is not running.
-        self._names = self._due or service.units
+        self._names = self._due or names
         self._contents: dict[str, dict[str, str]] = {}
         # Those that the manager had other files for until we reloaded it.
         self._redefined: set[str] = set()

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sqlite3
 import stat
 import subprocess
 import threading
@@ -127,9 +128,9 @@ def test_a_file_that_changes_during_the_restart_keeps_it_due(app, caplog):
 
 @pytest.mark.parametrize("rollback", [False, True])
 def test_what_validate_rejects_never_reaches_the_service_and_is_quoted_without_its_secrets(app, rollback):
-    (app.folder / "app.conf").write_text("bad line\npassword = hunter22\n")
-    error = app.failure(validate=["sh", "-c", f"! grep -A1 bad {app.folder}/app.conf"], rollback=rollback)
-    assert str(error).startswith("sh rejected the files with exit code 1\n  bad line\n  password = ***\n")
+    (app.folder / "app.conf").write_text("# the password: a bad line\nbad line\npassword = hunter22  # a bad one\n")
+    error = app.failure(validate=["sh", "-c", f"! grep -A1 ^bad {app.folder}/app.conf"], rollback=rollback)
+    assert str(error).startswith("sh rejected the files with exit code 1\n  bad line\n  password = ***")
     assert (app.starts, error.rolled_back, readyhook.restart_due("app")) == (1, rollback, not rollback)
     assert ("bad" in app.files()) != rollback
 
@@ -167,6 +168,19 @@ def test_a_rollback_puts_back_content_modes_owners_and_links_and_keeps_what_was_
     assert rejected(state_dir) == ["a link to /etc/hostname\n", "a link to elsewhere\n", "bad", "new"]
     assert {path.stat().st_mode & 0o077 for path in state_dir.rglob("*")} == {0}
     assert not app.restart(rollback=True)
+
+
+def test_a_mode_that_a_call_has_seen_is_not_undone_by_a_later_rollback(app):
+    (app.folder / "conf.d/a.conf").chmod(0o600)
+    assert not app.restart(rollback=True)
+    (app.folder / "app.conf").write_text("bad")
+    assert (app.failure().rolled_back, (app.folder / "conf.d/a.conf").stat().st_mode & 0o777) == (True, 0o600)
+
+
+def test_it_is_no_rollback_if_the_old_files_are_rejected_too(app):
+    (app.folder / "app.conf").write_text("two")
+    error = app.failure(validate="false")
+    assert (error.rolled_back, "those fail too: false rejected" in str(error), app.starts) == (False, True, 1)
 
 
 def test_an_acl_comes_back_with_a_file_that_was_removed(app):
@@ -234,9 +248,7 @@ def test_it_says_so_if_the_old_files_were_not_kept_or_do_not_work_either(app):
     (app.folder / "app.conf").write_text("three")
     app.restart(rollback=True)
     (app.folder / "app.conf").write_text("four")
-    with pytest.raises(
-        readyhook.NotReady, match=r"ZeroDivisionError.*not up on those either(?s:.*)stays due"
-    ) as raised:
+    with pytest.raises(readyhook.NotReady, match=r"ZeroDivisionError.*those fail too(?s:.*)stays due") as raised:
         readyhook.restart("app", lambda: 1 / 0, watch=app.folder, rollback=True)
     assert (raised.value.rolled_back, app.files(), app.restart()) == (False, "three a", True)
 
@@ -309,7 +321,8 @@ def test_start_runs_an_action_whose_target_is_not_there(tmp_path):
     [
         (lambda folder: os.truncate(folder / "app.conf", snapshots.MAX_BYTES + 1), "at most 64 MiB"),
         (lambda folder: [(folder / str(n)).mkdir() for n in range(snapshots.MAX_ENTRIES)], "at most 10,000 files"),
-        (lambda folder: (folder / "PG_VERSION").touch(), "holds a database"),
+        (lambda folder: (folder / "PG_VERSION").touch(), "is part of a database"),
+        (lambda folder: sqlite3.connect(folder / "app.db").execute("CREATE TABLE a (b)"), "is part of a database"),
     ],
 )
 def test_what_is_no_settings_is_refused_before_anything_is_touched(app, prepare, message):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import ansible, systemd
 from tests.support.processes import eventually
-from tests.support.programs import BIN
+from tests.support.programs import BIN, need
 
 from . import random_changes
 from .watched import Watched
@@ -68,6 +68,44 @@ def test_a_rejected_change_leaves_the_process_alone_but_one_that_others_have_loa
     app.system.reach(app.name, "failed")
     assert "rolled back" in app.restart(validate)[1]
     app.has_logged("start one", "start bad", "start one")
+
+
+def test_files_that_are_as_they_were_are_due_if_others_have_loaded_another_version_meanwhile(app):
+    app.write("two")
+    app.system.systemctl("restart", app.name)
+    app.has_logged("start one", "start two")
+    app.write("one")
+    assert [app.restart()[1].split(": ")[1] for _ in range(2)] == ["restarted\n", "no restart is due\n"]
+
+
+def test_a_reload_that_nginx_has_not_taken_is_no_success(system):
+    folder = system.folder / "nginx"
+    folder.mkdir()
+    temporary = " ".join(f"{each}_temp_path /run;" for each in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+
+    def change(address):
+        server = f"access_log off; {temporary} server {{ listen {address}; }}"
+        (folder / "conf").write_text(f"daemon off; user root; pid /run/nginx.pid; events {{}} http {{ {server} }}")
+        flags = f"--watch={folder}", "--reload", "--rollback", "--stable=0", "--timeout=4", "--state-dir=/run/state"
+        return system.run(BIN / "readyhook", "restart", "nginx", "--unit=nginx", *flags).stderr
+
+    # A worker ends if it cannot change its user, which nothing can here unless it is the user already.
+    command = f"exec {need('unshare')} --user {need('nginx')} -e stderr -c {folder}/conf"
+    system.add(command, "ExecReload=/bin/sh -c 'kill -HUP $MAINPID'", name="nginx.service")
+    assert [change(f"127.0.0.1:{port}") for port in (7301, 7302)] == ["nginx: restarted\n"] * 2
+    said = change("192.0.2.1:80")
+    assert ("it has no new workers" in said, "rolled back" in said, "7302" in (folder / "conf").read_text()) == (
+        True,
+    ) * 3, said
+
+
+def test_a_part_that_the_unit_does_not_start_is_started_on_the_way_back(system):
+    whole = system.start("true", "Type=oneshot", "RemainAfterExit=yes", until="exited")
+    app = Watched(system, "[Unit]", f"PartOf={whole}").started()
+    assert app.restart(unit=whole)[0] == 0
+    app.write("bad")
+    assert "\nrolled back" in app.restart(unit=whole, stable="1")[1]
+    assert (app.events()[-1], system.property(app.name, "SubState")) == ("start one", "running")
 
 
 def test_a_broken_unit_file_is_undone_and_the_manager_reloaded(app):

@@ -14,7 +14,7 @@ class NotUp(NotReady):
         """`cause` stands for the report's text. `code` is what a command line exits with."""
         super().__init__(report)
         self.cause, self.code = cause or str(report), code or (124 if report.timed_out else 1)
-        # A command of the user's could not be run at all.
+        # A command of the user's could not be run, or has not ended.
         self.is_no_verdict = False
         # How things stand now.
         self.ending = ""

@@ -90,18 +90,12 @@ class GoingBack:
             return self._stays_due(failure, f"it could not be rolled back: {error}")
         where = f"; what was rejected is in {kept}" if os.path.isdir(kept) else ""
         try:
-            # Something else may have stopped the service, or started it on the rejected files.
-            service = self._service
-            self._bring_up(
-                is_untouched=not (
-                    record.tried or service.is_running() is False or service.has_started_since(noted["changed"])
-                )
-            )
+            # Something else may have stopped the service, or have had it read the rejected files.
+            is_touched = record.tried or self._service.last_read() > noted["changed"] or not self._service.is_serving()
+            self._bring_up(is_untouched=not is_touched)
         except NotUp as second:
             self._ledger.update(self._name, lambda old: old._replace(going_back={}))
-            return self._stays_due(
-                failure, f"put back {files}{where}; but it is not up on those either: {second.cause}"
-            )
+            return self._stays_due(failure, f"put back {files}{where}; but those fail too: {second.cause}")
         failure.rolled_back = True
         failure.ending = f"rolled back: {self._name} runs on the files that last worked; put back {files}{where}"
         return failure

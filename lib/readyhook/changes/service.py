@@ -36,9 +36,13 @@ class Service(abc.ABC):
     def is_running(self) -> bool | None:
         """None if there is no telling."""
 
-    def has_started_since(self, moment: float) -> bool:
-        """Whether it is known to have, by `time.time`."""
-        return False
+    def last_read(self) -> float:
+        """When it was last started or reloaded, by anyone and by `time.time`; or 0 if that is not known."""
+        return 0.0
+
+    def is_serving(self) -> bool:
+        """False if it is seen not to run, or not to be ready."""
+        return self.is_running() is not False
 
     def adopt(self, record: Record, changed: float) -> Definitions | None:
         """If it is sure to have come up by itself since that time, return what to record. In doubt, None."""

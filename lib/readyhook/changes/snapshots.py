@@ -37,6 +37,10 @@ class Snapshot(NamedTuple):
         """Of all that a service can read in them."""
         return digest(json.dumps(sorted((root, _contents(tree)) for root, tree in self.trees.items())).encode())
 
+    @property
+    def last_change(self) -> float:
+        return max(self.times.values(), default=float("inf"))
+
     def differences(self, old: Trees) -> list[Place]:
         """The files and links whose content differs. Under a root that `old` lacks, that is all of them."""
         found: set[Place] = set()

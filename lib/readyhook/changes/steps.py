@@ -25,6 +25,7 @@ _SAY_AFTER = 1.0
 _UNSEEN = "unseen"
 # A folder that holds one of these is a database's.
 _SIGNS_OF_DATA = frozenset({"PG_VERSION", "ibdata1", "aria_log_control", "WiredTiger", "dump.rdb", "appendonlydir"})
+_SQLITE = b"SQLite format 3\0"
 
 
 class Request(NamedTuple):
@@ -94,17 +95,20 @@ class Steps:
         record = self._record()
         if request.rollback and self._going_back().is_under_way(record):
             raise self._going_back().finish(record.going_back)
+        for system, path in (root for root, tree in now.trees.items() if not tree and root not in self._store.good()):
+            self._warn(f"there is nothing yet to watch at {request.systems[system].title(path)}")
         force = request.force
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             record, force = self._count(now, force=force), False
             if request.rollback:
                 self._store.keep(now.data)
             if not (self._is_due(record) or self._must_start()):
-                # A path that is new to the list, with no file there yet.
-                known = self._store.good()
-                self._remember(
-                    now._replace(trees={root: tree for root, tree in now.trees.items() if root not in known})
-                )
+                # Modes, owners and the list itself may have changed.
+                good = self._store.good()
+                if now.last_change >= self._store.good_since() or any(
+                    good.get(at) != now.trees[at] for at in now.trees
+                ):
+                    self._remember(now)
                 return Due(False)
             was_running = self._service.is_running() if request.rollback else None
             try:
@@ -187,11 +191,12 @@ class Steps:
     def _going_back(self) -> GoingBack:
         def bring_up(*, is_untouched: bool) -> None:
             record, now = self._record(), self._snapshot()
-            if is_untouched:
-                self._clear(record.changes, {}, is_rollback=True)
-                return
             self._deadline = time.monotonic() + self._request.seconds
             self._validate(now)
+            if is_untouched:
+                self._remember(now)
+                self._clear(record.changes, {}, is_rollback=True)
+                return
             self._bring_up(
                 record, now, Try(record._replace(replacing={}), self._deadline, self._note, is_way_back=True)
             )
@@ -217,10 +222,18 @@ class Steps:
         """What the service has not come up with, unless that has made it due already."""
         if not self._request.watch or record.counted == now.digest:
             return []
-        return now.differences(self._store.good()) or ([*now.trees][:1] if record.counted else [])
+        differing = now.differences(self._store.good())
+        if differing or not now.times:
+            return differing
+        # They are as they were, but someone may have had the service read other ones meanwhile.
+        since = self._store.good_since()
+        is_in_doubt = record.counted or (
+            since < now.last_change and since < self._service.last_read() < now.last_change
+        )
+        return [max(now.times, key=now.times.__getitem__)] if is_in_doubt else []
 
     def _adoption(self, record: Record, now: Snapshot) -> Mapping[str, Any] | None:
-        return self._service.adopt(record, max(now.times.values(), default=float("inf")))
+        return self._service.adopt(record, now.last_change)
 
     def _files_behind(self, record: Record, now: Snapshot) -> list[str]:
         places = {*now.differences(self._store.good()), *(each[1:3] for each in record.originals)}
@@ -233,10 +246,11 @@ class Steps:
             raise UsageError(f"there is nothing to watch at {request.watch[0].system.title(request.watch[0].path)}")
         if request.rollback and state.other_owner():
             raise UsageError(f"root rolls back nothing by the word of {state.top}, which is another user's")
-        for system, path in now.times if request.rollback else ():
-            if os.path.basename(path) in _SIGNS_OF_DATA:
-                folder = request.systems[system].title(os.path.dirname(path))
-                raise UsageError(f"{folder} holds a database, which must never be rolled back; watch only its settings")
+        for (system, _), tree in now.trees.items() if request.rollback else ():
+            for path, entry in tree.items():
+                if os.path.basename(path) in _SIGNS_OF_DATA or now.data.get(entry.content, b"").startswith(_SQLITE):
+                    title = request.systems[system].title(path)
+                    raise UsageError(f"{title} is part of a database, which is never rolled back; watch only settings")
         return now
 
     def _tidied(self, record: Record) -> Record:

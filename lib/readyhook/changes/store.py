@@ -38,6 +38,12 @@ class Store:
             return {(system, root): {at: Entry(*each) for at, each in tree} for system, root, tree in trees}
         return {}
 
+    def good_since(self) -> float:
+        """When that was last seen to hold, by `time.time`."""
+        with contextlib.suppress(OSError):
+            return os.stat(os.path.join(self._folder, _GOOD)).st_mtime
+        return 0.0
+
     def set_good(self, trees: Trees) -> None:
         listed = [(*root, list(tree.items())) for root, tree in trees.items()]
         with self._explaining(), self._state.opened("kept", self._name) as folder:

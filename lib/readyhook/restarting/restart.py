@@ -93,7 +93,7 @@ class Restart:
             return actions.Action(action or (lambda: None), self._watch)
         from .units import Units
 
-        return Units(self._options.unit, self._watch, self._warn, reload=self._options.reload)
+        return Units(self._watch, self._warn, self._options)
 
     def _validate(self, seconds: float, now: Snapshot) -> None:
         validator = self._options.validate

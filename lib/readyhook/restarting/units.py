@@ -13,13 +13,15 @@ from ..attempts.scope import Cancelled, Scope
 from ..changes.failure import NotUp
 from ..changes.record import Record
 from ..changes.service import Definitions, Service, Try
+from ..probes.function import BuiltIn
 from ..running import processes
 from ..systemd import definition
 from ..systemd.definition import Definition
 from ..systemd.manager import Manager
 from ..systemd.units import Unit
-from . import looks
+from . import looks, workers
 from .groups import Group, is_socket, lasts
+from .options import Options
 from .watching import Watch
 
 # One that waits for its database by crashing may need a second try. With a way back, that is not worth the outage.
@@ -28,8 +30,9 @@ _LOOK = 10.0
 
 
 class Units(Service):
-    def __init__(self, names: Sequence[str], watch: Watch, warn: Callable[[str], object], *, reload: bool) -> None:
-        self.units, self._watch, self._warn, self._reload = names, watch, warn, reload
+    def __init__(self, watch: Watch, warn: Callable[[str], object], options: Options) -> None:
+        self.units, self._watch, self._warn = options.unit, watch, warn
+        self._reload, self._has_targets = options.reload, bool(options.ready)
 
     def bring_up(self, attempt: Try) -> Definitions:
         one_try = functools.partial(_OneTry, self.units, self._watch, self._warn)
@@ -46,10 +49,14 @@ class Units(Service):
             return not any(_needs_a_start(manager, Group(manager, name)) for name in self.units)
         return None
 
-    def has_started_since(self, moment: float) -> bool:
+    def last_read(self) -> float:
         with self._looking() as manager:
-            return any(_start_of(unit) > moment for name in self.units for unit in Group(manager, name).in_use())
-        return False
+            units = [unit for name in self.units for unit in Group(manager, name).in_use()]
+            return max(definition.moment(unit, "StateChange") for unit in units)
+        return 0.0
+
+    def is_serving(self) -> bool:
+        return self.is_running() is not False and (not self._has_targets or self._watch.is_up([], marks={}))
 
     def adopt(self, record: Record, changed: float) -> Definitions | None:
         with self._looking() as manager:
@@ -90,13 +97,17 @@ class _OneTry:
         # Those that the manager had other files for until we reloaded it.
         self._redefined: set[str] = set()
         self._job_began: float | None = None
+        self._workers: dict[str, set[int]] = {}
 
     def run(self) -> Definitions:
         first = self._names[0]
         try:
             watched, reloaded = self._carry_out()
             limit, began = 0 if self._attempt.has_way_back else _MAX_CRASHES, self._job_began
-            started = [looks.Started(each, began, limit, reloaded=each.name in reloaded) for each in watched]
+            started: list[BuiltIn] = [
+                looks.Started(each, began, limit, reloaded=each.name in reloaded) for each in watched
+            ]
+            started += [workers.Renewed(name, old) for name, old in self._workers.items() if old]
             self._watch.until_up(started, log=looks.Log(next(filter(lasts, watched), watched[0]).name))
             self._manager = Manager(Scope(time.monotonic() + _LOOK))
             units = self._manager.units(list(self._contents))
@@ -128,6 +139,7 @@ class _OneTry:
             marks=self._watch.mark(),
             definitions={**self._attempt.record.definitions, **unknown},
         )
+        self._workers = {unit.name: workers.of(unit) for group in to_reload for unit in group.in_use()}
         self._do("reload", [group.name for group in to_reload])
         if to_restart:
             self._restart(to_restart, sockets)
@@ -160,6 +172,9 @@ class _OneTry:
             "reset-failed", "--", *sockets, *(name for each in groups for name in each.started_by_a_restart())
         )
         names = [group.name for group in groups if not is_socket(group.name)]
+        if self._attempt.is_way_back:
+            # The rejected files have ended them, and the unit may not be what starts them.
+            names += [part.name for group in groups for part in group.in_use()[1:] if part.state == "failed"]
         sockets = list(dict.fromkeys([*sockets, *(group.name for group in groups if is_socket(group.name))]))
         if not sockets:
             self._do("restart", names)

@@ -27,7 +27,7 @@ def run(command: Sequence[str], system: FileSystem, rendered: Sequence[bytes], s
     except CannotRun as error:
         raise NotUp.not_run("validate", f"cannot validate the files: {error}") from None
     except Cancelled:
-        raise NotUp.of("validate", f"{program} has not validated the files in time", timed_out=True) from None
+        raise NotUp.not_run("validate", f"{program} has not validated the files in time", 124) from None
     if not finished.returncode:
         return
     secrets = {*secrets_in(shlex.join(command)), *variable_secrets(os.environ, inherited=True)}
@@ -39,7 +39,9 @@ def run(command: Sequence[str], system: FileSystem, rendered: Sequence[bytes], s
 
 def _secrets_of(data: bytes) -> set[str]:
     """The words that a diff would mask, but for paths: a message is no use without those."""
-    lines = [] if b"\0" in data else [Line("", (), line) for line in textfiles.decode_leniently(data).split("\n")]
+    # No validator quotes a comment, and its words are those of any message.
+    text = "" if b"\0" in data else re.sub(r"(?m)(?:^|\s)#\s.*|^\s*[#;].*", "", textfiles.decode_leniently(data))
+    lines = [Line("", (), line) for line in text.split("\n")]
     hidden = (set(_words(line.value)) - set(_words(shown)) for line, shown in zip(lines, mask_lines(lines, ())))
     return {word for words in hidden for word in words if not (word.startswith("/") and word.count("/") > 1)}
 

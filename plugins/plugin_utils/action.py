@@ -33,8 +33,10 @@ class Action(ActionBase):  # type: ignore[misc]
         try:
             prepared = self.prepare(plain(self._task.args), task_vars or {})
         except Error as error:
-            return {**result, "failed": True, "changed": False, "msg": str(error)}
-        return {**result, **self.send(prepared, task_vars or {})}
+            result.update(failed=True, changed=False, msg=str(error))
+        else:
+            result.update(self.send(prepared, task_vars or {}))
+        return _without_messages(result) if self._task.no_log else result
 
     def send(self, prepared: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         """Run the module on the request, and return its result."""
@@ -54,6 +56,14 @@ class Action(ActionBase):  # type: ignore[misc]
             if not detached:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         return reply
+
+
+def _without_messages(result: dict[str, Any]) -> dict[str, Any]:
+    """From 2.19 on, Ansible prints the message of a failure in spite of `no_log`."""
+    if not result.get("failed"):
+        return result
+    result.pop("exception", None)
+    return {**result, "msg": "it failed, and no_log hides the cause"}
 
 
 def converted(arguments: dict[str, Any], *tables: type[Table], others: Collection[str] = ()) -> dict[str, Any]:

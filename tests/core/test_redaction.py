@@ -103,8 +103,8 @@ OUTPUTS = [
 def assert_masked(output, text, shown):
     assert SECRET not in output, text
     assert "***" in output, text
-    # A file's line may end where its secret starts.
-    assert re.search(r"\w+", shown[0])[0] in output, text
+    # A file's line may end where its secret starts, and a command's name has no bare words.
+    assert "cmd:false" in output or re.search(r"\w+", shown[0])[0] in output, text
 
 
 @pytest.mark.parametrize("output", OUTPUTS, ids=lambda output: output.__name__)
@@ -178,6 +178,21 @@ def test_every_case_in_ansibles_results(tmp_path, state_dir):
 )
 def test_what_is_no_secret_stays(text):
     assert redaction.mask(text) == text
+
+
+def test_a_command_shows_only_what_is_harmless(tmp_path):
+    script = 'echo "cannot use $3"; exit 1'
+    report = readyhook.check(f"cmd:sh -c '{script}' app -p {SECRET} --to=x {tmp_path}/a", timeout=30).targets[0]
+    assert report.target == f"cmd:sh -c *** *** -p *** --to=*** {tmp_path}/a"
+    assert report.reason == "exit code 1: cannot use ***"
+
+
+def test_what_is_masked_once_is_masked_everywhere(tmp_path):
+    assert redaction.mask(f"password={SECRET} was {SECRET}") == "password=*** was ***"
+    readyhook.render_env(tmp_path / "a", {"PASSWORD": "old$S3cret"})
+    diff = readyhook.render_env(tmp_path / "a", f'PASSWORD={SECRET}\nA=a/{SECRET}\nB="old\\$S3cret ${{X}}"\n').diff
+    assert "S3cret" not in diff
+    assert "+A=a/***" in diff
 
 
 def test_a_private_key_in_a_log():

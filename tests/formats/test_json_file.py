@@ -6,6 +6,7 @@ from ops import testing
 
 import readyhook
 from readyhook.charm import in_container
+from readyhook.formats.json.file import JsonFile
 from tests.formats import awkward
 
 
@@ -108,3 +109,19 @@ def test_yaml_and_json_are_merged_in_a_container():
         assert [render(place, {"a": 2}, merge=True).outcome for _ in range(2)] == ["updated", "unchanged"]
         assert container.pull(place.name).read() == merged
     harness.cleanup()
+
+
+def test_a_merge_unsets_and_appends(tmp_path):
+    path = tmp_path / "daemon.json"
+    path.write_text('{"dns": ["a", 1], "log-opts": {"max-file": "5", "a.b": 1, "c": 2}}')
+    options = {"merge": True, "append": True, "unset": ["log-opts.max-file", "log-opts.a.b", "none.such"]}
+    assert readyhook.render_json(path, {"dns": ["b", "a", True]}, **options)
+    assert json.dumps(json.loads(path.read_text())) == '{"dns": ["a", 1, "b", true], "log-opts": {"c": 2}}'
+    assert not readyhook.render_json(path, {"dns": ["b"]}, **options)
+
+
+@pytest.mark.parametrize("text", ['{"a": 1 // b\n}', '// b\n{"a": 1}', '{"a": /* b */ 1}', '{"a": true//b\n}'])
+def test_data_with_comments_is_refused(text):
+    with pytest.raises(readyhook.UsageError, match="comment at line 1"):
+        JsonFile.load_data(text, "it")
+    assert JsonFile.load_data('{"a": "b // c", d: http://e}', "it") == {"a": "b // c", "d": "http://e"}

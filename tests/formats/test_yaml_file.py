@@ -1,10 +1,8 @@
 """YAML by meaning, held to PyYAML for version 1.1 and to ruamel.yaml for 1.2."""
 
 import itertools
-import os
 import random
 import re
-import subprocess
 import warnings
 
 import pytest
@@ -15,7 +13,6 @@ import readyhook
 from readyhook.formats import values
 from readyhook.formats.yaml.file import YamlFile
 from tests.formats import awkward
-from tests.support.programs import ROOT
 
 SCALARS = re.findall(
     r"\S+",
@@ -49,19 +46,18 @@ def test_no_change_that_a_reader_sees_is_missed():
     read = {text: readings(text) for text in read}
     contents = {text: YamlFile("a", text, {}) for text in read}
     same = [(a, b) for a, b in itertools.combinations(read, 2) if contents[a].against(b.encode()).same_meaning]
-    assert len(same) > 25
+    assert len(same) > 10
     assert [(a, b) for a, b in same if read[a] != read[b]] == []
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("a: 1\nb: [x, y z]\n", "# note\n---\nb:\n  - 'x'\n  - \"y z\"\na: 1\n..."),
+        ("a: 1\nb: [x, y z]\n", "# note\n---\na: 1\nb:\n  - 'x'\n  - \"y z\"\n..."),
         ("a: &x {k: v}\nb: *x\n", '{"a": {"k": "v"}, "b": {"k": "v"}}'),
-        ("a: [0x10, 1.10, ~, True, 10.0.0.1, 8080:80, 30s]", "a: [16, 1.1, null, true, '10.0.0.1', '8080:80', '30s']"),
+        ("a: [16, 1.1, ~, True, 10.0.0.1, 8080:80, 30s]", "a: [16, 1.1, null, true, '10.0.0.1', '8080:80', '30s']"),
         ("a: |\n  one\n  two\n", 'a: "one\\ntwo\\n"'),
-        ("\ufeffa: 1\r\nb: !!str 2\r\n", "b: '2'\na: 1"),
-        ("{80: a, 443: b, on: c}", "{on: c, 443: b, 80: a}"),
+        ("\ufeffa: 1\r\nb: !!str 2\r\n", "a: 1\nb: '2'"),
         ("a: !Ref x\n---\nb: 1\n", "---\na: !Ref 'x'\n---\nb: 1\n"),
     ],
 )
@@ -76,6 +72,8 @@ def test_another_spelling_is_left_alone(path, old, new):
     ("old", "new"),
     [
         ("a: yes", "a: true"),
+        ("a: 1.1", "a: 1.10"),
+        ("a: {b: 1, c: 2}", "a: {c: 2, b: 1}"),
         ("a: yes", "a: 'yes'"),
         ("a: 0o17", "a: 15"),
         ("a: 1_000", "a: 1000"),
@@ -262,6 +260,9 @@ def test_random_merges_into_every_layout():
         ("- a", {"a": 1}, "top level is not a map"),
         ("a: 1\n---\nb: 1", {"a": 1}, "2 documents"),
         ("a: 1", [1], "only one map"),
+        ("a: !include b.yaml", {"a": {"c": 1}}, "a has the tag !include"),
+        ("a: !include b.yaml", {"a": 1}, "a has the tag !include"),
+        ("a: !override {b: 1}", {"a": [1]}, "a has the tag !override"),
     ],
 )
 def test_a_merge_that_would_lose_something_is_refused(path, text, data, reason):
@@ -271,7 +272,40 @@ def test_a_merge_that_would_lose_something_is_refused(path, text, data, reason):
     assert path.read_text() == text
 
 
-def test_without_ruamel_the_error_says_where_to_install_it(path, bare_python):
-    script = f"import readyhook; readyhook.render_yaml({str(path)!r}, dict(a=1), merge=True)"
-    said = subprocess.run([bare_python, "-c", script], cwd=ROOT / "lib", capture_output=True, text=True).stderr
-    assert f"ruamel.yaml 0.17 or later; install it on {os.uname().nodename} for {bare_python}" in said
+@pytest.mark.parametrize(
+    ("text", "data", "options", "merged"),
+    [
+        ("a: !override\n  b: 1\n", {"a": {"c": 2}}, {}, "a: !override\n  b: 1\n  c: 2\n"),
+        ("a: !override {}\n", {"a": {"c": 2}}, {}, "a: !override\n  c: 2\n"),
+        ("a: !override [1]\n", {"a": [2]}, {}, "a: !override [2]\n"),
+        ("a: !secret x\n", {"a": "y z"}, {}, "a: y z\n"),
+        ("a:\n- x  # one\n- y\n", {"a": ["z", "x", "z"]}, {"append": True}, "a:\n- x  # one\n- y\n- z\n"),
+        ("a: [1]\n", {"a": [True, 1], "b": [2]}, {"append": True}, "a: [1, true]\nb:\n  - 2\n"),
+        ("a:\n  b: 1  # b\n  c: 2\n# d\nd: 3", {}, {"unset": ["a.b", "d", "e.f"]}, "a:\n  c: 2\n# d\n"),
+        ("a:  # a\n  b:\n  - 1\nc: 1\n", {"c": 2}, {"unset": "a.b"}, "a: {}  # a\nc: 2\n"),
+        ("a: {b: 1, c.d: 2, e: 3}\n", {}, {"unset": ["a.c.d", "a.e"]}, "a: {b: 1}\n"),
+        ("# a\na: !include b\n", {}, {"unset": "a"}, "# a\n{}\n"),
+    ],
+)
+def test_a_merge_with_tags_unset_and_append(path, text, data, options, merged):
+    path.write_text(text)
+    assert readyhook.render_yaml(path, data, merge=True, **options)
+    assert path.read_text() == merged
+    assert not readyhook.render_yaml(path, data, merge=True, **options)
+
+
+def test_unset_refuses_what_it_cannot_do_and_makes_no_file(path):
+    assert not readyhook.render_yaml(path, {}, merge=True, unset="a")
+    path.write_text("a: &a {b: 1}\nc:\n  <<: *a\n  d: 1\n")
+    for name in "a", "a.b", "c.b":
+        with pytest.raises(readyhook.RenderError, match="under an anchor"):
+            readyhook.render_yaml(path, {}, merge=True, unset=name)
+    with pytest.raises(readyhook.RenderError, match="both set and unset"):
+        readyhook.render_yaml(path, {"d": {"e": 1}}, merge=True, unset="d.e")
+    with pytest.raises(readyhook.RenderError, match="only with merge"):
+        readyhook.render_yaml(path, {}, append=True)
+
+
+def test_data_has_no_order_and_no_spelling(path):
+    path.write_text("b: 1.10\na: 0x10\n")
+    assert not readyhook.render_yaml(path, {"a": 16, "b": 1.1})

@@ -59,7 +59,7 @@ def test_a_dry_run_touches_nothing(tmp_path, path, state_dir):
 
 @pytest.mark.parametrize(
     ("given", "wanted"),
-    [(None, 0o644), (0o640, 0o640), ("640", 0o640), ("0o2755", 0o2755), ("u=rw,g=r,o=", 0o640), ("a+x,o-rx", 0o750)],
+    [(0o640, 0o640), ("640", 0o640), ("0o2755", 0o2755), ("u=rw,g=r,o=", 0o640), ("a+rx,o-rx", 0o550)],
 )
 def test_a_mode_does_not_depend_on_the_umask(tmp_path, given, wanted):
     before = os.umask(0o777)

@@ -1,4 +1,6 @@
-"""A private key that becomes readable by all is warned of, once."""
+"""A new file with a secret is private, and a private key that becomes readable by all is warned of, once."""
+
+import os
 
 import pytest
 
@@ -10,12 +12,43 @@ def pem(label):
 
 
 @pytest.mark.parametrize("label", ["PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK"])
-def test_a_new_key_is_warned_of(tmp_path, label):
+def test_a_new_key_is_private_or_warned_of(tmp_path, label):
     path, text = tmp_path / "site.pem", pem("CERTIFICATE") + pem(label)
     expected = f'{path} holds a private key, and mode 0644 lets every user read it; set mode to "0600" or "0640"'
-    assert readyhook.render_file(path, text, dry_run=True).warnings == [expected]
-    assert readyhook.render_file(path, text).warnings == [expected]
+    assert readyhook.render_file(path, text, mode="0644", dry_run=True).warnings == [expected]
     assert readyhook.render_file(path, text).warnings == []
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "mode"),
+    [
+        (".pgpass", "db:5432:*:app:x1", 0o600),
+        ("a.yaml", "db: {password: hunter2}", 0o600),
+        ("a.json", '{"apiKey": "hunter2"}', 0o600),
+        ("a.conf", "requirepass hunter2\n", 0o600),
+        ("a.xml", "<password>hunter2</password>", 0o600),
+        ("a.ini", "url = postgres://app:hunter2@db/shop", 0o600),
+        ("a.ini", "Login = hunter2", 0o600),
+        ("a.conf", "proxy_pass http://app;\nserver_tokens off;\nssl_certificate_key /etc/a.key;", 0o640),
+        ("a.yaml", "key: zone\npassword_file: /etc/a\npassword: ''\nauth: basic\nsecretName: a", 0o640),
+        ("sshd_config", "# Change the password often\nPasswordAuthentication no", 0o640),
+        ("repo.key", pem("PGP PUBLIC KEY BLOCK"), 0o640),
+    ],
+)
+def test_a_new_file_follows_the_umask_unless_it_holds_a_secret(tmp_path, name, text, mode):
+    before = os.umask(0o027)
+    try:
+        readyhook.render_file(tmp_path / name, text, secrets="login")
+    finally:
+        os.umask(before)
+    assert (tmp_path / name).stat().st_mode & 0o777 == mode
+
+
+def test_a_backup_is_no_looser_than_its_file_becomes(tmp_path):
+    readyhook.render_file(tmp_path / "a", "1", mode="0664")
+    backup = readyhook.render_file(tmp_path / "a", "2", mode="0740", backup=True).backup_file
+    assert os.stat(backup).st_mode & 0o777 == 0o640
 
 
 def test_only_the_change_that_exposes_it_warns(tmp_path):

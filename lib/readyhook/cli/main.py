@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import io
 import os
@@ -38,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def guarded(program: str, run: Callable[[], int]) -> int:
-    """Return the exit code of a command, also if it raises an `Error`, is interrupted or loses its reader."""
+    """Return the exit code of a command, also if it raises an `Error`, is interrupted or cannot write."""
     for name in "stdout", "stderr":
         stream = getattr(sys, name)
         if stream is None:
@@ -59,6 +60,16 @@ def guarded(program: str, run: Callable[[], int]) -> int:
         # Python flushes once more at exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        # Such as a full disk, under the output or the temporary folder.
+        with contextlib.suppress(OSError):
+            where = f"{error.filename}: " if error.filename else ""
+            print(f"{program}: {where}{error.strerror or error}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     return code
 
 

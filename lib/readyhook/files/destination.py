@@ -81,6 +81,10 @@ class Destination(abc.ABC):
         """Turn names into ids, where that is possible beforehand. Raises RenderError for an unknown name."""
         return owner, group
 
+    def usual_mode(self) -> int:
+        """That of a new file which holds no secret."""
+        return 0o644
+
     def unfollowed(self) -> Destination:
         """The same, except that a link stands for itself, as a removal needs."""
         return self
@@ -108,6 +112,6 @@ class Destination(abc.ABC):
         """Within `staged`, and given its result."""
         raise RenderError(f"cannot write {self.name}: validate works only for local files and containers")
 
-    def back_up(self) -> str:
-        """Copy the file, and return the path of the copy."""
+    def back_up(self, access: Access) -> str:
+        """Copy the file, with no more rights than it has or `access` gives, and return the path of the copy."""
         raise RenderError(f"cannot write {self.name}: backup works only for local files")

@@ -40,6 +40,16 @@ class LocalFile(Destination):
     def unfollowed(self) -> Destination:
         return LocalFile(self.name, follow=False) if self._follow else self
 
+    def usual_mode(self) -> int:
+        # Python can read the umask only by setting it, which other threads would see.
+        with contextlib.suppress(OSError), open("/proc/self/status", "rb") as status:
+            for line in status:
+                if line.startswith(b"Umask:"):
+                    return 0o666 & ~int(line.split()[1], 8)
+        umask = os.umask(0o077)
+        os.umask(umask)
+        return 0o666 & ~umask
+
     def real_path(self) -> str:
         folder, name = os.path.split(self.name)
         return os.path.realpath(self.name) if self._follow else os.path.join(os.path.realpath(folder), name)
@@ -146,7 +156,7 @@ class LocalFile(Destination):
         os.unlink(place.name, dir_fd=place.descriptor)
         directories.sync(place.descriptor)
 
-    def back_up(self) -> str:
+    def back_up(self, access: Access) -> str:
         place, now = self._held(), time.time()
         stamp = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(now))}.{int(now % 1 * 1e6):06}Z"
         name = f"{staging.shortened(place.name)}.{stamp}~"
@@ -155,8 +165,7 @@ class LocalFile(Destination):
             os.symlink(os.readlink(place.name, dir_fd=place.descriptor), name, dir_fd=place.descriptor)
         else:
             with staging.opened_file(place, os.O_RDONLY) as old:
-                status = os.fstat(old)
-                self._copy(old, name, Access(status.st_mode & 0o777, status.st_uid, status.st_gid))
+                self._copy(old, name, access._replace(mode=os.fstat(old).st_mode & access.mode & 0o777))
         return place.path_of(name)
 
     def _id(self, account: str | int | None, kind: str, look_up: Callable[[str], Sequence[Any]]) -> int | None:

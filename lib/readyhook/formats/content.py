@@ -6,7 +6,7 @@ import contextlib
 from typing import Any, Callable, ClassVar, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ..errors import RenderError, UsageError
-from ..options import Table, switch
+from ..options import Option, Table, switch, texts
 from ..redaction import Line
 from ..textfiles import MAX_BYTES
 from . import inserts
@@ -24,6 +24,7 @@ class Verdict(NamedTuple):
 
 
 MERGE = switch("set only what is given, and keep the rest of the file", group="env, yaml and json files")
+UNSET = Option(texts, (), "KEY", "with --merge, a variable or a dotted path to take out", names=True, group=MERGE.group)
 EXACT = switch("quote what --template inserts, so that the reader gets it as it is", group="env and compose files")
 
 
@@ -39,7 +40,7 @@ class Content:
     TAKES_LISTS: ClassVar[bool] = False  # and from a list
     IS_VARIABLES: ClassVar[bool] = False  # that map is a flat one of variables
     IS_YAML: ClassVar[bool] = False  # comparing takes a parser
-    default_mode = 0o644
+    IS_PRIVATE: ClassVar[bool] = False  # a new one is 0600, whatever it seems to hold
     data: bytes | None = None
     merges = False  # it sets only a part of the file
     doubts: Sequence[str] = ()  # the warnings about a template's values, which `portable` does not carry

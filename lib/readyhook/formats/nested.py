@@ -6,15 +6,18 @@ import os
 from typing import Any, Iterable, Iterator, Mapping
 
 from ..errors import Malformed, RenderError, UsageError
+from ..options import switch
 from ..redaction import Line, looks_secret
 from ..textfiles import limited
-from .content import MERGE, Content, FormatOptions, Verdict, encoded, lines_of_data
-from .values import Where
+from .content import MERGE, UNSET, Content, FormatOptions, Verdict, encoded, lines_of_data
+from .values import Where, keys_at, printable
 from .yaml.text import check_size
 
 
 class Options(FormatOptions):
     merge = MERGE
+    unset = UNSET
+    append = switch("with --merge, a list keeps its items and gains those that it lacks", group="yaml and json files")
 
 
 class NestedFile(Content):
@@ -22,27 +25,39 @@ class NestedFile(Content):
     TAKES_DATA = TAKES_LISTS = True
 
     def __init__(self, name: str, source: object, options: Mapping[str, object]) -> None:
-        self._name, self.merges = name, Options.of(options).merge
+        own = Options.of(options)
+        self._name, self.merges, self._unset, self._appends = name, own.merge, own.unset, own.append
+        self._is_text = isinstance(source, str)
         self._cache: dict[bytes, Any] = {}
+        if (own.unset or own.append) and not own.merge:
+            raise RenderError("unset and append work only with merge; without it, the file holds just what you pass")
         if source is None:
             return
         try:
             if isinstance(source, str):
                 self.data = encoded(source[1:] if source.startswith("\ufeff") else source)
-                is_map = self._is_map(self._loaded(self.data))
+                self._loaded(self.data)
             else:
                 check_size(source, "it")
-                self.data, is_map = encoded(self._written(source)), isinstance(source, Mapping)
-            if self.merges and not is_map:
+                self.data = encoded(self._written(source))
+            given = self._as_map(self._loaded(self.data)) if self.merges else {}
+            if given is None:
                 raise RenderError("only one map can be merged")
+            for path in self._unset:
+                if keys_at(given, path):
+                    raise RenderError(f"{printable(path)} is both set and unset")
         except UsageError as error:
             raise RenderError(f"cannot write {name}: {error}") from None
+
+    def portable(self) -> Any:
+        return super().portable(), self._is_text
 
     @classmethod
     def from_portable(cls, name: str, source: Any, options: Mapping[str, object]) -> Content:
         """The text has been checked, so it needs a parser only if the file differs."""
         content = cls(name, None, options)
-        content.data = None if source is None else encoded(source)
+        text, content._is_text = source
+        content.data = None if text is None else encoded(text)
         return content
 
     @classmethod
@@ -50,6 +65,8 @@ class NestedFile(Content):
         return _containers(data, ())
 
     def against(self, current: bytes | None) -> Verdict:
+        if self._unset and current is None and self.data == b"{}\n":
+            return Verdict(None, same_meaning=True)
         if not self.merges or self.data is None or current is None:
             return super().against(current)
         try:
@@ -82,7 +99,8 @@ class NestedFile(Content):
     def _parse(self, text: str) -> Any:
         raise NotImplementedError
 
-    def _is_map(self, loaded: Any) -> bool:
+    def _as_map(self, loaded: Any) -> dict[Any, Any] | None:
+        """None unless it is one map."""
         raise NotImplementedError
 
     def _merged(self, current: bytes, given: bytes) -> bytes:

@@ -7,7 +7,7 @@ import json
 import math
 import os
 import re
-from typing import Any, Callable, Mapping, Tuple, Union
+from typing import Any, Callable, Mapping, Sequence, Tuple, Union
 
 from ..errors import RenderError
 
@@ -87,11 +87,35 @@ def _key(key: object, where: Where, typed: bool) -> object:
         raise RenderError(f"a key of {path(where)}: {error}") from None
 
 
-def merged(old: Any, new: Any) -> Any:
-    """Maps are merged at every depth, and any other value replaces the old one."""
+def merged(old: Any, new: Any, append: bool = False) -> Any:
+    """Maps are merged at every depth, and any other value replaces the old one, but for a list with `append`."""
+    if append and isinstance(old, list) and isinstance(new, list):
+        return old + [new[place] for place in lacking(old, new)]
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return new
-    return {**old, **{key: merged(old.get(key), entry) for key, entry in new.items()}}
+    return {**old, **{key: merged(old.get(key), entry, append) for key, entry in new.items()}}
+
+
+def lacking(old: list[Any], new: list[Any]) -> list[int]:
+    """The places of the new items that the old list lacks."""
+    return [place for place, item in enumerate(new) if item not in old and item not in new[:place]]
+
+
+def keys_at(data: Any, dotted: str) -> list[tuple[str, ...]]:
+    """Each chain of keys that a path such as `log-opts.max-file` names. A key may hold dots itself."""
+    found: list[tuple[str, ...]] = []
+    for key, entry in data.items() if isinstance(data, dict) else ():
+        if key == dotted:
+            found.append((key,))
+        elif isinstance(key, str) and dotted.startswith(f"{key}."):
+            found += [(key, *rest) for rest in keys_at(entry, dotted[len(key) + 1 :])]
+    return found
+
+
+def without(data: dict[Any, Any], keys: Sequence[str]) -> dict[Any, Any]:
+    if keys[1:]:
+        return {**data, keys[0]: without(data[keys[0]], keys[1:])}
+    return {key: entry for key, entry in data.items() if key != keys[0]}
 
 
 def fraction(text: str) -> str:

@@ -12,7 +12,7 @@ from ..attempts.options import Options
 from ..attempts.outcome import MAX_REPLY_BYTES, READY, WAITING, Outcome
 from ..attempts.scope import Attempt
 from ..errors import UsageError
-from ..redaction import mask, secrets_in, variable_secrets
+from ..redaction import harmless_words, mask, secrets_in, variable_secrets
 from ..running import processes, words
 from .base import Probe
 
@@ -28,7 +28,10 @@ class CommandProbe(Probe):
             raise UsageError("cmd: must be followed by a command, as in 'cmd:pg_isready -q'")
         self._words = words.split(line, "cmd:")
         self.secrets = secrets_in(line) | secrets_in(shlex.join(self._words))
-        self.label = f"{kind}:{mask(line, self.secrets)}"
+        shown = harmless_words(self._words)
+        self.label = f"{kind}:{mask(' '.join(shown), self.secrets)}"
+        # A complaint may repeat one of them. They are not among the secrets, since a reply is kept without those.
+        self._hidden = [word for word, each in zip(self._words, shown) if word != each and len(word) >= 6]
         # The command inherits the environment, and may repeat some of it in an error.
         self.secrets |= variable_secrets(os.environ, inherited=True)
         self._rehearsal = False
@@ -49,7 +52,7 @@ class CommandProbe(Probe):
             failure = matching.failure(attempt, self.options, stdout, what)
             if failure:
                 return failure._replace(reason=f"exit code {code}, and {failure.reason}")
-            reason = f"exit code {code}: {finished.last_line}".rstrip(": ")
+            reason = f"exit code {code}: {mask(finished.last_line, [*self._hidden, *self.secrets])}".rstrip(": ")
             # A shell's 126 and 127 say that the check never ran.
             return Outcome(WAITING, reason, absent=code not in (126, 127))
         outcome = matching.examine(attempt, self.options, stdout, what)

@@ -3,7 +3,8 @@
 Expressions here are compiled when a text first needs them, which spares a short wait their cost.
 """
 
-from .lines import Line, mask_lines, mask_quotations
+from .commands import harmless_words
+from .lines import Line, mask_lines, mask_quotations, masked_values
 from .names import header_secrets, looks_secret, may_hold_bare_secret, variable_secrets
 from .shapes import HASH
 from .text import MASK, mask, mask_start, mask_tokens, mask_url, secrets_in
@@ -12,6 +13,7 @@ __all__ = [
     "HASH",
     "MASK",
     "Line",
+    "harmless_words",
     "header_secrets",
     "looks_secret",
     "mask",
@@ -20,6 +22,7 @@ __all__ = [
     "mask_start",
     "mask_tokens",
     "mask_url",
+    "masked_values",
     "may_hold_bare_secret",
     "secrets_in",
     "variable_secrets",

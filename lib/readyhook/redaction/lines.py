@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .names import looks_secret
-from .text import MASK, mask
+from .text import MASK, is_distinctive, mask, secrets_in
 
 _MAX_LINE = 2000
 # A word, and whatever parts it from its value in the usual syntaxes: `a=b`, `"a": b`, `a b`, `<a>b`, `'a', b`.
@@ -29,11 +29,11 @@ class Line(NamedTuple):
     value: str
 
 
-def mask_lines(lines: Sequence[Line], marks: Sequence[str]) -> Iterator[str]:
-    """Each line's value as it may be shown. A mark is the name of a key, or a secret itself."""
+def mask_lines(lines: Sequence[Line], marks: Sequence[str], known: Iterable[str] = ()) -> Iterator[str]:
+    """Each line's value as it may be shown. A mark is the name of a key, or a secret itself, as each `known` is."""
     names = {mark.lower() for mark in marks}
     # As one text, since a command may have a line for each word.
-    as_text = mask("\n".join(line.value.replace("\n", " ") for line in lines), marks).split("\n")
+    as_text = mask("\n".join(line.value.replace("\n", " ") for line in lines), [*marks, *known]).split("\n")
     block: int | None = None  # the indent of a secret's name, while further lines may continue its value
     closer = ""  # what ends a secret whose quote is still open
     runs_on = False  # the line before was secret and ended in a backslash
@@ -54,6 +54,15 @@ def mask_lines(lines: Sequence[Line], marks: Sequence[str]) -> Iterator[str]:
                 block, closer = indent, _left_open(value[start:])
             yield _cut(partly_masked, value, start)
         runs_on = start is not None and value.rstrip().endswith("\\")
+
+
+def masked_values(lines: Sequence[Line], marks: Sequence[str]) -> set[str]:
+    """What `mask_lines` hides, to be hidden wherever else it stands."""
+    found = secrets_in("\n".join(line.value for line in lines))
+    for line, shown in zip(lines, mask_lines(lines, marks)):
+        if shown != line.value and shown.endswith(MASK) and line.value.startswith(shown[: -len(MASK)]):
+            found.add(line.value[len(shown) - len(MASK) :].strip(" \t\r\"',;"))
+    return set(filter(is_distinctive, found))
 
 
 def mask_quotations(output: str, lines: Sequence[Line], marks: Sequence[str]) -> str:

@@ -51,13 +51,18 @@ _DIRECTIVE = (
 
 
 def spans(text: str) -> Iterator[Span]:
-    if "://" in text:
-        yield from _in_urls(text)
+    yield from unnamed_spans(text)
     if "=" in text or ":" in text:
         yield from _after_names(text)
     if "-" in text:
         yield from _after_flags(text)
         yield from _after_login_flags(text)
+
+
+def unnamed_spans(text: str) -> Iterator[Span]:
+    """Those that are known by their form, and not by a name that looks secret."""
+    if "://" in text:
+        yield from _in_urls(text)
     if any(word in text for word in ("pass", "auth", "pw ", "IDENTIFIED", "PASSWORD")):
         yield from _after_directives(text)
     for sign, pattern in _WHOLE.items():

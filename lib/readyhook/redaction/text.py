@@ -11,11 +11,20 @@ from . import shapes, values
 MASK = "***"
 # How much of a text is looked at to show its start. A secret that is cut in two would no longer be recognised.
 _LOOK_AHEAD = 16 * 1024
+# Each costs a pass over the text.
+_MAX_REPEATED = 200
 
 
 def mask(text: str, known: Iterable[str] = ()) -> str:
-    """Mask the `known` secrets, and whatever stands where secrets do. Line ends stay."""
-    return _without(text, itertools.chain(shapes.spans(text), values.spans(text, known)))
+    """Mask the `known` secrets, and whatever stands where secrets do, wherever it is repeated. Line ends stay."""
+    spans = list(shapes.spans(text))
+    found = dict.fromkeys(filter(is_distinctive, (text[start:end] for start, end in spans)))
+    return _without(text, [*spans, *values.spans(text, [*known, *itertools.islice(found, _MAX_REPEATED)])])
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether a value that is masked in one place is worth masking in all. `auth: true` gives no `true` away."""
+    return 4 <= len(value) <= _LOOK_AHEAD and value.lower() not in ("true", "false", "null", "none")
 
 
 def mask_start(text: str, length: int, known: Iterable[str] = ()) -> str:

@@ -1,4 +1,5 @@
-"""Find secrets whose value is known, also where a server repeats one with the escapes of a URL, JSON or HTML."""
+"""Find secrets whose value is known, also where a server repeats one with the escapes of a URL, JSON or HTML,
+and where we have spelled one for a shell, Compose, YAML or systemd."""
 
 from __future__ import annotations
 
@@ -7,7 +8,8 @@ import re
 from typing import Iterable, Iterator
 
 _ESCAPE = (
-    r"(?i)%[0-7][0-9a-f]|%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|\\u[0-9a-f]{4}|\\[\\/'\"]"
+    r"(?i)%[0-7][0-9a-f]|%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|\\u[0-9a-f]{4}|\\[\\/'\"$`]"
+    r"|\$\$|%%|'\\''|''"
     r"|&(?:amp|lt|gt|quot|apos|#[0-9]{1,6}|#x[0-9a-f]{1,5});"
 )
 # A shorter one counts only as a whole word, or "1" would garble everything.
@@ -42,10 +44,12 @@ def _unescaped(text: str) -> tuple[str, list[int], list[int]]:
         ends.append(found.end() - shifts[-1])
         return character
 
-    return re.sub(_ESCAPE, unescape, text) if any(map(text.__contains__, "%\\&")) else text, ends, shifts
+    return re.sub(_ESCAPE, unescape, text) if any(map(text.__contains__, "%\\&$'")) else text, ends, shifts
 
 
 def _character(escape: str) -> str:
+    if escape[0] in "$'" or escape == "%%":
+        return escape[0]
     if escape[0] == "%":
         return bytes.fromhex(escape.replace("%", "")).decode(errors="replace")
     if escape[0] == "\\":

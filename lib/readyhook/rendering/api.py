@@ -3,7 +3,7 @@
 All take these options, and raise RenderError for bad input or WriteError if the machine refuses; either way the file
 is as it was.
 
-    mode, owner, group  by default those of the existing file; a new env or compose file is 0600, any other 0644
+    mode, owner, group  by default those of the existing file; a new one follows the umask, or is 0600 for a secret
     restarts            a name or a list of names, which become due when the meaning changes
     compare             "meaning", or "bytes" to rewrite a file that is only spelled differently
     dry_run             report what would happen, and touch nothing
@@ -86,24 +86,41 @@ def render_cni(path: Where, config: Mapping[str, Any] | str, **options: Unpack[S
     return _render("cni", path, config, {}, options)
 
 
-def render_yaml(path: Where, data: object, *, merge: bool = False, **options: Unpack[Shared]) -> Change:
+def render_yaml(
+    path: Where,
+    data: object,
+    *,
+    merge: bool = False,
+    unset: str | Sequence[str] = (),
+    append: bool = False,
+    **options: Unpack[Shared],
+) -> Change:
     """Write a YAML file from data, or from YAML text. It has changed if YAML 1.1 or 1.2 would read it otherwise.
 
         render_yaml("/etc/prometheus/prometheus.yml", {"global": {"scrape_interval": "30s"}}, merge=True)
 
-    With `merge`, which takes ruamel.yaml, nested keys are set and the rest of the file stays, with its comments.
+    With `merge`, nested keys are set and the rest of the file stays, with its comments. Then `unset` takes out paths
+    such as `global.labels`, and with `append` a list keeps its items and gains those that it lacks.
     """
-    return _render("yaml", path, data, {"merge": merge}, options)
+    return _render("yaml", path, data, {"merge": merge, "unset": unset, "append": append}, options)
 
 
-def render_json(path: Where, data: object, *, merge: bool = False, **options: Unpack[Shared]) -> Change:
+def render_json(
+    path: Where,
+    data: object,
+    *,
+    merge: bool = False,
+    unset: str | Sequence[str] = (),
+    append: bool = False,
+    **options: Unpack[Shared],
+) -> Change:
     """Write a JSON file from data, or from JSON text. The order of keys and the layout make no change.
 
         render_json("/etc/docker/daemon.json", {"log-opts": {"max-file": "5"}}, merge=True, restarts="docker")
 
-    With `merge`, nested keys are set and the file's others stay.
+    With `merge`, nested keys are set and the file's others stay; `unset` and `append` are as for `render_yaml`.
     """
-    return _render("json", path, data, {"merge": merge}, options)
+    return _render("json", path, data, {"merge": merge, "unset": unset, "append": append}, options)
 
 
 def render_file(path: Where, content: str | bytes, **options: Unpack[Shared]) -> Change:

@@ -11,7 +11,7 @@ from ..errors import PastLimit, UsageError
 from ..files.destination import Access, Existing
 from ..formats.content import Content
 from ..formats.values import printable
-from ..redaction import MASK, Line, looks_secret, mask_lines
+from ..redaction import MASK, Line, looks_secret, mask_lines, masked_values
 
 MAX_BYTES = 256 * 1024
 _MAX_LINES = 5000
@@ -67,7 +67,8 @@ def _shown_lines(name: str, content: Content, data: bytes | None) -> list[Line]:
 
 
 def _hunks(before: list[Line], after: list[Line], marks: Sequence[str]) -> str:
-    old, new = (list(mask_lines(lines, marks)) for lines in (before, after))
+    known = masked_values(before, marks) | masked_values(after, marks)
+    old, new = (list(mask_lines(lines, marks, known)) for lines in (before, after))
     shown = []
     for group in difflib.SequenceMatcher(None, before, after).get_grouped_opcodes():
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = group[0], group[-1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import stat
 from typing import Iterator, NamedTuple
@@ -11,11 +12,12 @@ from ..errors import RenderError, WriteError
 from ..files.destination import Access, Destination, Existing
 from ..formats.content import Content, Verdict
 from ..formats.values import printable
+from ..redaction.files import PRIVATE_KEY, holds_secret
+from ..textfiles import decode_leniently
 from .change import Change
 from .options import Options
 
 _NEW_MEANING = ("created", "updated", "removed")
-_PRIVATE_KEY = rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 
 
 class _Plan(NamedTuple):
@@ -76,7 +78,7 @@ class Render:
         options, (owner, group) = self.options, self._owners
         verdict = self.content.against(existing.data if existing else None)
         if existing is None:
-            access = Access(options.mode_for(self.content.default_mode), owner, group)
+            access = Access(options.mode_for(self._new_mode(verdict.data or b"")), owner, group)
             return _Plan("unchanged" if verdict.data is None else "created", None, verdict, access, True)
         access = Access(
             options.mode_for(existing.mode),
@@ -88,6 +90,11 @@ class Render:
         rewrites = verdict.untidy or (options.compare == "bytes" and verdict.data != existing.data)
         outcome = "tidied" if rewrites or not existing.has(access) else "unchanged"
         return _Plan(outcome, existing, verdict, access, rewrites)
+
+    def _new_mode(self, data: bytes) -> int:
+        name, marks = os.path.basename(self.destination.name), self.options.secrets
+        is_private = self.content.IS_PRIVATE or holds_secret(name, decode_leniently(data), marks)
+        return 0o600 if is_private else self.destination.usual_mode()
 
     @contextlib.contextmanager
     def _staged(self) -> Iterator[None]:
@@ -116,7 +123,7 @@ class Render:
         if not plan.rewrites:
             destination.set_access(plan.access)
             return None
-        backup_file = destination.back_up() if options.backup and plan.existing else None
+        backup_file = destination.back_up(plan.access) if options.backup and plan.existing else None
         with contextlib.ExitStack() as stack:
             if options.ledger and plan.outcome in _NEW_MEANING:
                 stack.enter_context(options.ledger.changing(options.restarts, destination))
@@ -160,7 +167,7 @@ def _exposes_a_key(plan: _Plan) -> bool:
     """Whether it is this change that lets all read a private key."""
 
     def is_exposed(data: bytes | None, mode: int) -> bool:
-        return bool(data and mode & stat.S_IROTH and re.search(_PRIVATE_KEY, data))
+        return bool(data and mode & stat.S_IROTH and re.search(PRIVATE_KEY.encode(), data))
 
     if plan.outcome == "unchanged" or not is_exposed(plan.verdict.data, plan.access.mode):
         return False

@@ -37,7 +37,7 @@ def with_defaults(
         if not own.keys().isdisjoint(alternatives):
             inherited.difference_update(alternatives)
     if own.get("state") == "absent":
-        inherited -= {"merge", "unset"}
+        inherited -= {"merge", "unset", "append"}
     return kind, {**{name: value for name, value in defaults.items() if name in inherited}, **own}
 
 

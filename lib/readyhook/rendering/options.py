@@ -80,7 +80,7 @@ def _validator(value: object, name: str) -> Sequence[str]:
 class Options(Table):
     ERROR = RenderError
 
-    mode = Option(_mode, None, "MODE", "0640 or u=rw,g=r,o= (as it is; if new, 0600 for env and compose, else 0644)")
+    mode = Option(_mode, None, "MODE", "0640 or u=rw,g=r,o= (as it is; if new, by the umask, or 0600 for a secret)")
     owner = Option(_account, None, "USER", "a name or an id")
     group = Option(_account, None, "GROUP", "a name or an id")
     restarts = Option(checked_names, (), "NAME", "a restart that a change makes due; may be repeated", names=True)

@@ -68,8 +68,7 @@ class Options(FormatOptions):
 
 class ComposeFile(Content):
     OPTIONS = Options
-    TAKES_DATA = IS_YAML = True
-    default_mode = 0o600
+    TAKES_DATA = IS_YAML = IS_PRIVATE = True
 
     def __init__(self, name: str, source: Mapping[str, Any] | str | None, options: Mapping[str, object]) -> None:
         own = Options.of(options)
@@ -142,6 +141,7 @@ class ComposeFile(Content):
 
     def diff_lines(self, data: bytes) -> list[Line]:
         lines = [line for each in self._documents(data) for line in lines_of_data(_untagged(_normal(each)))]
+        lines = [line._replace(value=_as_read(line.value)) for line in lines]
         # A service called `auth` is not a secret from top to bottom.
         return [line._replace(keys=line.keys[2:]) if "".join(line.keys[:1]) in SECTIONS else line for line in lines]
 
@@ -173,6 +173,12 @@ class ComposeFile(Content):
                 rest["services"] = {}
             meaning[REST].append(values.canonical(rest))
         return meaning
+
+
+def _as_read(text: str) -> str:
+    """With each `$$` as the `$` that it stands for: Ansible redacts a vaulted value only as it was given."""
+    is_expanded = re.search(r"\$[A-Za-z_{]", text.replace("$$", " "))
+    return text.replace("$$", "$") + ("  (interpolated)" if is_expanded else "")
 
 
 def _variable_holders(document: Any) -> Iterator[tuple[Where, dict[str, Any]]]:

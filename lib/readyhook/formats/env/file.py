@@ -6,11 +6,11 @@ import re
 from typing import Any, Callable, Iterable, Mapping, Sequence
 
 from ...errors import RenderError, UsageError
-from ...options import Option, texts
+from ...options import Option
 from ...redaction import Line
 from ...textfiles import MAX_BYTES, limited
 from .. import values
-from ..content import EXACT, MERGE, Content, FormatOptions, Verdict, encoded, lines_of_data
+from ..content import EXACT, MERGE, UNSET, Content, FormatOptions, Verdict, encoded, lines_of_data
 from ..inserts import Examined, Piece
 from . import writer as env_writer
 from .readers import FORGIVING, MAX_VARIABLES, READERS, Entry
@@ -30,14 +30,13 @@ class Options(FormatOptions):
         names=True,
     )
     merge = MERGE
-    unset = Option(texts, (), "KEY", "with --merge, a variable to take out", names=True)
+    unset = UNSET
     exact = EXACT
 
 
 class EnvFile(Content):
     OPTIONS = Options
-    TAKES_DATA = IS_VARIABLES = True
-    default_mode = 0o600
+    TAKES_DATA = IS_VARIABLES = IS_PRIVATE = True
 
     def __init__(self, name: str, source: Mapping[str, Any] | str | None, options: Mapping[str, object]) -> None:
         own = Options.of(options)

@@ -50,9 +50,11 @@ def quote(text: str, readers: tuple[str, ...], key: str = "K", *, expanding: boo
         raise RenderError(f"it is longer than the 64 KiB a line that {READERS['docker'].title} can read")
     if _PLAIN_VALUE(text):
         return text
-    for spelling in _spellings(text, readers):
-        if all(_reads(name, spelling, text) for name in readers) and (spelling[0] == '"' or not expanding):
-            return spelling
+    # Compose is the default, so its file may well have other readers that nobody has named.
+    for wanted in [("compose", "shell", "systemd"), readers] if readers == ("compose",) else [readers]:
+        for spelling in _spellings(text, wanted):
+            if (spelling[0] == '"' or not expanding) and all(_reads(name, spelling, text) for name in wanted):
+                return spelling
     raise RenderError(_why_not(text, readers))
 
 

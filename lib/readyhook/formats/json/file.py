@@ -41,15 +41,18 @@ class JsonFile(NestedFile):
     def _parse(self, text: str) -> Any:
         return json_text.load(text, "it", _Number)
 
-    def _is_map(self, loaded: Any) -> bool:
-        return isinstance(loaded, dict)
+    def _as_map(self, loaded: Any) -> dict[Any, Any] | None:
+        return loaded if isinstance(loaded, dict) else None
 
     def _merged(self, current: bytes, given: bytes) -> bytes:
         text = decode(current, "it")
         old = self._loaded(text.encode()) if text.strip() else {}
         if not isinstance(old, dict):
             raise RenderError("its top level is not a map")
-        new = values.merged(old, self._loaded(given))
+        new = values.merged(old, self._loaded(given), self._appends)
+        for path in self._unset:
+            for keys in values.keys_at(new, path):
+                new = values.without(new, keys)
         if new == old:
             return text.encode() if text.strip() else given
         indent = re.search(r"\n([ \t]+)\S", text)

@@ -34,6 +34,7 @@ class Tag(NamedTuple):
 _MERGE_KEY = Atom("unquoted", "<<")
 # Its value is the order of a map's keys, which counts where some reader takes two of them for one.
 _ORDER = Atom("order", "")
+_TAG = Atom("tag", "")
 
 
 def of(node: Node) -> Any:
@@ -83,13 +84,25 @@ def entries(node: Node) -> dict[Any, tuple[Node, Node]]:
     return found
 
 
-def is_map(node: Node) -> bool:
-    return node.kind == "map" and node.tag in (None, _NATURAL_TAGS["map"])
+def as_typed(node: Node) -> Any:
+    """What `of` leaves out and the author of a text may mean: the order of keys, and how numbers are spelled."""
+    if node.kind != "scalar":
+        return [as_typed(child) for child in node.value]
+    read = of(node)
+    return None if isinstance(read, Atom) and read.kind in ("null", "bool") else node.value
+
+
+def own_tag(node: Node) -> str | None:
+    """Such as `!include`, and unlike `!!str`."""
+    return None if (node.tag or CORE).startswith(CORE) else node.tag
 
 
 def expanded(node: Node) -> Any:
-    """Like `of`, with the maps that a merge goes into as their readers have them: with what `<<` brings."""
-    return {name: expanded(value) for name, (_, value) in entries(node).items()} if is_map(node) else of(node)
+    """Like `of`, as a merge sees it: a map has what `<<` brings, and its tag as an entry."""
+    tag = own_tag(node)
+    if node.kind == "map":
+        return {**{name: expanded(value) for name, (_, value) in entries(node).items()}, **({_TAG: tag} if tag else {})}
+    return [expanded(item) for item in node.value] if node.kind == "list" else of(node)
 
 
 def shown(node: Node) -> Any:

@@ -1,31 +1,35 @@
-"""Set nested keys in YAML text. ruamel.yaml writes each new entry, and every other character stays where it was."""
+"""Set and unset nested keys in YAML text. Only those entries are written anew; every other character stays."""
 
 from __future__ import annotations
 
 import contextlib
 import copy
-import io
 import re
-import textwrap
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 from ...errors import RenderError, UsageError
 from .. import values
-from . import meaning, scalars
+from . import meaning, nodes_writer
 from . import text as yaml_text
-from .text import CORE, Node
+from .text import Node
 
 # An anchor and a tag, which a node's marks include.
 _PROPERTIES = re.compile(r"(?:[&!]\S*(?:\s|#.*)+)*")
 
 
-def merged(text: str, roots: list[Node], given: Node) -> str:
-    """Maps are merged, and any other value replaces the old one. Raises UsageError."""
-    if len(roots) > 1:
-        raise RenderError(f"it holds {len(roots)} documents; it must hold one")
-    root = roots[0] if roots and (roots[0].kind != "scalar" or roots[0].start.index < roots[0].end.index) else None
-    if root and not meaning.is_map(root):
-        raise RenderError("its top level is not a map")
+def merged(text: str, given: Node, unset: Sequence[str], append: bool) -> str:
+    """As `values.merged` has it. Raises UsageError."""
+    root = _root(text)
+    for path in unset:
+        while root and (found := values.keys_at(meaning.expanded(root), path)):
+            editor = _Editor(text, root, False, False)
+            editor.remove(root, found[0])
+            text = editor.result()
+            if not _means(text, values.without(meaning.expanded(root), found[0])):
+                raise _refusal(editor)
+            root = _root(text)
+    if root:
+        given = _fitted(root, given, append, ())
     old = meaning.expanded(root) if root else {}
     wanted = values.merged(old, meaning.expanded(given))
     if wanted == old:
@@ -37,13 +41,54 @@ def merged(text: str, roots: list[Node], given: Node) -> str:
             editor.set_keys(root, given, old, wanted)
         else:
             editor.start(given)
-        result = editor.result()
-        with contextlib.suppress(UsageError):
-            if [meaning.expanded(each) for each in yaml_text.parse(result, "it")] == [wanted]:
-                return result
+        if _means(editor.result(), wanted):
+            return editor.result()
+    raise _refusal(editor)
+
+
+def _root(text: str) -> Node | None:
+    roots = yaml_text.parse(text, "it")
+    if len(roots) > 1:
+        raise RenderError(f"it holds {len(roots)} documents; it must hold one")
+    root = roots[0] if roots and (roots[0].kind != "scalar" or roots[0].start.index < roots[0].end.index) else None
+    if root and root.kind != "map":
+        raise RenderError("its top level is not a map")
+    if root:
+        meaning.of(root)  # which refuses a key that appears twice, at any depth
+    return root
+
+
+def _means(text: str, wanted: object) -> bool:
+    with contextlib.suppress(UsageError):
+        return [meaning.expanded(each) for each in yaml_text.parse(text, "it")] == [wanted]
+    return False
+
+
+def _refusal(editor: _Editor) -> RenderError:
     if editor.touches_anchor:
-        raise RenderError("a value to set is under an anchor, and would change wherever that is used; edit it by hand")
-    raise RenderError("its layout does not let those keys be set without changing others; edit it by hand")
+        return RenderError("a value is under an anchor, and would change wherever that is used; edit it by hand")
+    return RenderError("its layout does not let those keys be changed without changing others; edit it by hand")
+
+
+def _fitted(old: Node, given: Node, append: bool, where: values.Where) -> Node:
+    """What is given, with the old tags of its lists and maps, and to `append` the old items. Raises RenderError."""
+    new, tag = copy.copy(given), meaning.own_tag(old)
+    if old.kind == given.kind != "scalar":
+        new.tag = given.tag or tag
+    elif tag and not meaning.own_tag(given) and ("include" in tag or (old.kind, given.kind) != ("scalar", "scalar")):
+        lost = f"{values.path(where)} has the tag {values.printable(tag)}, and what that brings would be lost"
+        raise RenderError(f"{lost}; merge into the file that it names, or unset it first")
+    if old.kind == given.kind == "map":
+        present, new.value = meaning.entries(old), []
+        for name, (key, value) in meaning.entries(given).items():
+            new.value += (
+                key,
+                _fitted(present[name][1], value, append, (*where, str(name))) if name in present else value,
+            )
+    elif old.kind == given.kind == "list" and append:
+        places = values.lacking(meaning.expanded(old), meaning.expanded(given))
+        new.value = old.value + [given.value[place] for place in places]
+    return new
 
 
 class _Editor:
@@ -65,7 +110,8 @@ class _Editor:
             pieces += self._text[done:start], new.replace("\n", self._newline)
             done = end
         # A block scalar needs its last line end.
-        ends_in_lines = done == len(self._text) and self._newline in pieces[-1] and pieces[-1][-1] not in "\r\n"
+        last = "".join(pieces[-1:])
+        ends_in_lines = done == len(self._text) and self._newline in last and last[-1] not in "\r\n"
         return "".join(pieces) + (self._newline if ends_in_lines else self._text[done:])
 
     def start(self, given: Node) -> None:
@@ -87,7 +133,10 @@ class _Editor:
             if name not in places or not before:
                 added += key, _combined(before, value)
             elif (
-                meaning.is_map(before) and meaning.is_map(value) and before.value and not _is_alias(node, places[name])
+                before.kind == value.kind == "map"
+                and meaning.own_tag(before) == meaning.own_tag(value)
+                and before.value
+                and not _is_alias(node, places[name])
             ):
                 self.set_keys(before, value, old[name], wanted[name])
             elif self._keeps_items and _is_a_block(node, places[name], "list") and value.kind == "list" and value.value:
@@ -96,6 +145,35 @@ class _Editor:
                 self._replace(node, places[name], _combined(before, value))
         if added:
             self._add(node, added)
+
+    def remove(self, node: Node, keys: Sequence[str]) -> None:
+        self.touches_anchor |= self._text.startswith("&", node.start.index)
+        names = [meaning.name_of(key) for key in node.value[::2]]
+        place = 2 * names.index(keys[0]) + 1 if keys[0] in names else 0
+        if not place or (keys[1:] and _is_alias(node, place)):
+            self.touches_anchor = True
+            return
+        if keys[1:]:
+            child = node.value[place]
+            if keys[2:] or len(child.value) > 2 or child.style == "flow":
+                self.remove(child, keys[1:])
+            else:
+                # With no line below it, the key would hold null.
+                self.touches_anchor |= self._text.startswith("&", child.start.index)
+                self._replace(node, place, _holding(child, []))
+            return
+        start, end = _marks(node, place - 1)[0].index, self._end(node, place)
+        self.touches_anchor |= re.search(r"(?<!\w)&\w", self._text[start:end]) is not None
+        if node.style == "flow":
+            if place + 1 < len(node.value):
+                end = _marks(node, place + 1)[0].index
+            elif place > 1:
+                start = self._end(node, place - 2)
+            self._edits.append((start, end, ""))
+        elif len(node.value) == 2:
+            self._edits.append((start, self._line_end(end), "{}"))
+        else:
+            self._edits.append((start - self._column(node), self._line_end(end) + len(self._newline), ""))
 
     def _replace(self, node: Node, place: int, new: Node) -> None:
         start = _marks(node, place - 1)[1].index
@@ -135,10 +213,8 @@ class _Editor:
 
     def _item(self, node: Node, item: Node) -> str:
         """The lines of a new item in that list, in the quotes of the last one."""
-        holder = copy.copy(node)
-        holder.value, holder.tag = [_combined(node.value[-1] if item.kind == "scalar" else None, item)], None
-        written = textwrap.dedent(self._written(holder, 0, False))
-        return "\n" + textwrap.indent(written, " " * self._column(node))
+        holder = _holding(node, [_combined(node.value[-1] if item.kind == "scalar" else None, item)])
+        return "\n" + " " * self._column(node) + self._written(holder, self._column(node), False)
 
     def _add(self, node: Node, children: list[Node]) -> None:
         written = self._entries(node, children)
@@ -154,23 +230,15 @@ class _Editor:
 
     def _entries(self, node: Node, children: list[Node]) -> str:
         """These keys and values as they would stand in that map, from the first key on."""
-        holder = copy.copy(node)
-        holder.value, holder.tag = children, None
+        holder = _holding(node, children)
         if node.style == "flow":
             return self._written(holder, 0, True)[1:-1]
         return self._written(holder, self._column(node), False)
 
     def _written(self, node: Node, column: int, flow: bool) -> str:
-        from ruamel.yaml import YAML
-
-        yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
-        yaml.width = 2**30
-        yaml.indent(mapping=self._map_step, sequence=self._dash_step + 2, offset=self._dash_step)
-        node = copy.copy(node)
-        node.style = "flow" if flow else ""
-        yaml.serialize(_for_ruamel(node, flow, self._with_blocks, yaml.resolver), stream)
-        written = re.sub(r"\n(?:\.\.\.\n)?\Z", "", stream.getvalue())
-        return re.sub(r"\n(?=.)", "\n" + " " * column, written)
+        """A list or map without its tag, from its first character on."""
+        writer = nodes_writer.Writer(self._map_step, self._dash_step, self._with_blocks)
+        return writer.in_brackets(node) if flow else writer.in_lines(node, column)
 
     def _end(self, node: Node, place: int) -> int:
         """Where a child's last character is. Its own mark is past the comments and blank lines that follow it."""
@@ -221,6 +289,12 @@ def _marks(node: Node, place: int) -> tuple[Any, Any]:
     return (node.aliases or {}).get(place) or (node.value[place].start, node.value[place].end)
 
 
+def _holding(node: Node, children: list[Node]) -> Node:
+    holder = copy.copy(node)
+    holder.value = children
+    return holder
+
+
 def _named(name: str, like: Node) -> Node:
     key = copy.copy(like)
     key.kind, key.value, key.tag, key.plain, key.style = "scalar", name, None, True, ""
@@ -230,8 +304,8 @@ def _named(name: str, like: Node) -> Node:
 def _combined(old: Node | None, given: Node) -> Node:
     """What takes the old node's place, in its style."""
     new = copy.copy(given)
-    if meaning.is_map(given):
-        found = meaning.entries(old) if old and meaning.is_map(old) else {}
+    if given.kind == "map":
+        found = meaning.entries(old) if old and old.kind == "map" else {}
         for name, (key, value) in meaning.entries(given).items():
             found[name] = (found[name][0], _combined(found[name][1], value)) if name in found else (key, value)
         new.value = [node for pair in found.values() for node in pair]
@@ -240,19 +314,3 @@ def _combined(old: Node | None, given: Node) -> Node:
     elif old and old.style in ("'", '"') and isinstance(meaning.of(given), str) and given.value.isprintable():
         new.plain, new.style = False, old.style
     return new
-
-
-def _for_ruamel(node: Node, flow: bool, with_blocks: bool, resolver: Any) -> Any:
-    from ruamel.yaml import nodes
-
-    if node.kind == "scalar":
-        text = "null" if node.plain and not (node.value or node.tag) else node.value
-        tag = resolver.resolve(nodes.ScalarNode, text, (node.plain, not node.plain))
-        is_awkward = "\n" in text and (flow or not with_blocks or node.style != "|" or not scalars.fits_a_block(text))
-        style = '"' if is_awkward or (node.style in ("|", ">") and "\n" not in text) else node.style
-        return nodes.ScalarNode(node.tag or tag, text, style=style or None)
-    flow = flow or node.style == "flow"
-    children = [_for_ruamel(child, flow, with_blocks, resolver) for child in node.value]
-    if node.kind == "list":
-        return nodes.SequenceNode(node.tag or f"{CORE}seq", children, flow_style=flow)
-    return nodes.MappingNode(node.tag or f"{CORE}map", list(zip(children[::2], children[1::2])), flow_style=flow)

@@ -18,6 +18,9 @@ MAX_VALUES = 1_000_000
 CORE = "tag:yaml.org,2002:"
 _SCALAR_TAGS = {f"{CORE}{name}" for name in ("str", "int", "float", "bool", "null", "timestamp", "binary", "merge")}
 
+# Outside quotes, YAML's comments and URLs.
+_JSON_COMMENT = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\n]*'|\s#.*|(?:(?<![\w/.*])(?<!\w:)|(?<=[0-9el]))(/[/*])"""
+
 
 class Node:
     """A scalar, list or map as it was written. An alias is the very node of its anchor."""
@@ -62,10 +65,20 @@ def load_documents(text: str, name: str, dialect: Dialect = KUBECTL) -> list[Any
 
 def load_document(text: str, name: str, dialect: Dialect = KUBECTL) -> Any:
     """Return the only document, or None if there is none. Raises UsageError."""
+    _refuse_json_comments(text, name)
     documents = load_documents(text, name, dialect)
     if len(documents) > 1:
         raise UsageError(f"{name} holds {len(documents)} documents; it must hold one")
     return documents[0] if documents else None
+
+
+def _refuse_json_comments(text: str, name: str) -> None:
+    """To YAML they would be part of the values."""
+    if ("//" in text or "/*" in text) and re.match(r"[\s\ufeff]*(?:[{\[]|/[/*])", text):
+        for found in re.finditer(_JSON_COMMENT, text):
+            if found[1]:
+                line = text.count("\n", 0, found.end()) + 1
+                raise Malformed(f"{name} has a comment at line {line}, and JSON has none; take it out, or use #", line)
 
 
 def parse(text: str, name: str) -> list[Node]:

@@ -1,0 +1,38 @@
+"""Whether a file holds a secret. It is stricter than a diff's masking, since a private file can stop its service."""
+
+from __future__ import annotations
+
+import re
+from typing import Sequence
+
+from . import shapes, values
+
+PRIVATE_KEY = r"-----BEGIN (?:[A-Z0-9 ]{0,20}PRIVATE KEY|OpenVPN Static key)"
+
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)s?|(?<!proxy_)(?<!cgi_)(?<!sgi_)(?<!grpc_)(?<!by)pass|pwd|secrets?|tokens?|credentials?"
+    r"|(?<![a-z])(?:pw|psk)|rootpw|bindpw|masterauth|authorization"
+    r"|(?:api|app|access|auth|client|encryption|licen[sc]e|master|private|secret|shared|signing)[_.-]?key(?:[_-]data)?)"
+)
+_FILE_NAME = rf"(?i){_NAME}(?:\.\w+)?\Z|netrc\Z|(?:\.|-)key(?:\.pem)?\Z|\.(?:p12|pfx|jks|keytab)\Z"
+# After `=`, `:` or `>`; or after a blank, where the value is the last word of a line that is no comment.
+_SETTING = (
+    rf"""(?im){_NAME}["'\]]{{0,2}}[ \t]{{0,40}}(?:=>?|:|>|(?<=["']),)[ \t]{{0,40}}["']?([^\s"'<]{{1,200}})"""
+    rf"""|^[ \t]{{0,40}}(?:[\w.-]{{1,60}} ){{0,4}}[\w.-]{{0,60}}{_NAME}[ \t]+["']?([^\s"';]+)["']?;?\r?$"""
+)
+# A switch, a path, or a reference to where the secret is.
+_NO_SECRET = r"(?i)(?:yes|no|on|off|true|false|null|none|~|[0-9]|\[\]|\{\}?|\[)[,;]?|/[\w.-]+/[\w./-]*|\$\{\w+\}"
+
+
+def holds_secret(name: str, text: str, marks: Sequence[str]) -> bool:
+    """A key, a password, or one of the keys and values in `marks`. `name` is the file's own, without its folder."""
+    if re.search(PRIVATE_KEY, text) or (re.search(_FILE_NAME, name) and "PUBLIC KEY" not in text):
+        return True
+    lowered = text.lower()
+    if any(mark and mark.lower() in lowered for mark in marks) or any(values.spans(text, marks)):
+        return True
+    if re.search(r"pass|pw|psk|secret|token|credential|auth|key", lowered):
+        for found in re.finditer(_SETTING, text):
+            if not re.fullmatch(_NO_SECRET, found[1] or found[2]):
+                return True
+    return any(not re.fullmatch(_NO_SECRET, text[start:end]) for start, end in shapes.unnamed_spans(text))

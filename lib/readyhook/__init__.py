@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         render_file,
         render_files,
         render_json,
+        render_unit,
         render_yaml,
         template,
     )
@@ -55,6 +56,7 @@ __all__ = [
     "render_file",
     "render_files",
     "render_json",
+    "render_unit",
     "render_yaml",
     "restart",
     "restart_due",
@@ -84,6 +86,7 @@ _HOMES = {
     "render_file": ".rendering.api",
     "render_files": ".rendering.api",
     "render_json": ".rendering.api",
+    "render_unit": ".rendering.api",
     "render_yaml": ".rendering.api",
     "restart": ".restarting.api",
     "restart_due": ".restarting.api",

@@ -48,7 +48,6 @@ class ActionModule(FileAction):
         )
         return {
             "options": shared,
-            "warnings": [],
             "diff": bool(self._task.diff and not self._task.no_log),
             "facts": facts,
         }

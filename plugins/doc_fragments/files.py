@@ -28,7 +28,8 @@ options:
   mode:
     description:
       - Octal such as V("0640"), or symbolic such as V(u=rw,g=r,o=).
-      - By default an existing file keeps its mode. A new env or compose file gets V("0600"), any other V("0644").
+      - By default an existing file keeps its mode. A new one follows the umask, but gets V("0600") if it is an env or
+        compose file, or holds a key, a password or one of O(secrets).
     type: raw
   owner:
     description: A user's name or id. By default an existing file keeps its owner.
@@ -109,7 +110,7 @@ attributes:
     description: Can be used with the C(async) keyword.
     support: full
 notes:
-  - The host needs only Python 3.8, with no packages, unless YAML is merged.
+  - The host needs only Python 3.8, with no packages.
   - The content appears neither in the result, nor in the host's log, nor with C(-vvv).
 seealso:
   - module: readyhook.deploy.restart

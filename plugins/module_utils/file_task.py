@@ -37,7 +37,7 @@ def options_of(module: AnsibleModule, given: Mapping[str, Any]) -> Options:
 
 def result_of(module: AnsibleModule, request: Mapping[str, Any], options: Options, change: Change) -> dict[str, Any]:
     result = change.to_dict()
-    for warning in [*request["warnings"], *result.pop("warnings")]:
+    for warning in result.pop("warnings"):
         module.warn(warning)
     result["msg"] = str(change)
     if options.ledger and change.restart_due:

@@ -11,6 +11,7 @@ version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
+  - readyhook.deploy.exact
 description:
   - Checks the config against the CNI specification and the extension of O(path), and warns if runtimes would pick
     another file of that directory.

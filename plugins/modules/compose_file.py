@@ -11,6 +11,7 @@ version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
+  - readyhook.deploy.exact
 description:
   - Writes YAML that Compose reads back exactly, without the obsolete C(version) key. Text from O(src) or O(content)
     keeps its comments, anchors and tags.
@@ -28,12 +29,6 @@ options:
     default: false
   keep_version:
     description: Keep the C(version) key, which docker-compose before 1.27 needs.
-    type: bool
-    default: false
-  exact:
-    description:
-      - Quote each value that O(src) inserts so that Compose gets it as it is, or fail. Without this, a value that
-        will not arrive gives a warning.
     type: bool
     default: false
 """

@@ -11,6 +11,7 @@ version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
+  - readyhook.deploy.exact
 description:
   - Quotes each value as its readers need. A value that they cannot all read back is refused, with its key and the
     reason.
@@ -37,12 +38,6 @@ options:
     description: With O(merge), the variables to take out.
     type: list
     elements: str
-  exact:
-    description:
-      - Quote each value that O(src) inserts so that the readers get it as it is, or fail. Without this, a value that
-        will not arrive gives a warning.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""

@@ -11,6 +11,7 @@ version_added: 0.2.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
+  - readyhook.deploy.exact
 description:
   - Does for each file what its own module would, in the order of the list.
   - Every file is checked, staged and validated before the first is written, so bad input changes nothing. A validator
@@ -32,10 +33,10 @@ options:
   kind:
     description:
       - V(file) is as by M(readyhook.deploy.config_file), V(env) M(readyhook.deploy.env_file), V(compose)
-        M(readyhook.deploy.compose_file), V(cni) M(readyhook.deploy.cni_config), V(yaml) M(readyhook.deploy.yaml_file)
-        and V(json) M(readyhook.deploy.json_file).
+        M(readyhook.deploy.compose_file), V(cni) M(readyhook.deploy.cni_config), V(yaml) M(readyhook.deploy.yaml_file),
+        V(json) M(readyhook.deploy.json_file) and V(unit) M(readyhook.deploy.unit_file).
     type: str
-    choices: [file, env, compose, cni, yaml, json]
+    choices: [file, env, compose, cni, yaml, json, unit]
     default: file
   path:
     description: The file on the host. Each entry of O(files) has its own.
@@ -52,7 +53,7 @@ options:
     description: The content of a CNI config.
     type: dict
   data:
-    description: The content of a YAML or JSON file.
+    description: The content of a YAML or JSON file, or of a unit.
     type: raw
   merge:
     description: For env, YAML and JSON files, set only what is given.
@@ -65,21 +66,19 @@ options:
     choices: [compose, docker, shell, systemd, dotenv]
     default: [compose]
   unset:
-    description: The variables to take out of an env file.
+    description: With O(merge), the variables or the dotted paths to take out.
     type: list
     elements: str
+  append:
+    description: With O(merge), a list in YAML or JSON keeps its items and gains those that it lacks.
+    type: bool
+    default: false
   interpolate:
     description: Leave each C($) of O(definition) for Compose to expand.
     type: bool
     default: false
   keep_version:
     description: Keep the C(version) key of a compose file.
-    type: bool
-    default: false
-  exact:
-    description:
-      - In env and compose files, quote each value that O(src) inserts so that the reader gets it as it is, or fail.
-        Without this, a value that will not arrive gives a warning.
     type: bool
     default: false
 """

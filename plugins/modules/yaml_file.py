@@ -11,10 +11,11 @@ version_added: 0.2.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
+  - readyhook.deploy.exact
 description:
-  - Writes data so that every YAML parser reads it back exactly. Text from O(src) or O(content) is written as it stands,
-    if it is valid.
-  - A file is left alone if it means the same in both YAML 1.1 and 1.2, whatever its key order, quoting or comments.
+  - Writes data so that every YAML parser reads it back exactly. Text from O(src) or O(content) must be valid.
+  - A file is left alone if it means the same in both YAML 1.1 and 1.2, whatever its quoting or comments. The order of
+    keys counts in text, but not in O(data).
 options:
   data:
     description: The file as a map or a list.
@@ -23,7 +24,14 @@ options:
     description:
       - Set only the keys given, at any depth, and keep the rest of the file with its comments and quoting. A list
         replaces the old one.
-      - This alone needs a package on the host, ruamel.yaml 0.17 or later.
+    type: bool
+    default: false
+  unset:
+    description: With O(merge), the paths to take out, such as V(log-opts.max-file).
+    type: list
+    elements: str
+  append:
+    description: With O(merge), a list keeps its items and gains those that it lacks.
     type: bool
     default: false
 """

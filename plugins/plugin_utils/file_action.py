@@ -13,11 +13,22 @@ from .file_request import FileRequest
 
 class FileAction(Action):
     kind: ClassVar[str]
+    _untemplated: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
         # Ansible loads an action before it forks, and what is imported later is compiled anew for each task.
         for kind in [cls.kind] if hasattr(cls, "kind") else table.FORMATS:
             table.load(kind)
+
+    @classmethod
+    def finalize_task_arg(cls, name: str, value: Any, templar: Any, context: Any) -> Any:
+        """From 2.19 on, this is the only sight of an argument before it is templated. A worker runs one at a time."""
+        cls._untemplated[name] = value
+        return super().finalize_task_arg(name, value, templar, context)
+
+    @property
+    def untemplated(self) -> Any:
+        return getattr(self._task, "untemplated_args", None) or self._untemplated
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)

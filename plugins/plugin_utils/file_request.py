@@ -39,7 +39,6 @@ class FileRequest:
             "kind": self._kind,
             "path": path,
             "source": content.portable(),
-            "warnings": list(content.doubts),
             "options": shared,
             "own": own,
             "diff": bool(self._task.diff and not self._task.no_log),
@@ -53,8 +52,10 @@ class FileRequest:
             return None if option is None else {}
         if option == "src":
             return templating.render(self._action, given, path, self._task_vars, self._form)
-        if option == "content" and given.get("exact"):
-            raise UsageError("exact cannot follow content, which Ansible has rendered already; use src, or give data")
+        if option == "content" and "exact" in self._form.OPTIONS.ALL and given.get("exact", True):
+            template = originals.template_at(self._action.untemplated, (*self._place, option), self._task_vars)
+            if template:
+                return templating.render_again(self._action, template, self._task_vars)
         return self._text(given["content"]) if option == "content" else self._data(option, given[option], path)
 
     def _text(self, value: object) -> str:
@@ -85,4 +86,4 @@ class FileRequest:
         return value
 
     def _original(self, *steps: object) -> str | None:
-        return originals.text_at(self._task, (*self._place, *steps), self._task_vars)
+        return originals.text_at(self._action.untemplated, (*self._place, *steps), self._task_vars)

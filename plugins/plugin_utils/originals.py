@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Before 2.19, Ansible turns templated text such as "True" or '["a"]' into data. Find the text that it was."""
+"""Find what an argument was before Ansible templated it."""
 
 from __future__ import annotations
 
@@ -10,22 +10,39 @@ from ansible import template as ansible_template
 
 from .values import plain
 
+# From 2.19 on, templating is another program.
+HAS_DATA_TAGS = hasattr(ansible_template, "trust_as_template")
+
 _REFERENCE = re.compile(r"\{\{\s*(\w+(?:\.\w+)*)\s*\}\}").fullmatch
 _MAX_STEPS = 100
 
 
-def text_at(task: Any, place: Sequence[Any], task_vars: dict[str, Any]) -> str | None:
-    """The text at this place in the task's arguments, if plain references such as `{{ app.debug }}` lead to one.
+def text_at(arguments: object, place: Sequence[Any], task_vars: dict[str, Any]) -> str | None:
+    """Before 2.19, Ansible turns templated text such as "True" or '["a"]' into data. This is the text that it was."""
+    text = None if HAS_DATA_TAGS else _untemplated(arguments, place, task_vars)
+    return plain(text) if text is not None and not re.search(r"\{[{%#]", text) else None
 
-    Nothing is evaluated, since a lookup would run a second time.
-    """
-    if hasattr(ansible_template, "trust_as_template"):
+
+def template_at(arguments: object, place: Sequence[Any], task_vars: dict[str, Any]) -> str | None:
+    """The template of a file's text. None if there is none, or if it is one expression that brings the whole text."""
+    text = _untemplated(arguments, place, task_vars)
+    if text is None or "{{" not in text or re.fullmatch(r"(?s)\s*\{\{(?:(?!\{\{).)*\}\}\s*", text):
         return None
-    value, steps = getattr(task, "untemplated_args", None), list(place)
+    return text if _is_trusted(text) else None
+
+
+def _is_trusted(text: str) -> bool:
+    """Whether Ansible would render it. It does not render what a host has returned."""
+    return bool(ansible_template.is_trusted_as_template(text) if HAS_DATA_TAGS else not hasattr(text, "__UNSAFE__"))
+
+
+def _untemplated(value: Any, place: Sequence[Any], task_vars: dict[str, Any]) -> str | None:
+    """The text at this place in the arguments, also by way of plain references such as `{{ app.debug }}`."""
+    steps = list(place)
     for _ in range(_MAX_STEPS):
         if type(value).__name__ == "AnsibleVaultEncryptedUnicode":
             value = plain(value)
-        reference = _REFERENCE(value) if isinstance(value, str) else None
+        reference = _REFERENCE(value) if isinstance(value, str) and _is_trusted(value) else None
         if reference:
             value, steps = task_vars, [*reference[1].split("."), *steps]
         elif steps and isinstance(value, dict):
@@ -34,4 +51,4 @@ def text_at(task: Any, place: Sequence[Any], task_vars: dict[str, Any]) -> str |
             value = value[steps.pop(0)]
         else:
             break
-    return plain(value) if isinstance(value, str) and not steps and not re.search(r"\{[{%#]", value) else None
+    return value if isinstance(value, str) and not steps else None

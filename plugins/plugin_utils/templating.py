@@ -13,12 +13,13 @@ from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 
 from ..module_utils.readyhook import textfiles
 from ..module_utils.readyhook.errors import UsageError
-from ..module_utils.readyhook.formats import inserts
 from ..module_utils.readyhook.formats.content import Content
+from ..module_utils.readyhook.formats.rendered import Rendered, own
 from ..module_utils.readyhook.options import Option, Table, switch
 from ..module_utils.readyhook.rendering.templates import undefined
 from ..module_utils.readyhook.rendering.templates.hooks import Watcher
 from ..module_utils.readyhook.rendering.templates.trace import Trace
+from .originals import HAS_DATA_TAGS
 from .values import plain
 
 
@@ -47,7 +48,7 @@ def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict
     """The text for a file of this format. Raises UsageError."""
     _text(given["src"], "src")
     is_strict = Options.of(Options.among(given)).undefined == "error"
-    trace = Trace(plain, none="") if "exact" in form.OPTIONS.ALL else None
+    trace = Trace(plain, none="") if "exact" in form.OPTIONS.ALL and given.get("exact", True) else None
     watchers: list[Watcher] = []
 
     def attempt(watch: Callable[[Any], object]) -> str:
@@ -63,13 +64,23 @@ def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict
         if not trace:
             return text
         has_no_tags = watchers and not watchers[0].has_seen_a_template  # Ansible does not show Jinja such a one
-        return inserts.remember(text, [inserts.own(text)] if has_no_tags else trace.pieces(text))
+        return Rendered(text, [own(text)]) if has_no_tags else trace.result(text)
     except AnsibleError as error:
         # Before 2.19 the message ends with the whole template, which may have been vaulted.
         problem = f"{given['src']}: " + " ".join(str(error).partition(". String: ")[0].split())
         if isinstance(error, AnsibleUndefinedVariable) and is_strict:
             problem = _all_undefined(attempt, given["src"]) or problem
     raise UsageError(f"cannot render {problem}")
+
+
+def render_again(action: Any, untemplated: str, task_vars: dict[str, Any]) -> str:
+    """Render `content` as Ansible has, but following its values. Raises UsageError."""
+    trace = Trace(plain, none="")
+    try:
+        text = _templated(action, untemplated, {"available_variables": task_vars}, lambda each: Watcher(each, trace))
+    except AnsibleError:
+        raise UsageError("cannot follow the values of content; use src, or set exact to false") from None
+    return trace.result(text)
 
 
 def _all_undefined(attempt: Callable[[Callable[[Any], object]], str], name: str) -> str:
@@ -127,11 +138,14 @@ def _render(
         "available_variables": variables,
     }
     overrides = {"trim_blocks": True, **_Syntax.checked(_Syntax.among(given))}
-    if hasattr(ansible_template, "trust_as_template"):
-        templar = _watched(action._templar.copy_with_new_env(**settings), watch)
-        text = templar.template(ansible_template.trust_as_template(text), escape_backslashes=False, overrides=overrides)
+    text = ansible_template.trust_as_template(text) if HAS_DATA_TAGS else text
+    return _templated(action, text, settings, watch, escape_backslashes=False, overrides=overrides)
+
+
+def _templated(action: Any, text: str, settings: dict[str, Any], watch: Callable[[Any], object], **how: Any) -> str:
+    if HAS_DATA_TAGS:
+        result = _watched(action._templar.copy_with_new_env(**settings), watch).template(text, **how)
     else:
         templar = action._templar.copy_with_new_env(environment_class=ansible_template.AnsibleEnvironment, **settings)
-        templar = _watched(templar, watch)
-        text = templar.do_template(text, preserve_trailing_newlines=True, escape_backslashes=False, overrides=overrides)
-    return "" if text is None else str(plain(text))
+        result = _watched(templar, watch).do_template(text, preserve_trailing_newlines=True, **how)
+    return "" if result is None else str(plain(result))

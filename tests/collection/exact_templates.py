@@ -1,4 +1,4 @@
-"""`exact`, its warning and undefined variables in Ansible, whose templating differs from release to release."""
+"""Exact templates and undefined variables in Ansible, whose templating differs from release to release."""
 
 import json
 
@@ -54,15 +54,19 @@ def play(folder, **settings):
         (folder / name).write_text(text)
     env, compose = {"kind": "env", "src": "env.j2"}, {"kind": "compose", "src": "compose.j2"}
     files = [
-        {**env, "path": "plain.env"},
-        {**env, "path": "exact.env", "exact": True},
-        {**compose, "path": "plain.yaml"},
-        {**compose, "path": "exact.yaml", "exact": "yes"},
-        {"kind": "env", "src": "no-tags.j2", "path": "no-tags.env", "exact": True},
+        {**env, "path": "plain.env", "exact": False},
+        {**env, "path": "exact.env"},
+        {**compose, "path": "plain.yaml", "exact": "no"},
+        {**compose, "path": "exact.yaml"},
+        {"kind": "env", "src": "no-tags.j2", "path": "no-tags.env"},
+        {"kind": "json", "content": '{"a": "{{ quote }}", "b": {{ 1 }}}', "path": "content.json"},
+        {"kind": "env", "content": "{{ by_reference }}", "path": "content.env"},
+        {"kind": "unit", "content": "[Service]\nEnvironment=A={{ dollar }}-{{ quote }}\n", "path": "a.service"},
         {"src": "gaps.j2", "path": "empty", "undefined": "empty"},
     ]
     tasks = [
         {"name": "files", "readyhook.deploy.files": {"files": files}},
+        {"readyhook.deploy.yaml_file": {"content": "a: {{ item }}\n", "path": f"{folder}/loop"}, "loop": ["b", "c #d"]},
         {"ansible.builtin.template": {"src": "env.j2", "dest": f"{folder}/built-in.env"}},
         {"name": "gaps", "readyhook.deploy.env_file": {"src": "failing.j2", "path": "x"}, "ignore_errors": True},
     ]
@@ -71,6 +75,8 @@ def play(folder, **settings):
         "settings": {"DB_PASSWORD": "{{ password }}", "FINE": "a b"},
         "quoted": "{{ dollar | quote }}",
         "dollar": "pa$word",
+        "quote": 'a"b',
+        "by_reference": "A={{ dollar }}\nB={{ quoted }}\n",
         "version": "1.10",
         "partly": {"fine": "y"},
         "reference": "MEANT=${X}",
@@ -87,10 +93,7 @@ def check(tmp_path, bin):
     said = " ".join(run.output.split())
     assert (tmp_path / "plain.env").read_bytes() == (tmp_path / "built-in.env").read_bytes()
     assert (tmp_path / "counter").read_text() == "\n" * 3
-    assert "put in DB_PASSWORD, BY_MACRO, LOOKED_UP, FORMATTED will not be read" in said
-    places = "DB_PASSWORD of the data on line 9, services.web.environment.VERSION, services.web.environment.PASSWORD"
-    assert f"put in {places} will not be read" in said
-    assert (said.count("will not be read"), "DEPRECATION" in said) == (2, False)
+    assert "DEPRECATION" not in said
     assert "hunter2" not in said + json.dumps(run.records)
 
     found = readers.compose(tmp_path / "exact.env")
@@ -99,6 +102,11 @@ def check(tmp_path, bin):
     web = readers.undoubled(readers.compose_config(tmp_path / "exact.yaml"))["services"]["web"]
     assert web["environment"] == {"VERSION": "1.10", "RIGHT": "a: b", "ESCAPED": "pa$word", "PASSWORD": PASSWORD}
     assert (web["labels"]["DB_PASSWORD"], web["command"]) == (PASSWORD, ["a b", "c"])
+
+    assert json.loads((tmp_path / "content.json").read_text()) == {"a": 'a"b', "b": 1}
+    assert readers.compose(tmp_path / "content.env") == {"A": "pa$word", "B": "pa$word"}
+    assert (tmp_path / "loop").read_text() == 'a: "c #d"\n'
+    assert (tmp_path / "a.service").read_text() == '[Service]\nEnvironment="A=pa$word-a\\"b"\n'
 
     assert (tmp_path / "empty").read_text() == " \n1<>\n"
     assert run["gaps"]["msg"].replace(" is undefined", "") == (

@@ -22,6 +22,7 @@ FILE_MODULES = {
     "cni": "cni_config",
     "yaml": "yaml_file",
     "json": "json_file",
+    "unit": "unit_file",
     "file": "config_file",
 }
 TABLES = {

@@ -1,13 +1,14 @@
-"""What a template inserts reaches the real reader, or there is a warning; with `exact`, it does or is refused."""
+"""What a template inserts reaches the real reader, or is refused."""
 
 import json
-import marshal
 import random
+import re
 import subprocess
 
 import jinja2
 import pytest
 import yaml
+from ruamel.yaml import YAML
 
 import readyhook
 from readyhook.formats import quoting
@@ -29,6 +30,7 @@ WAYS = {
     "{% include 'part' %}": "pV",
     "{{ '%s-%s' % (v, 1) }}": "V-1",
     "{{ 'f{x}-{}'.format(1, x=v) }}": "fV-1",
+    "{{ ('j' ~ v) | replace('j', 'j') }}": "jV",
 }
 ENV_PLACES = ["K=%s", 'K="%s"', "K='%s'"]
 SERVICE = "services:\n  s:\n    image: i\n"
@@ -46,6 +48,16 @@ COMPOSE_PLACES = [
     ("    environment:\n      K: ${X}/%s\n", "outer/%s"),
     ("    command:\n      - %s\n", "%s"),
     ("    command: [%s]\n", "%s"),
+]
+
+YAML_PLACES = [
+    ("k: %s\n", "%s"),
+    ("k: %s  # note\nl: x\n", "%s"),
+    ('k: "%s"\n', "%s"),
+    ("k: 'it''s %s'\n", "it's %s"),
+    ("k:\n- %s\n", "%s"),
+    ("{k: %s, l: x}\n", "%s"),
+    ("k: |-\n  one\n  %s\n  two\nl: x\n", "one\n%s\ntwo"),
 ]
 
 
@@ -71,41 +83,54 @@ def cases(seed, places, count):
     return [(chance.choice(places), chance.choice(list(WAYS)), chance.choice(strings)) for _ in range(count)]
 
 
-def written(write, path, text, **options):
-    """The text of the file and its warnings, or None if it is refused."""
+def written(write, path, text, value="", **options):
+    """The text of the file, or None if it is refused, which only a value that could be syntax may be."""
     try:
-        warnings = write(path, text, **options).warnings
-    except readyhook.RenderError:
+        write(path, text, **options)
+    except readyhook.RenderError as error:
+        is_for_docker = options.get("readers") == "docker" and re.search("[\r\n]", value)
+        assert is_for_docker or "`| safe`" in str(error), (text, value)
         return None
     content = path.read_bytes().decode()
     path.unlink()
-    return content, warnings
+    return content
 
 
 @pytest.mark.parametrize("reader", ["compose", "shell", "systemd", "dotenv", "docker"])
-def test_awkward_values_in_env_files(render, tmp_path, reader, seed=1, count=80):
-    texts, wanted, refused, warned = [], {}, [], 0
+def test_awkward_values_in_env_files(render, tmp_path, reader, seed=1, count=150):
+    texts, wanted = [], {}
     for number, (place, way, value) in enumerate(cases(seed, ENV_PLACES[: 1 if reader == "docker" else 3], count)):
-        for name, exact in (f"E{number}", True), (f"P{number}", False):
-            source = (place % way).replace("K", name, 1) + "\n"
-            text = render(source, v=value)
-            result = written(readyhook.render_env, tmp_path / "a.env", text, readers=reader, exact=exact)
-            if not exact:
-                assert text == as_jinja(source, v=value)
-            if result is None:
-                refused += [value] if exact else []
-            elif any("template" in warning for warning in result[1]):
-                assert not exact
-                assert name in result[1][0]
-                warned += 1
-            else:
-                texts.append(result[0])
-                wanted[name] = WAYS[way].replace("V", value)
+        source = (place % way).replace("K", f"E{number}", 1) + "\n"
+        text = render(source, v=value)
+        assert text == as_jinja(source, v=value)
+        if result := written(readyhook.render_env, tmp_path / "a.env", text, value, readers=reader):
+            texts.append(result)
+            wanted[f"E{number}"] = WAYS[way].replace("V", value)
     (tmp_path / "all.env").write_bytes("".join(texts).encode())
     if not (reader == "dotenv" and readers.OLD_DOTENV):
         assert readers.READ[reader](tmp_path / "all.env") == wanted
-    assert all(reader == "docker" and ("\n" in value or "\r" in value) for value in refused), refused
-    assert warned or reader == "docker"
+    assert len(wanted) > 0.7 * count
+
+
+@pytest.mark.parametrize(
+    ("write", "load", "places"),
+    [
+        (readyhook.render_yaml, yaml.safe_load, YAML_PLACES),
+        (readyhook.render_yaml, YAML(typ="safe", pure=True).load, YAML_PLACES),
+        (readyhook.render_json, json.loads, [('{"k": "%s", "l": "\\""}', "%s"), ('{"l": 1, "k": "a\\\\%s"}', "a\\%s")]),
+    ],
+    ids=["YAML 1.1", "YAML 1.2", "JSON"],
+)
+def test_awkward_values_in_yaml_and_json(render, tmp_path, write, load, places, seed=3, count=250):
+    arrived = 0
+    for (place, around), way, value in cases(seed, places, count):
+        if result := written(write, tmp_path / "a", render(place % way, v=value)):
+            found, meant = load(result)["k"], around % WAYS[way].replace("V", value)
+            found = found[0] if isinstance(found, list) and len(found) == 1 else found
+            # A number, a boolean or a date keeps its type if it keeps its spelling.
+            assert found == meant or (not isinstance(found, str) and str(found).lower() == meant), (place, way, value)
+            arrived += 1
+    assert arrived > 0.8 * count
 
 
 def compose_config(program, path):
@@ -121,29 +146,24 @@ def test_awkward_values_in_compose_files(render, tmp_path, seed=2, count=200):
         source = SERVICE + place % way
         text = render(source, v=value)
         assert text == as_jinja(source, v=value)
-        for name, exact in (f"e{number}", True), (f"p{number}", False):
-            result = written(readyhook.render_compose, tmp_path / "a.yaml", text, exact=exact)
-            assert result or not exact, (source, value)
-            if result and not result[1]:
-                texts.append(result[0].replace("services:\n  s:", f"  {name}:", 1))
-                wanted[name] = around % WAYS[way].replace("V", value)
+        if result := written(readyhook.render_compose, tmp_path / "a.yaml", text):
+            texts.append(result.replace("services:\n  s:", f"  e{number}:", 1))
+            wanted[f"e{number}"] = around % WAYS[way].replace("V", value)
     (tmp_path / "all.yaml").write_bytes(("services:\n" + "".join(texts)).encode())
-    assert len(wanted) > 1.2 * count
+    assert len(wanted) > 0.75 * count
     for program in {programs.need("docker-compose"), programs.need("docker-compose", "compose2")}:
         services = compose_config(program, tmp_path / "all.yaml")["services"]
         found = {name: (each.get("command") or [each["environment"]["K"]])[0] for name, each in services.items()}
         assert found == wanted
 
 
-def test_the_charms_template(render, tmp_path, caplog):
+def test_the_charms_template(render, tmp_path):
     source = "LOG_LEVEL={{ level }}\n{%- for key, value in nested.items() %}\n{{key}}={{value}}\n{%- endfor %}\n"
     nested = {"KEYSTONE_PASSWORD": "pa$word1", "MOTD": "a\nROLE=admin", "FINE": "a b"}
     text, path = render(source, level="INFO", nested=nested), tmp_path / "a.env"
-    [warning] = readyhook.render_env(path, text).warnings
-    assert "put in KEYSTONE_PASSWORD, MOTD will not be read" in warning
-    assert caplog.messages == [warning]
-    assert ("word1" in warning, "ROLE" in warning, path.read_text()) == (False, False, text)
-    assert readyhook.render_env(path, text, exact=True).warnings == []
+    readyhook.render_env(path, text, exact=False)
+    assert path.read_text() == text
+    readyhook.render_env(path, text)
     assert readers.compose(path) == {"LOG_LEVEL": "INFO", **nested}
     assert "\nFINE=a b\n" in path.read_text()
 
@@ -171,7 +191,7 @@ RIGHT_IN_ENV = [
     "K='{{ data | tojson }}'",
     "K={{ dollar | replace('$', '$$') }}",
     "K=${HOME}/{{ word }}\nL=\"$HOME{{ '/' ~ names[0] }}\"\nM=${A:-{{ number }}}",
-    "K={{ missing | default('${HOME}') }}\nL={{ '${' ~ word ~ '}' }}",
+    "K={{ missing | default('${HOME}') }}\nL={{ ('${' ~ word ~ '}') | safe }}",
     "K=run {{ empty }}\nL={{ empty }}",
     "{{ lines }}K={{ number }}",
     "{{ reference | safe }}\n{{ ('K=' ~ word) | upper }}\n{{ ('# ' ~ v) | lower }}",
@@ -202,49 +222,41 @@ RIGHT_IN_COMPOSE = [
 
 
 @pytest.mark.parametrize("source", RIGHT_IN_ENV + [SERVICE + each for each in RIGHT_IN_COMPOSE])
-def test_what_is_right_already_gets_no_warning_and_no_second_quoting(render, tmp_path, source):
+def test_what_is_right_already_gets_no_second_quoting(render, tmp_path, source):
     write = readyhook.render_compose if source.startswith(SERVICE) else readyhook.render_env
     text = render(source + "\n", **CONTEXT)
     assert text == as_jinja(source + "\n", **CONTEXT)
-    for exact in False, True:
-        assert written(write, tmp_path / "a", text, exact=exact) == (text, [])
+    write(tmp_path / "a", text)
+    assert (tmp_path / "a").read_text() == text
 
 
 @pytest.mark.parametrize(
-    ("source", "value", "name", "meant"),
+    ("source", "value", "meant"),
     [
-        ("K={{ v | tojson }}", "pa$word", "K", "pa$word"),
-        ('K="{{ v | env_quote }}"', "a b", "K", "a b"),
-        ("K={{ v }} # note", "", "K", ""),
-        ('K="C:\\{{ v }}"', "new", "K", "C:\\new"),
-        ("K=$X{{ v }}", "/a #$b", "K", "outer/a #$b"),
-        ("K=1\n# {{ v }}", "a\nK=2", "the comment on line 2", "1"),
-        ("{% macro m() %}K={{ v }}\n{% endmacro %}{{ m() | trim }}", "pa$word", "K", "pa$word"),
-        ("{{ ['K=' ~ v] | join('\n') }}", "pa$word", "K", "pa$word"),
-        ("{{ '%s=%s' | format('K', v) }}  # K=", "a\nL=1", "K", "a\nL=1"),
-        ("{{ {'K': v}.items() | map('join', '=') | join('\n') }}  # K=", "a\nL=$b", "K", "a\nL=$b"),
-        ("      {{ '%s: %s' % ('K', v) }}", "pa$word", "environment.K", "pa$word"),
-        ("      K:\n        {{ v }}", "#a", "environment.K", "#a"),
-        ("      K: {{ v | tojson }}", "pa$word", "environment.K", "pa$word"),
-        ("      K: {{ {'a': v} | tojson }}", "$x", "environment.K", '{"a": "$x"}'),
-        ("      K: {{ v }}", 1.0, "environment.K", "1.0"),
-        ("      {{ {'K': v} | tojson }}", "pa$word", "K of the data on line 5", "pa$word"),
-        ("      K: |\n        {{ v }}", "a\nb\n", "environment.K", "a\nb\n"),
-        ("      K: |\n{{ v }}", "        a\n         $b", "environment.K", "a\n $b\n"),
-        ('      K: "a\n        {{ v }}\n        b"', "x: $y", "environment.K", "a x: $y b"),
-        ("{% filter indent(6, true) %}K: {{ v }}\nL: x{% endfilter %}", "a\nb: c", "environment.K", "a\nb: c"),
+        ("K={{ v | tojson }}", "pa$word", "pa$word"),
+        ('K="{{ v | env_quote }}"', "a b", "a b"),
+        ("K={{ v }} # note", "", ""),
+        ('K="C:\\{{ v }}"', "new", "C:\\new"),
+        ("K=$X{{ v }}", "/a #$b", "outer/a #$b"),
+        ("K=1\n# {{ v }}", "a\nK=2", "1"),
+        ("{% macro m() %}K={{ v }}\n{% endmacro %}{{ m() | trim }}", "pa$word", "pa$word"),
+        ("{{ {'K': v}.items() | map('join', '=') | join('\n') }}  # K=", "a\nL=$b", "a\nL=$b"),
+        ("      K:\n        {{ v }}", "#a", "#a"),
+        ("      K: {{ v | tojson }}", "pa$word", "pa$word"),
+        ("      K: {{ {'a': v} | tojson }}", "$x", '{"a": "$x"}'),
+        ("      K: {{ v }}", 1.0, "1.0"),
+        ("      {{ {'K': v} | tojson }}", "pa$word", "pa$word"),
+        ("      K: |\n        {{ v }}", "a\nb\n", "a\nb\n"),
+        ("      K: |\n{{ v }}", "        a\n         $b", "a\n $b\n"),
+        ('      K: "a\n        {{ v }}\n        b"', "x: $y", "a x: $y b"),
+        ("{% filter indent(6, true) %}K: {{ v }}\nL: x{% endfilter %}", "a\nb: c", "a\nb: c"),
     ],
 )
-def test_quoting_that_is_not_enough(render, tmp_path, source, value, name, meant):
+def test_quoting_that_is_not_enough(render, tmp_path, source, value, meant):
     is_env = "K=" in source
     write, path = (readyhook.render_env, tmp_path / "a.env") if is_env else (readyhook.render_compose, tmp_path / "a")
     text = render(("" if is_env else SERVICE + "    environment:\n") + source + "\n", v=value)
-    try:
-        [said] = write(path, text, dry_run=True).warnings
-    except readyhook.RenderError as error:
-        said = str(error)
-    assert f"{name} will not be read" in said
-    write(path, text, exact=True)
+    write(path, text)
     if is_env:
         assert readers.compose(path) == {"K": meant}
     else:
@@ -254,31 +266,37 @@ def test_quoting_that_is_not_enough(render, tmp_path, source, value, name, meant
 @pytest.mark.parametrize(
     ("source", "options", "reason"),
     [
-        ("K={{ v }}", {"readers": "docker"}, "K to .* exactly: it holds a newline"),
+        ("K={{ v }}", {"readers": "docker"}, "K to .*: it holds a newline"),
         ("{{ v }}=1", {}, "the name on line 1"),
         ("K=${A:-{{ v }}}", {}, "K to .* expands the template's own text"),
         (SERVICE + "    user: ${A:-{{ v }}}", {}, "services.s.user to .* within a"),
-        ("{{ ('K=' ~ v) | trim | upper }}", {}, "the text on line 1 .* a filter has hidden"),
-        ("{% filter lower %}K={{ v }}{% endfilter %}", {}, "a filter has hidden"),
-        ("{{ ('K=' ~ v) | replace('$', '$$') }}", {}, "a filter has hidden"),
+        ("{{ ('K=' ~ v) | trim | upper }}", {}, "the text on line 1 .* has hidden where"),
+        ("{% filter lower %}K={{ v }}{% endfilter %}", {}, "has hidden where"),
+        ("{{ ('K=' ~ v) | replace('$', '$$') }}", {}, "has hidden where"),
+        ("{{ ['K=' ~ v] | join('\n') }}", {}, "has hidden where"),
+        ("{% set s = '%s=%s' | format('K', words) %}{{ s }}", {}, "has hidden where"),
+        (SERVICE + "    {{ '%s: %s' % ('user', words) }}", {}, "has hidden where"),
+        ("K={{ (words ~ '@${HOST}') | tojson }}", {}, "K to .* as syntax.*safe.*env_quote.*exact"),
+        (SERVICE + "    user: {{ words ~ '$$' }}", {}, "services.s.user to .* as syntax.*safe.*compose_quote"),
+        (SERVICE + "    command: run {{ '-p ' ~ words }}", {}, "services.s.command to .* one or several"),
         ("{{ line }}", {}, "K to .* whole lines, and the reader would expand"),
         (SERVICE + "    {{ entry }}", {}, "the text on line 4 .* the reader would expand"),
         (SERVICE + "    command: run --password {{ words }}", {}, "services.s.command to .* one or several"),
-        ("services: [{{ v }}", {}, "no telling where"),
+        ("services: [{{ v }}", {}, "not valid YAML"),
     ],
 )
 def test_what_cannot_be_made_exact_is_refused(render, tmp_path, source, options, reason):
     write = readyhook.render_compose if "services" in source else readyhook.render_env
     with pytest.raises(readyhook.RenderError, match=reason) as refusal:
         context = {"v": "hunter2\n$x", "line": "K=hunter2$x", "entry": "user: hunter2$x", "words": "hunter2 x"}
-        write(tmp_path / "a", render(source, **context), exact=True, **options)
+        write(tmp_path / "a", render(source, **context), **options)
     assert "hunter2" not in str(refusal.value)
     assert not (tmp_path / "a").exists()
 
 
 def test_a_value_stays_one_word_of_a_command_that_compose_splits(render, tmp_path):
     places = {"-p {{ v }}": "V", "-p x={{ v }}": "x=V", '-c "a {{ v }}"': "a V", "-c 'a {{ v }}'": "a V"}
-    places.update({"-p {{ v | tojson }}": "V", "{{ '-p ' ~ v }}": "V"})
+    places.update({"-p {{ v | tojson }}": "V"})
     values = ["it's", "a;b", 'a "b" $c\\', "(é)", "a\nb", "`id` > x"]
     pairs = {f"s{n}": pair for n, pair in enumerate((place, value) for place in places for value in values)}
     source = "services:\n" + "".join(
@@ -286,43 +304,72 @@ def test_a_value_stays_one_word_of_a_command_that_compose_splits(render, tmp_pat
         for name, (place, _) in pairs.items()
     )
     text = render(source, **{name: value for name, (_, value) in pairs.items()})
-    readyhook.render_compose(tmp_path / "a.yaml", text, exact=True)
+    readyhook.render_compose(tmp_path / "a.yaml", text)
     for program in {programs.need("docker-compose"), programs.need("docker-compose", "compose2")}:
         services = compose_config(program, tmp_path / "a.yaml")["services"]
         found = {name: each["command"][2:] for name, each in services.items()}
         assert found == {name: [places[place].replace("V", value), "end"] for name, (place, value) in pairs.items()}
-    text = render(SERVICE + "    entrypoint: run --password={{ v }}\n", v="a;b")
-    assert "services.s.entrypoint" in readyhook.render_compose(tmp_path / "a.yaml", text).warnings[0]
 
 
 def test_blanks_before_a_value_count(render, tmp_path):
     text = render("K=   {{ v }}\n", v="#a")
-    assert written(readyhook.render_env, tmp_path / "a", text, readers="dotenv")[1]
-    readyhook.render_env(tmp_path / "a", text, readers="dotenv", exact=True)
+    readyhook.render_env(tmp_path / "a", text, readers="dotenv")
     assert readers.READ["dotenv"](tmp_path / "a") == {"K": "#a"}
 
 
 def test_a_filters_quotes_do_not_reach_a_reader_that_knows_none(render, tmp_path):
     text = render("K={{ v | tojson }}\n", v="a b")
-    assert written(readyhook.render_env, tmp_path / "a", text, readers="docker")[1]
-    assert written(readyhook.render_env, tmp_path / "a", text, readers="docker", exact=True) == ("K=a b\n", [])
+    assert written(readyhook.render_env, tmp_path / "a", text, readers="docker") == "K=a b\n"
 
 
-def test_exact_takes_data_but_not_text_whose_values_are_unknown(render, tmp_path):
-    assert readyhook.render_env(tmp_path / "a", {"K": "$x"}, exact=True)
-    with pytest.raises(readyhook.RenderError, match="nothing done to it since"):
-        readyhook.render_env(tmp_path / "a", render("K={{ v }}\n", v="$x") + "L=1\n", exact=True)
+def test_a_header_cannot_switch_the_check_off(render, tmp_path):
+    text = render("HEADED={{ v }}\n", v="pa$word")
+    readyhook.render_env(tmp_path / "a", "# Ours\n" + text + render("L={{ v }}\n", v="$x") + "M=${X}\n")
+    assert (tmp_path / "a").read_text() == "# Ours\nHEADED='pa$word'\nL='$x'\nM=${X}\n"
+    for copy in f"# Ours\n{text}", "".join(["# Ours\n", text]), text.strip(), str(text):
+        with pytest.raises(readyhook.RenderError, match="a copy of a template's result"):
+            readyhook.render_env(tmp_path / "a", copy)
+    assert readyhook.render_env(tmp_path / "a", f"# Ours\n{render('HEADED={{ v }}', v='a b')}")
+
+
+@pytest.mark.parametrize(
+    ("source", "value", "text"),
+    [
+        ("k: {{ v }}", "8080", "k: 8080"),
+        ("k: {{ v }}", True, "k: True"),
+        ("k: {{ v }}", "1.10", 'k: "1.10"'),
+        ("k: {{ v }}", "", 'k: ""'),
+        ("k: {{ v }}", ["a", 1], "k: ['a', 1]"),
+        ("k: {{ v }}", ["a\\b", None], 'k: ["a\\\\b", null]'),
+        ("k: [{{ v | join(', ') }}]", ["a", "b #c"], 'k: [a, "b #c"]'),
+        ("k: [{{ v | join(', ') }}]", [], "k: []"),
+        ("k: {{ v | safe }}\nl: {{ v | tojson }}", "0644", 'k: 0644\nl: "0644"'),
+        *[("k: {{ v }}", each, None) for each in ("0644", "no", "null", "[a, b]", "'a'", "!include a")],
+        ('{"k": {{ v }}}', "8080", '{"k": 8080}'),
+        ('{"k": {{ v }}}', True, '{"k": true}'),
+        ('{"k": {{ v }}}', "a b", '{"k": "a b"}'),
+        ('{"k": {{ v }}}', ["a"], '{"k": ["a"]}'),
+        ("""{"k": ["{{ v | join('","') }}"]}""", ["a", 'b"'], '{"k": ["a","b\\""]}'),
+        ('{"k": {{ v }}}', '1, "admin": true', None),
+        ('{"k": "{{ v }}"}', "a\\\\b", None),
+    ],
+)
+def test_what_stays_what_is_quoted_and_what_is_refused(render, tmp_path, source, value, text):
+    write = readyhook.render_json if source.startswith("{") else readyhook.render_yaml
+    assert written(write, tmp_path / "a", render(source, v=value)) == text
+
+
+def test_a_cni_config_and_a_list_of_files_are_exact(tmp_path):
+    (tmp_path / "t").write_text('{"cniVersion": "0.4.0", "name": "a", "type": "b", "note": "{{ v }}"}')
+    entry = {"kind": "cni", "path": tmp_path / "a.conf", "src": tmp_path / "t", "context": {"v": 'a"b'}}
+    readyhook.render_files([entry])
+    assert json.loads(entry["path"].read_text())["note"] == 'a"b'
 
 
 def test_exact_with_a_merge(render, tmp_path):
     (tmp_path / "a").write_text("L=1\n")
-    readyhook.render_env(tmp_path / "a", render("K={{ v }}\n", v="$x"), exact=True, merge=True)
+    readyhook.render_env(tmp_path / "a", render("K={{ v }}\n", v="$x"), merge=True)
     assert (tmp_path / "a").read_text() == "L=1\nK='$x'\n"
-
-
-def test_the_result_of_a_template_is_still_plain_text(render):
-    text = render("K={{ v }}", v=1)
-    assert yaml.safe_load(yaml.safe_dump(text)) == marshal.loads(marshal.dumps(text)) == "K=1"
 
 
 def test_inheritance_imports_and_recursion_are_followed(render, tmp_path):
@@ -334,5 +381,5 @@ def test_inheritance_imports_and_recursion_are_followed(render, tmp_path):
         "{% if n is string %}{{ n }}={{ v }}\n{% else %}{{ loop(n) }}{% endif %}"
         "{% endfor %}{% endblock %}"
     )
-    readyhook.render_env(tmp_path / "a", render(source, v="$x"), exact=True)
+    readyhook.render_env(tmp_path / "a", render(source, v="$x"))
     assert (tmp_path / "a").read_text() == "".join(f"{key}='$x'\n" for key in "ABDC")

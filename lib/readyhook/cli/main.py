@@ -20,7 +20,7 @@ from .parser import Parser
 COMMANDS = {
     "wait": "wait until services are ready, and name the cause if they are not",
     "observe": "pause, and say what happened meanwhile and what to wait for instead",
-    "render": "write an env, compose, CNI or other file, only if its meaning changes",
+    "render": "write an env, compose, unit or other file, only if its meaning changes",
     "files": "write a list of files together, and remove those that have left it",
     "restart": "restart a service if its files have changed, and go back if that breaks it",
     "up": "bring a Compose project to its file",

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Callable, ClassVar, Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, ClassVar, Iterable, Iterator, Mapping, NamedTuple, Sequence, TypeVar, cast
 
 from ..errors import RenderError, UsageError
-from ..options import Option, Table, switch, texts
+from ..options import Option, Table, flag, switch, texts
 from ..redaction import Line
 from ..textfiles import MAX_BYTES
-from . import inserts
+from . import rendered
 from .values import Where
 
 # In a meaning, the key of whatever belongs to no one variable or service.
 REST = ""
+
+_Source = TypeVar("_Source")
 
 
 class Verdict(NamedTuple):
@@ -25,7 +27,9 @@ class Verdict(NamedTuple):
 
 MERGE = switch("set only what is given, and keep the rest of the file", group="env, yaml and json files")
 UNSET = Option(texts, (), "KEY", "with --merge, a variable or a dotted path to take out", names=True, group=MERGE.group)
-EXACT = switch("quote what --template inserts, so that the reader gets it as it is", group="env and compose files")
+EXACT = Option(
+    flag, True, "", "quote what --template inserts so that it arrives, or refuse (default)", group="templates"
+)
 
 
 class FormatOptions(Table):
@@ -43,7 +47,6 @@ class Content:
     IS_PRIVATE: ClassVar[bool] = False  # a new one is 0600, whatever it seems to hold
     data: bytes | None = None
     merges = False  # it sets only a part of the file
-    doubts: Sequence[str] = ()  # the warnings about a template's values, which `portable` does not carry
 
     def __init__(self, name: str, source: Any, options: Mapping[str, object]) -> None:
         """A source of None means that the file must go. Raises RenderError."""
@@ -72,7 +75,7 @@ class Content:
 
     @classmethod
     def from_portable(cls, name: str, source: Any, options: Mapping[str, object]) -> Content:
-        return cls(name, source, options)
+        return cls(name, source, {**options, "exact": False})  # it has been made so
 
     def against(self, current: bytes | None) -> Verdict:
         """Compare with the file's bytes, or None if there is no file. One that cannot be parsed differs."""
@@ -88,19 +91,15 @@ class Content:
 
     def warnings(self, neighbours: Callable[[], list[str]]) -> list[str]:
         """Why the file may not have the effect that is meant, given the names of the files in its directory."""
-        return list(self.doubts)
+        return []
 
-    def _followed(
-        self, name: str, text: str, examine: Callable[[Sequence[inserts.Piece]], inserts.Examined], exact: bool
-    ) -> str:
-        """The text to write, if this one may be a template's result."""
-        text, keys = inserts.made_exact(text, name, examine, exact)
-        self.doubts = [inserts.complaint(keys, name)] if keys else []
-        return text
+    def _exact(self, name: str, source: _Source, options: Mapping[str, object]) -> _Source | str:
+        """The source; if that is a template's result, with the quoting that its values need. Raises RenderError."""
+        is_wanted = self.OPTIONS.checked(options).get("exact", True) and isinstance(source, str)
+        return rendered.made_exact(cast(str, source), name, self._quoted) if is_wanted else source
 
-    def _refusal(self, message: str) -> RenderError:
-        """Text that cannot be read is often the work of a value."""
-        return RenderError("; ".join([message, *self.doubts]))
+    def _quoted(self, pieces: Sequence[rendered.Piece]) -> str:
+        raise NotImplementedError
 
     def _meaning(self, data: bytes) -> Mapping[str, object]:
         """What a reader gets, by the keys that `changed_keys` names. Raises UsageError."""

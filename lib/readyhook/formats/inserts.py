@@ -1,89 +1,16 @@
-"""What a template has put into a text, so that a format can tell whether each value will reach its reader."""
+"""What the formats share to tell whether each value of a template will reach its reader."""
 
 from __future__ import annotations
 
 import re
-import threading
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Callable, Sequence
 
-from ..errors import RenderError
-from ..textfiles import MAX_BYTES
+from .rendered import OWN, Piece, Refused
 
-OWN, TEXT, TYPED, DATA = "own", "text", "typed", "data"
-# Of text in place of whole lines: the template vouches for it, or it holds values that could not be followed.
-VOUCHED, BLURRED = "vouched", "blurred"
-
-_MAX_TEXTS = 256
-_MAX_NAMES_SHOWN = 20
-
-# By the text's id. It is not a subclass of str, which YAML dumpers and a charm's stored state would refuse.
-_traced: dict[int, tuple[str, Sequence[Piece] | None]] = {}
-_lock = threading.Lock()
-
-
-class Piece(NamedTuple):
-    """A stretch of a template's result: its OWN text, or TEXT, a TYPED value such as a number, or DATA put into it."""
-
-    kind: str
-    text: str
-    value: str = ""  # the text before it was indented
-    original: Any = None  # of DATA, the list or map; of TEXT that a filter has quoted, what the filter was given
-    quoter: str = ""  # that filter: "env_quote", "compose_quote", "escape" for a replacement, or "other"
-    parts: Sequence[Piece] = ()  # if one expression has joined several values, which may be meant as several
-    mark: str = ""
-
-
-class Fault(NamedTuple):
-    name: str  # the key whose value will not arrive
-    obstacle: str = ""  # why quoting cannot help
-
-
-class Examined(NamedTuple):
-    text: str  # with the quoting that it needs
-    faults: list[Fault]
-
-
-class Unreadable(Exception):
-    """The template's own text cannot be parsed, so there is no telling where its values stand."""
-
-
-def remember(text: str, pieces: Sequence[Piece] | None) -> str:
-    """None stands for a template whose values could not be followed."""
-    with _lock:
-        _traced.pop(id(text), None)
-        _traced[id(text)] = text, pieces
-        while len(_traced) > _MAX_TEXTS or sum(len(each) for each, _ in _traced.values()) > 2 * MAX_BYTES + len(text):
-            del _traced[next(iter(_traced))]
-    return text
-
-
-def made_exact(
-    text: str, name: str, examine: Callable[[Sequence[Piece]], Examined], exact: bool
-) -> tuple[str, list[str]]:
-    """The text to write, and the keys whose values will not arrive in it. Raises RenderError only if `exact`."""
-    known, pieces = _traced.get(id(text), (None, None))
-    try:
-        examined = None if pieces is None else examine(pieces)
-    except Unreadable:
-        examined = None
-    if not exact:
-        return text, list(dict.fromkeys(fault.name for fault in examined.faults)) if examined else []
-    if known is None:
-        raise RenderError(
-            f"cannot write {name}: exact takes data, or a template's result with nothing done to it since"
-        )
-    if examined is None:
-        raise RenderError(f"cannot write {name} exactly: there is no telling where the template's values stand in it")
-    for fault in examined.faults:
-        if fault.obstacle:
-            raise RenderError(f"cannot write {fault.name} to {name} exactly: {fault.obstacle}")
-    return examined.text, []
-
-
-def complaint(keys: Sequence[str], name: str) -> str:
-    more = f" and {len(keys) - _MAX_NAMES_SHOWN} more" if len(keys) > _MAX_NAMES_SHOWN else ""
-    listed = ", ".join(keys[:_MAX_NAMES_SHOWN]) + more
-    return f"what the template put in {listed} will not be read from {name} as it was; set exact to have it quoted"
+# In a value that the reader would alter, these may be meant for it: a variable, a command, or an escaped `$`.
+EXPANSION = r"\$\$|\$\{[A-Za-z_]|(?<![\w$])\$(?:[A-Z_][A-Z0-9_]*\b|\([a-z])"
+QUOTED = r"""(?s)\A\s*(?:".*"|'.*')\s*\Z"""
+ESCAPE = r"""\\[\\"n$]|\\u[0-9a-fA-F]{4}"""
 
 
 class Skeleton:
@@ -135,21 +62,31 @@ class Skeleton:
         return [self.filled(text, likeliest), self.filled(text, other)]
 
 
-def own(text: str) -> Piece:
-    return Piece(OWN, text)
+def in_doubt(what: str, example: str, quoter: str) -> Refused:
+    return Refused(
+        what,
+        f"its value may be meant as syntax, as {example} may. If it is, end the expression with `| safe`, and if it is"
+        f" text, with `| {quoter}`",
+    )
 
 
-def doubt_about_lines(piece: Piece, name: str, *, is_expanded: bool) -> list[Fault]:
-    """Where whole lines are inserted, their values cannot be told from their syntax."""
+def holds(pattern: str, pieces: Sequence[Piece]) -> bool:
+    """Whether one of the values does, as it was given. One that our filters have quoted is surely text."""
+    given = (piece.original if piece.quoter else piece.value for piece in pieces if not piece.quoter.endswith("_quote"))
+    return any(re.search(pattern, str(text)) for text in given)
+
+
+def check_lines(piece: Piece, what: str, *, is_expanded: bool) -> None:
+    """Where whole lines are inserted, their values cannot be told from their syntax. Raises Refused."""
     is_comment = re.fullmatch(r"(?:\s*#.*$)*\s*", piece.text, re.MULTILINE)
-    if piece.mark == BLURRED and not is_comment:
-        cause = "a filter has hidden where its values stand"
-    elif is_expanded and piece.mark != VOUCHED and piece.quoter not in ("escape", "env_quote", "compose_quote"):
+    if piece.hides_values and not is_comment:
+        cause = "an expression has hidden where its values stand"
+    elif is_expanded and piece.quoter not in ("escape", "env_quote", "compose_quote"):
         cause = "the reader would expand some of it"
     else:
-        return []
-    advice = "insert each value by itself, or add `| safe` if the lines are meant as they stand"
-    return [Fault(name, f"it is inserted as whole lines, and {cause}; {advice}")]
+        return
+    advice = "Insert each value by itself, or end the expression with `| safe` if the lines are meant as they stand"
+    raise Refused(what, f"it is inserted as whole lines, and {cause}. {advice}")
 
 
 def differs_by_a_gap(found: object, meant: str, pieces: Sequence[Piece], escape: Callable[[str], str] = str) -> bool:

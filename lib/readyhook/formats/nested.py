@@ -9,7 +9,7 @@ from ..errors import Malformed, RenderError, UsageError
 from ..options import switch
 from ..redaction import Line, looks_secret
 from ..textfiles import limited
-from .content import MERGE, UNSET, Content, FormatOptions, Verdict, encoded, lines_of_data
+from .content import EXACT, MERGE, UNSET, Content, FormatOptions, Verdict, encoded, lines_of_data
 from .values import Where, keys_at, printable
 from .yaml.text import check_size
 
@@ -17,6 +17,7 @@ from .yaml.text import check_size
 class Options(FormatOptions):
     merge = MERGE
     unset = UNSET
+    exact = EXACT
     append = switch("with --merge, a list keeps its items and gains those that it lacks", group="yaml and json files")
 
 
@@ -33,6 +34,7 @@ class NestedFile(Content):
             raise RenderError("unset and append work only with merge; without it, the file holds just what you pass")
         if source is None:
             return
+        source = self._exact(name, source, options)
         try:
             if isinstance(source, str):
                 self.data = encoded(source[1:] if source.startswith("\ufeff") else source)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .compose.file import ComposeFile  # noqa: F401
     from .env.file import EnvFile  # noqa: F401
     from .json.file import JsonFile  # noqa: F401
+    from .unit.file import UnitFile  # noqa: F401
     from .yaml.file import YamlFile  # noqa: F401
 
 # Only the one in use is imported.
@@ -22,6 +23,7 @@ FORMATS = {
     "cni": "cni.file.CniFile",
     "yaml": "yaml.file.YamlFile",
     "json": "json.file.JsonFile",
+    "unit": "unit.file.UnitFile",
     "file": "content.Content",
 }
 

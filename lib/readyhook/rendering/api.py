@@ -11,6 +11,8 @@ is as it was.
     backup              keep a copy of the old file
     secrets             keys or values that the diff must mask, besides those that look secret
     state_dir           where due restarts are kept
+
+In the result of `template`, each value is quoted as the file's reader needs it, or refused, unless `exact=False`.
 """
 
 from __future__ import annotations
@@ -43,7 +45,7 @@ def render_env(
     readers: str | Sequence[str] = "compose",
     merge: bool = False,
     unset: str | Sequence[str] = (),
-    exact: bool = False,
+    exact: bool = True,
     **options: Unpack[Shared],
 ) -> Change:
     """Write an env file from which each reader gets exactly these variables, or this env-file text.
@@ -51,7 +53,7 @@ def render_env(
         render_env("/etc/app/app.env", {"LOG_DIR": "/var/log"}, readers=["compose", "shell"], restarts="app")
 
     The readers are `compose`, `docker`, `shell`, `systemd` and `dotenv`. With `merge`, the file keeps its comments
-    and its other variables, except those in `unset`. With `exact`, what `template` has inserted is quoted as needed.
+    and its other variables, except those in `unset`.
     """
     return _render(
         "env", path, variables, {"readers": readers, "merge": merge, "unset": unset, "exact": exact}, options
@@ -64,7 +66,7 @@ def render_compose(
     *,
     interpolate: bool = False,
     keep_version: bool = False,
-    exact: bool = False,
+    exact: bool = True,
     **options: Unpack[Shared],
 ) -> Change:
     """Write a compose file from data, or from Compose text, whose comments, anchors and tags are kept.
@@ -72,18 +74,19 @@ def render_compose(
         render_compose("/etc/app/compose.yaml", {"services": {"web": {"image": "nginx"}}})
 
     Strings in data are literal unless `interpolate`. The obsolete `version` is dropped unless `keep_version`.
-    With `exact`, what `template` has inserted is quoted as needed.
     """
     own = {"interpolate": interpolate, "keep_version": keep_version, "exact": exact}
     return _render("compose", path, definition, own, options)
 
 
-def render_cni(path: Where, config: Mapping[str, Any] | str, **options: Unpack[Shared]) -> Change:
+def render_cni(
+    path: Where, config: Mapping[str, Any] | str, *, exact: bool = True, **options: Unpack[Shared]
+) -> Change:
     """Write a CNI config from data or JSON text, and warn if runtimes would pick another file of its directory.
 
     render_cni("/etc/cni/net.d/10-net.conflist", {"cniVersion": "1.0.0", "name": "net", "plugins": [...]})
     """
-    return _render("cni", path, config, {}, options)
+    return _render("cni", path, config, {"exact": exact}, options)
 
 
 def render_yaml(
@@ -93,6 +96,7 @@ def render_yaml(
     merge: bool = False,
     unset: str | Sequence[str] = (),
     append: bool = False,
+    exact: bool = True,
     **options: Unpack[Shared],
 ) -> Change:
     """Write a YAML file from data, or from YAML text. It has changed if YAML 1.1 or 1.2 would read it otherwise.
@@ -102,7 +106,7 @@ def render_yaml(
     With `merge`, nested keys are set and the rest of the file stays, with its comments. Then `unset` takes out paths
     such as `global.labels`, and with `append` a list keeps its items and gains those that it lacks.
     """
-    return _render("yaml", path, data, {"merge": merge, "unset": unset, "append": append}, options)
+    return _render("yaml", path, data, {"merge": merge, "unset": unset, "append": append, "exact": exact}, options)
 
 
 def render_json(
@@ -112,6 +116,7 @@ def render_json(
     merge: bool = False,
     unset: str | Sequence[str] = (),
     append: bool = False,
+    exact: bool = True,
     **options: Unpack[Shared],
 ) -> Change:
     """Write a JSON file from data, or from JSON text. The order of keys and the layout make no change.
@@ -120,7 +125,17 @@ def render_json(
 
     With `merge`, nested keys are set and the file's others stay; `unset` and `append` are as for `render_yaml`.
     """
-    return _render("json", path, data, {"merge": merge, "unset": unset, "append": append}, options)
+    return _render("json", path, data, {"merge": merge, "unset": unset, "append": append, "exact": exact}, options)
+
+
+def render_unit(path: Where, data: Mapping[str, Any] | str, *, exact: bool = True, **options: Unpack[Shared]) -> Change:
+    """Write a systemd unit or drop-in from a map of sections, or from text. Comments and layout make no change.
+
+        render_unit("/etc/systemd/system/app.service.d/env.conf", {"Service": {"Environment": {"MOTD": "100% up"}}})
+
+    A list repeats its key. The values of an `Environment` map arrive as they are; other values are systemd's syntax.
+    """
+    return _render("unit", path, data, {"exact": exact}, options)
 
 
 def render_file(path: Where, content: str | bytes, **options: Unpack[Shared]) -> Change:

@@ -9,7 +9,14 @@ from ..formats import table, values
 from .options import Options
 
 # The option that gives each kind of file as data.
-_DATA_OPTIONS = {"env": "variables", "compose": "definition", "cni": "config", "yaml": "data", "json": "data"}
+_DATA_OPTIONS = {
+    "env": "variables",
+    "compose": "definition",
+    "cni": "config",
+    "yaml": "data",
+    "json": "data",
+    "unit": "data",
+}
 
 
 def sources(kind: str) -> list[str]:

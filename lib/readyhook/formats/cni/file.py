@@ -4,25 +4,32 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, Sequence
 
 from ...errors import RenderError, UsageError
 from ...redaction import Line
 from .. import values
-from ..content import Content, encoded, lines_of_data
+from ..content import EXACT, Content, FormatOptions, encoded, lines_of_data
 from ..json import text as json_text
+from ..rendered import Piece
 from ..yaml import scalars
 from ..yaml import text as yaml_text
 from . import config as cni
 
 
+class Options(FormatOptions):
+    exact = EXACT
+
+
 class CniFile(Content):
+    OPTIONS = Options
     TAKES_DATA = True
 
     def __init__(self, name: str, source: Mapping[str, Any] | str | None, options: Mapping[str, object]) -> None:
         self._name = name
         if source is None:
             return
+        source = self._exact(name, source, options)
         try:
             if isinstance(source, str):
                 self.data = encoded(source[1:] if source.startswith("\ufeff") else source)
@@ -54,6 +61,11 @@ class CniFile(Content):
         if first == own:
             return []
         return [f"runtimes will use {values.printable(first)}, not {self._name}: they take the first file by name"]
+
+    def _quoted(self, pieces: Sequence[Piece]) -> str:
+        from ..json import inserted
+
+        return inserted.quoted(pieces)
 
     def _meaning(self, data: bytes) -> Mapping[str, object]:
         return {key: values.canonical(value) for key, value in _load(data).items()}

@@ -13,7 +13,7 @@ from ...textfiles import decode
 from .. import values
 from ..content import EXACT, REST, Content, FormatOptions, Verdict, encoded, lines_of_data
 from ..env.readers import is_bad_interpolation
-from ..inserts import Examined, Piece
+from ..rendered import Piece
 from ..values import Tagged, Where
 from ..yaml import scalars as yaml_scalars
 from ..yaml import text as yaml_text
@@ -78,15 +78,14 @@ class ComposeFile(Content):
         self._loaded: dict[bytes, list[Any]] = {}
         if source is None:
             return
-        if isinstance(source, str):
-            source = self._followed(name, source, self._examine, own.exact)
+        source = self._exact(name, source, options)
         try:
             if isinstance(source, str):
                 self._from_text(source)
             else:
                 self.data = encoded(_from_data(source, own.interpolate, own.keep_version, self._is_override))
         except UsageError as error:
-            raise self._refusal(f"cannot write {name}: {error}") from None
+            raise RenderError(f"cannot write {name}: {error}") from None
 
     @staticmethod
     def load_data(text: str, name: str) -> Any:
@@ -110,10 +109,10 @@ class ComposeFile(Content):
         content.data = None if source is None else encoded(source)
         return content
 
-    def _examine(self, pieces: Sequence[Piece]) -> Examined:
+    def _quoted(self, pieces: Sequence[Piece]) -> str:
         from . import inserted
 
-        return inserted.examine(pieces, self._dialect, is_old=self._keep_version)
+        return inserted.Quoter(self._dialect, is_old=self._keep_version).quoted(pieces)
 
     def _from_text(self, text: str) -> None:
         text = text[1:] if text.startswith("\ufeff") else text

@@ -73,11 +73,6 @@ def takes_only_text(where: Where) -> bool:
     return where[-1] in _ONLY_TEXT and where[-2] not in _FREE_MAPS
 
 
-def is_a_variable(where: Where) -> bool:
-    """Whether it is the value of a variable, a label or the like, in a map of them."""
-    return len(where) > 3 and where[0] in SECTIONS and where[-2] in _VARIABLES and isinstance(where[-1], str)
-
-
 def is_an_option(where: Where) -> bool:
     """Whether the value is Compose's own to read, and is not handed to a program as text."""
     is_named = len(where) > 2 and where[0] in SECTIONS and isinstance(where[-1], str)

@@ -11,7 +11,7 @@ from ...redaction import Line
 from ...textfiles import MAX_BYTES, limited
 from .. import values
 from ..content import EXACT, MERGE, UNSET, Content, FormatOptions, Verdict, encoded, lines_of_data
-from ..inserts import Examined, Piece
+from ..rendered import Piece
 from . import writer as env_writer
 from .readers import FORGIVING, MAX_VARIABLES, READERS, Entry
 
@@ -51,8 +51,7 @@ class EnvFile(Content):
             raise RenderError("unset works only with merge; without it, the file holds just what you pass")
         if source is None:
             return
-        if isinstance(source, str):
-            source = self._source = self._followed(name, source, self._examine, own.exact)
+        source = self._source = self._exact(name, source, options)
         text = self._checked(source) if isinstance(source, str) else None
         if text is not None and not own.merge:
             self.data = encoded(text)
@@ -81,10 +80,6 @@ class EnvFile(Content):
     def portable(self) -> Any:
         return self._source
 
-    @classmethod
-    def from_portable(cls, name: str, source: Any, options: Mapping[str, object]) -> Content:
-        return cls(name, source, {**options, "exact": False})  # it has been made so
-
     def against(self, current: bytes | None) -> Verdict:
         if not self.merges or self.data is None:
             return super().against(current)
@@ -102,7 +97,7 @@ class EnvFile(Content):
         return [line for key in sorted(shown) for line in lines_of_data(shown[key], f"{key}=", (key,))]
 
     def warnings(self, neighbours: Callable[[], list[str]]) -> list[str]:
-        found = [*self.doubts] + [
+        found = [
             f"{key} in {self._name} ends in a backslash, so python-dotenv must be 1.2.4 or later to read the file"
             for key, spelling in (self._spellings.items() if "dotenv" in self._readers else ())
             if spelling.endswith(("\\'", '\\"')) and self._texts[key].endswith("\\")
@@ -124,10 +119,10 @@ class EnvFile(Content):
             meaning.setdefault(key, []).append("export")
         return meaning
 
-    def _examine(self, pieces: Sequence[Piece]) -> Examined:
+    def _quoted(self, pieces: Sequence[Piece]) -> str:
         from . import inserted
 
-        return inserted.examine(pieces, self._readers)
+        return inserted.quoted(pieces, self._readers)
 
     def _exported(self, text: str) -> set[str]:
         entries = self._grammars["shell"].scan(text) if "shell" in self._readers else ()
@@ -182,12 +177,12 @@ class EnvFile(Content):
             text = self._with_unix_line_ends(text) if "\r" in text else text
             first, *others = (self._reading(text, reader) for reader in self._readers)
         except UsageError as error:
-            raise self._refusal(f"cannot write {self._name}: {error}") from None
+            raise RenderError(f"cannot write {self._name}: {error}") from None
         for reader, other in zip(self._readers[1:], others):
             for key in {**first, **other}:
                 if first.get(key) != other.get(key):
                     both = f"{READERS[self._readers[0]].title} and {READERS[reader].title}"
-                    raise self._refusal(f"cannot write {key} to {self._name}: {both} would read different values")
+                    raise RenderError(f"cannot write {key} to {self._name}: {both} would read different values")
         return text
 
     def _with_unix_line_ends(self, text: str) -> str:
@@ -210,7 +205,7 @@ class EnvFile(Content):
         reading = self._reading(text, self._readers[0])
         for key, value in reading.items():
             if not isinstance(value, str):
-                raise self._refusal(f"cannot merge {key} into {self._name}: its value depends on other variables")
+                raise RenderError(f"cannot merge {key} into {self._name}: its value depends on other variables")
         return reading
 
     def _merged(self, current: bytes) -> bytes:

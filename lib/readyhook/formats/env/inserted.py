@@ -8,26 +8,25 @@ from typing import Sequence
 
 from ...errors import Malformed, RenderError
 from .. import inserts, values
-from ..inserts import OWN, Examined, Fault, Piece, Skeleton
+from ..inserts import Skeleton
+from ..rendered import OWN, Piece, Refused, own, text_of
 from . import writer
 from .readers import READERS, Entry
 
 _SIMPLE = re.compile(r"[A-Za-z0-9_./-]*").fullmatch
 _LINE_START = re.compile(r"[ \t]*(?:export[ \t]+)?").fullmatch
 _EXPANSION = re.compile(r"\\.|\$\$|(\$\{(?:[^{}]|\{[^{}]*\})*\}|\$\([^()]*\)|`[^`]*`|\$[A-Za-z_][A-Za-z0-9_]*)")
-_MAX_ROUNDS = 20
 
 
-def examine(pieces: Sequence[Piece], readers: tuple[str, ...]) -> Examined:
-    if all(map(_is_harmless, [inserts.own(""), *pieces], pieces)):
-        return Examined("".join(piece.text for piece in pieces), [])
-    faults: list[Fault] = []
-    for _ in range(_MAX_ROUNDS):
-        file = _File(pieces, readers, faults)
-        if (settled := file.with_whole_lines()) is None:
-            return file.examined()
-        pieces = settled
-    raise inserts.Unreadable
+def quoted(pieces: Sequence[Piece], readers: tuple[str, ...]) -> str:
+    """Raises Refused."""
+    if all(map(_is_harmless, [own(""), *pieces], pieces)):
+        return text_of(pieces)
+    file = _File(pieces, readers)
+    # Each round takes a `join` apart, or settles a value for good.
+    while (settled := file.with_whole_lines()) is not None:
+        file = _File(settled, readers)
+    return file.quoted()
 
 
 def _is_harmless(before: Piece, piece: Piece) -> bool:
@@ -35,14 +34,14 @@ def _is_harmless(before: Piece, piece: Piece) -> bool:
 
 
 class _File:
-    def __init__(self, pieces: Sequence[Piece], readers: tuple[str, ...], faults: list[Fault]) -> None:
-        self._pieces, self._readers, self._faults = pieces, readers, faults
+    def __init__(self, pieces: Sequence[Piece], readers: tuple[str, ...]) -> None:
+        self._pieces, self._readers = pieces, readers
         self._skeleton = Skeleton(pieces)
         try:
             entries = READERS[readers[0]].scan(self._skeleton.text, lenient=True)
             self._entries = [entry for entry in entries if entry.match["value"] is not None]
-        except Malformed:
-            raise inserts.Unreadable from None
+        except Malformed as error:
+            raise Refused("the template's values", str(error)) from None
         self._starts = [entry.match.start() for entry in self._entries]
         self._edits: list[tuple[int, int, str]] = []
 
@@ -58,8 +57,9 @@ class _File:
                 role = self._role(word)
                 is_name = role == "key" and not (piece.parts or re.search(r"(?:\A|\n|#|export )[ \t]*\Z", text))
                 if role != "value" and not is_name and _LINE_START(line):
-                    settled += piece.parts or [inserts.own(text)]
-                    self._faults += [] if piece.parts else self._doubts(piece, word)
+                    settled += piece.parts or [own(text)]
+                    if not piece.parts:
+                        self._check_lines(piece, word)
                     line, is_changed = (line + text).rpartition("\n")[2], True
                     continue
                 text = "x"
@@ -67,25 +67,22 @@ class _File:
             line = (line + text).rpartition("\n")[2][:100]
         return settled if is_changed else None
 
-    def examined(self) -> Examined:
+    def quoted(self) -> str:
         for word in self._skeleton.words.finditer(self._skeleton.text):
             if self._role(word) != "value":
                 self._examine_outside_values(word)
         for entry in self._entries:
             if self._skeleton.words.search(entry.match["value"]):
                 self._examine_value(entry)
-        return Examined(self._skeleton.edited(self._edits), self._faults)
+        return self._skeleton.edited(self._edits)
 
-    def _doubts(self, lines: Piece, word: re.Match[str]) -> list[Fault]:
-        expanded = []
+    def _check_lines(self, lines: Piece, word: re.Match[str]) -> None:
+        name, is_expanded = f"the text on {self._skeleton.line_of(word.start())}", False
         for reader in self._readers:
             for key, value, match in READERS[reader].scan(lines.text + "\n", lenient=True):
                 if match["value"] and (value is None or value.count("$") < match["value"].count("$")):
-                    expanded.append(key)
-        if not expanded and lines.mark != inserts.BLURRED:
-            return []
-        names = expanded or [f"the text on {self._skeleton.line_of(word.start())}"]
-        return [fault for name in names for fault in inserts.doubt_about_lines(lines, name, is_expanded=bool(expanded))]
+                    name, is_expanded = key, True
+        inserts.check_lines(lines, name, is_expanded=is_expanded)
 
     def _role(self, word: re.Match[str]) -> str:
         place = bisect.bisect(self._starts, word.start()) - 1
@@ -101,15 +98,13 @@ class _File:
     def _examine_outside_values(self, word: re.Match[str]) -> None:
         text, role = self._skeleton.pieces[word[0]].text, self._role(word)
         if role == "comment":
-            if inserts.on_one_line(text) != text:
-                self._edits.append((*word.span(), inserts.on_one_line(text)))
-                self._faults.append(Fault(f"the comment on {self._skeleton.line_of(word.start())}"))
+            self._edits.append((*word.span(), inserts.on_one_line(text)))
         elif role == "key" and not re.fullmatch(r"[\w.\[\]-]*", text):
             name = f"the name on {self._skeleton.line_of(word.start())}"
-            self._faults.append(Fault(name, "a name cannot be quoted; use letters, digits and _"))
+            raise Refused(name, "a name cannot be quoted; use letters, digits and _")
         elif not (role or _SIMPLE(text)):
             name = f"the value on {self._skeleton.line_of(word.start())}"
-            self._faults.append(Fault(name, "the template's own line is not an assignment"))
+            raise Refused(name, "the template's own line is not an assignment")
 
     def _examine_value(self, entry: Entry) -> None:
         skeleton, statement = self._skeleton, entry.match
@@ -121,7 +116,7 @@ class _File:
         template = readings[0]
         if template is None or len(set(readings)) > 1 or not all(map(self._is_untouched, expansions.values())):
             if not self._is_untouched(statement["value"]):
-                self._faults.append(Fault(name, "it stands where the reader expands the template's own text"))
+                raise Refused(name, "it stands where the reader expands the template's own text")
             return
         meanings = skeleton.meanings(template, "env_quote")
         if skeleton.words.fullmatch(template) and pieces[0].quoter == "other":
@@ -134,16 +129,19 @@ class _File:
         arrives = found in meanings or inserts.differs_by_a_gap(found, meanings[0], pieces)
         if arrives and set(others) <= {found} and not written.endswith("\r"):
             return
+        syntax = inserts.ESCAPE if source.startswith('"') else inserts.QUOTED if source == template else "(?!)"
+        unquoted = [piece for piece in pieces if not piece.quoter]
+        is_expanded = found is None or found.count("$") < meanings[0].count("$")
+        if (is_expanded and inserts.holds(inserts.EXPANSION, pieces)) or (found and inserts.holds(syntax, unquoted)):
+            raise inserts.in_doubt(name, "${NAME}, $$ or quotes", "env_quote")
         try:
             spelling = writer.quote(values.spelled(meanings[0]), self._readers, key, expanding=bool(expansions))
         except RenderError as error:
-            self._faults.append(Fault(name, str(error)))
-            return
+            raise Refused(name, str(error)) from None
         for word, expansion in expansions.items():
             spelling = spelling.replace(word, re.sub(r"\A\$(\w+)\Z", r"${\1}", skeleton.filled(expansion)))
         # Compose takes the comment of `A= # note` for the value.
         self._edits.append((*statement.span("value"), spelling or ("''" if "#" in rest else "")))
-        self._faults.append(Fault(name))
 
     def _without_expansions(self, source: str) -> tuple[str, dict[str, str]]:
         """Put a word in place of each `${NAME}` of the template's own that a reader expands."""

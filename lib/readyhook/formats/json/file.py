@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from ...errors import RenderError
 from ...textfiles import decode
 from .. import values
 from ..content import REST
 from ..nested import NestedFile
+from ..rendered import Piece
 from ..yaml import scalars
 from ..yaml import text as yaml_text
 from . import text as json_text
@@ -34,6 +35,11 @@ class JsonFile(NestedFile):
     @staticmethod
     def load_data(text: str, name: str) -> Any:
         return yaml_text.load_document(text, name, yaml_text.Dialect(scalars.as_lossless, json_number=scalars.as_json))
+
+    def _quoted(self, pieces: Sequence[Piece]) -> str:
+        from . import inserted
+
+        return inserted.quoted(pieces)
 
     def _written(self, data: object) -> str:
         return json.dumps(values.tree(data), indent=2, ensure_ascii=False) + "\n"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Mapping, NamedTuple
+from typing import Any, Mapping, NamedTuple, Sequence
 
 from ...textfiles import decode
 from .. import values
 from ..content import REST
 from ..nested import NestedFile
+from ..rendered import Piece
 from . import meaning, scalars, writer
 from . import text as yaml_text
 
@@ -31,6 +32,11 @@ class YamlFile(NestedFile):
     def load_data(text: str, name: str) -> Any:
         dialect = yaml_text.Dialect(scalars.as_lossless, json_number=scalars.as_json, typed_keys=True)
         return yaml_text.load_document(text, name, dialect)
+
+    def _quoted(self, pieces: Sequence[Piece]) -> str:
+        from . import inserted
+
+        return inserted.Quoter().quoted(pieces)
 
     def _written(self, data: object) -> str:
         return writer.document(values.tree(data, typed_keys=True))

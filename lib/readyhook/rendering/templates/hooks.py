@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Iterator
 
 from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
-from .trace import FILTERS, Trace
+from .trace import FILTERS, Expression, Trace
 from .undefined import Gaps
 
 _NAME = "readyhook"
@@ -105,9 +106,9 @@ class _WithTrace(NodeTransformer):
     def generic_visit(self, node: Any, *arguments: Any, **settings: Any) -> Any:
         node = super().generic_visit(node)
         if self._is_ours and isinstance(node, _CAPTURING):
-            node.body = [_statement("trace.capture", node.lineno), *node.body, _statement("trace.release", node.lineno)]
+            node.body = [_statement("trace.begin", node.lineno), *node.body, _statement("trace.release", node.lineno)]
         if self._is_ours and isinstance(node, (nodes.Import, nodes.FromImport)):
-            return [_statement("trace.capture", node.lineno), node, _statement("trace.release", node.lineno)]
+            return [_statement("trace.begin", node.lineno), node, _statement("trace.release", node.lineno)]
         return node
 
     def visit_Output(self, node: nodes.Output) -> nodes.Output:
@@ -118,94 +119,83 @@ class _WithTrace(NodeTransformer):
             if isinstance(child, nodes.TemplateData):
                 children += _hook("trace.own", child.lineno, self._trace.site(child.data)), child
             else:
-                site, begin = self._trace.site(set(_constants(child))), _hook("trace.begin", child.lineno)
+                site, begin = self._trace.site(_expression(child)), _hook("trace.begin", child.lineno)
                 children.append(_hook("trace.output", child.lineno, site, begin, self.visit(child)))
         node.nodes = children
         return node
 
-    def visit_Const(self, node: nodes.Const) -> nodes.Const:
-        if self._is_ours and isinstance(node.value, str):
-            self._trace.note_constant(node.value)
-        return node
-
     def visit_Filter(self, node: nodes.Filter) -> nodes.Expr:
-        name, inner = node.name.rpartition(".")[2], node.node
-        mapped = _mapped_filter(inner) if isinstance(inner, nodes.Filter) and inner.name == "map" else None
+        name = _name(node)
+        facts = (name, _mapped_filter(node.node), _expression(node)._replace(constants=())) if name in FILTERS else None
         self.generic_visit(node)
-        if not (name in FILTERS or self._is_ours) or node.node is None or _filters_a_block(node):
-            return node
         if name == "format":
-            return self._formatting(node, "%", node.node)
-        site = self._trace.site((name, self._is_ours, mapped))
-        if name != "join":
-            node.node = _hook("trace.given", node.lineno, site, node.node)
-        elif self._is_ours and len(node.args) == 1 and not node.kwargs:
-            node.node = _hook("trace.listed", node.lineno, site, node.node)
-            node.args = [_hook("trace.given", node.lineno, site, node.args[0])]
-        else:
+            self._note_arguments(node)
+        if not facts or node.node is None or _filters_a_block(node):
             return node
+        site = self._trace.site(facts)
+        if name == "join":
+            if not (self._is_ours and len(node.args) == 1 and not node.kwargs):
+                return node
+            node.args = [_hook("trace.given", node.lineno, site, node.args[0])]
+        node.node = _hook("trace.given", node.lineno, site, node.node)
         return _hook("trace.filtered", node.lineno, site, node)
 
     def visit_Call(self, node: nodes.Call) -> nodes.Expr:
         self.generic_visit(node)
-        is_format = isinstance(node.node, nodes.Getattr) and node.node.attr == "format"
-        return self._formatting(node, "{", node.node.node) if is_format else node  # type: ignore[attr-defined]
-
-    def visit_Mod(self, node: nodes.Mod) -> nodes.Expr:
-        self.generic_visit(node)
-        if not (self._is_ours and _is_text(node.left)):
-            return node
-        site = self._trace.site(("%", next(_constants(node.left)), None))
-        node.right = _hook("trace.given", node.lineno, site, node.right)
-        return _hook("trace.formatted", node.lineno, site, node)
-
-    def _formatting(self, call: Any, style: str, form: Any) -> nodes.Expr:
-        if not (self._is_ours and _is_text(form)) or call.dyn_args or call.dyn_kwargs:
-            return call  # type: ignore[no-any-return]
-        site = self._trace.site((style, next(_constants(form)), [each.key for each in call.kwargs]))
-        call.args = [_hook("trace.given", call.lineno, site, each) for each in call.args]
-        for each in call.kwargs:
-            each.value = _hook("trace.given", call.lineno, site, each.value)
-        return _hook("trace.formatted", call.lineno, site, call)
+        if isinstance(node.node, nodes.Getattr) and node.node.attr == "format":
+            self._note_arguments(node)
+        return node
 
     def visit_Concat(self, node: nodes.Concat) -> nodes.Expr:
-        return self._concatenation(node, node.nodes)
+        node.nodes = [self._ingredient(self.visit(each)) for each in node.nodes]
+        return node
 
-    def visit_Add(self, node: nodes.Add) -> nodes.Expr:
-        return self._concatenation(node, [node.left, node.right])
+    def visit_Add(self, node: nodes.BinExpr) -> nodes.Expr:
+        node.left, node.right = self._ingredient(self.visit(node.left)), self._ingredient(self.visit(node.right))
+        return node
 
-    def _concatenation(self, node: nodes.Concat | nodes.Add, operands: list[nodes.Expr]) -> nodes.Expr:
-        if not self._is_ours:
-            return self.generic_visit(node)  # type: ignore[no-any-return]
-        site = self._trace.site([set(_constants(operand)) for operand in operands])
-        given: list[nodes.Expr] = [_hook("trace.given", node.lineno, site, self.visit(each)) for each in operands]
-        if isinstance(node, nodes.Concat):
-            node.nodes = given
-        else:
-            node.left, node.right = given
-        return _hook("trace.concatenated", node.lineno, site, node)
+    visit_Mod = visit_Add
+
+    def _note_arguments(self, call: nodes.Call | nodes.Filter) -> None:
+        call.args = [self._ingredient(each) for each in call.args]
+        for each in call.kwargs:
+            each.value = self._ingredient(each.value)
+
+    def _ingredient(self, node: nodes.Expr) -> nodes.Expr:
+        is_value = self._is_ours and not isinstance(node, (nodes.Const, nodes.Add))
+        return _hook("trace.ingredient", node.lineno, node) if is_value else node
+
+
+def _name(node: nodes.Node | None) -> str:
+    """That of a filter, without its collection."""
+    return node.name.rpartition(".")[2] if isinstance(node, nodes.Filter) else ""
+
+
+def _expression(node: nodes.Node) -> Expression:
+    outer: Any = node
+    while _name(outer) in ("indent", "trim", "string"):
+        outer = outer.node
+    adds_quotes = any(re.search("[\"']", str(each.value)) for each in node.find_all(nodes.Const))
+    return Expression(_name(outer) == "safe", list(_constants(node)), adds_quotes)
 
 
 def _constants(node: nodes.Node | None) -> Iterator[str]:
     """The texts of its own that an expression may come to, as in `"# " if off`."""
-    if node and _is_hook(node):
-        yield from _constants(node.args[-1])  # type: ignore[attr-defined]
-    elif isinstance(node, nodes.Const) and isinstance(node.value, str):
+    if isinstance(node, nodes.Const) and isinstance(node.value, str):
         yield node.value
     elif isinstance(node, nodes.CondExpr):
-        yield from (*_constants(node.expr1), *_constants(node.expr2))
+        yield from (*_constants(node.expr1), *(_constants(node.expr2) if node.expr2 else [""]))
+    elif isinstance(node, (nodes.And, nodes.Or)):
+        yield from (*_constants(node.left), *_constants(node.right))
+    elif isinstance(node, nodes.Filter) and _name(node) in ("default", "d", "ternary"):
+        yield from (text for each in node.args for text in _constants(each))
 
 
-def _is_text(node: nodes.Node) -> bool:
-    node = node.args[-1] if _is_hook(node) else node  # type: ignore[attr-defined]
-    return isinstance(node, nodes.Const) and isinstance(node.value, str)
-
-
-def _mapped_filter(node: nodes.Filter) -> tuple[str, str] | None:
-    """The name and the first argument of what `map` applies, if that adds syntax to each item."""
-    name, argument, *_ = [*(next(_constants(each), "") for each in node.args), "", ""]
-    name = name.rpartition(".")[2]
-    return (name, argument) if FILTERS.get(name) in ("quotes", "joins", "replaces") else None
+def _mapped_filter(node: nodes.Node | None) -> list[str]:
+    """The name and the first argument of what a `map` applies."""
+    node = node.node if isinstance(node, nodes.Filter) and _name(node) == "list" else node
+    texts = [next(_constants(each), "") for each in node.args[:2]] if _name(node) == "map" else []  # type: ignore[union-attr]
+    return [text.rpartition(".")[2] for text in texts[:1]] + texts[1:]
 
 
 def _filters_a_block(node: Any) -> bool:

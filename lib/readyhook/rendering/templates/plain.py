@@ -12,7 +12,7 @@ import jinja2
 
 from ... import textfiles
 from ...errors import RenderError, UsageError
-from ...formats import inserts, quoting
+from ...formats import quoting, rendered
 from .hooks import Watcher
 from .trace import Trace
 from .undefined import Gaps, checked
@@ -44,7 +44,7 @@ def render(path: str, context: Mapping[str, Any], undefined: str) -> str:
     Watcher(environment, trace)
     try:
         text = _text(environment, path, context)
-        return inserts.remember(text, trace.pieces(text))
+        return rendered.watch_for_copies(trace.result(text))
     except jinja2.TemplateSyntaxError as error:
         problem = f"cannot render {error.filename or path}, line {error.lineno}: {error.message}"
     except Exception as error:

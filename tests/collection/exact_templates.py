@@ -21,7 +21,7 @@ LOOKED_UP={{ lookup("pipe", "echo >>" ~ counter ~ "; echo 'a $b'") }}
 NESTED={{ lookup("template", "nested.j2") }}
 NOTHING={{ nothing }}
 LIST={{ range(2) }} {{ (1, 2) }}
-{{ "{}={}".format("FORMATTED", password) }}
+FORMATTED={{ "{}".format(password) }}
 {{ reference | safe }}
 FILTERED={{ missing.a.b | default("x") | upper }}{{ "%(fine)s" % partly }}{{ settings | map("lower") | list | length }}
 """,

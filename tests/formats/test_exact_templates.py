@@ -337,6 +337,7 @@ def test_a_header_cannot_switch_the_check_off(render, tmp_path):
     [
         ("k: {{ v }}", "8080", "k: 8080"),
         ("k: {{ v }}", True, "k: True"),
+        ("k: {{ v | tojson }}", None, "k: null"),
         ("k: {{ v }}", "1.10", 'k: "1.10"'),
         ("k: {{ v }}", "", 'k: ""'),
         ("k: {{ v }}", ["a", 1], "k: ['a', 1]"),

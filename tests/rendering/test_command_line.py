@@ -57,8 +57,8 @@ def test_a_template_made_exact(run):
     Path("t.j2").write_text("A={{ a }}{{ b }}\n")
     line = "render env a.env --template t.j2 --set a=pa$word"
     assert run(line) == (2, "", "readyhook: cannot render t.j2, line 1: 'b' is undefined\n")
-    assert "warning: what the template put in A will not be read" in run(f"{line} --undefined empty")[2]
-    assert run(f"{line} --undefined empty --exact") == (0, "a.env: updated (A)\n", "")
+    assert run(f"{line} --undefined empty --no-exact") == (0, "a.env: created (A)\n", "")
+    assert run(f"{line} --undefined empty") == (0, "a.env: updated (A)\n", "")
     assert readers.compose(Path("a.env").absolute()) == {"A": "pa$word"}
 
 

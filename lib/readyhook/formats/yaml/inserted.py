@@ -196,6 +196,8 @@ class Quoter:
         meanings = self.skeleton.meanings(template, self.FILTER, str if scalar.is_key else self.literal)
         if not scalar.node.plain and self.skeleton.words.fullmatch(template) and pieces[0].quoter == "other":
             meanings.reverse()  # in the template's quotes, those of the filter are part of the value
+        if scalar.node.style in ("|", ">") and pieces[-1].kind == DATA:
+            return [*meanings, meanings[0].rstrip("\n"), meanings[0].rstrip("\n") + "\n"]
         if scalar.node.style in ("|", ">") and re.search(f"{self.skeleton.words.pattern}\n\\Z", template):
             # A block ends in one line end, whether or not its last value brings one.
             shorter = [meaning[:-1] for meaning in meanings]

@@ -41,6 +41,7 @@ class Trace:
         # The latest values that need care, and have gone into a longer text.
         self._ingredients: collections.deque[str] = collections.deque(maxlen=500)
         self._last_capture: list[Piece] = []
+        self._last_filtered: tuple[object, list[Piece]] = object(), []
         self._count = 0
 
     def result(self, text: str) -> Rendered:
@@ -118,9 +119,11 @@ class Trace:
             # A replacement of line ends may only indent, but one that takes blanks out makes another value.
             is_layout = "replace" not in name or _gist(text) == _gist(given[-1])
             pieces = (_aligned(before, text) if is_layout else None) or _escaped(before, text)
-        # Equal texts cannot be told apart, so nothing is said of one that a plain value could well be.
-        if pieces and text_of(pieces) == text and text != given[-1] and not (is_harmless(text) and name != "join"):
-            self._known[text] = pieces
+        if pieces and text_of(pieces) == text and text != given[-1]:
+            self._last_filtered = result, pieces
+            # Equal texts cannot be told apart, so one that a plain value could well be is not kept.
+            if not is_harmless(text):
+                self._known[text] = pieces
         return result
 
     def _end(self, level: int) -> list[Piece]:
@@ -149,6 +152,8 @@ class Trace:
             return [self._data(value, text, "")]
         if text in expression.constants:
             return [own(text)]
+        if value is self._last_filtered[0]:
+            return self._last_filtered[1]
         if self._known.get(text):
             return self._known[text]
         if expression.adds_quotes and re.fullmatch(r"""(["'])[^"'\\]*\1""", text):

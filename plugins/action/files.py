@@ -49,5 +49,6 @@ class ActionModule(FileAction):
         return {
             "options": shared,
             "diff": bool(self._task.diff and not self._task.no_log),
+            "warns": not self._task.no_log,
             "facts": facts,
         }

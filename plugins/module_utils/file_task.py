@@ -37,7 +37,9 @@ def options_of(module: AnsibleModule, given: Mapping[str, Any]) -> Options:
 
 def result_of(module: AnsibleModule, request: Mapping[str, Any], options: Options, change: Change) -> dict[str, Any]:
     result = change.to_dict()
-    for warning in result.pop("warnings"):
+    del result["warnings"]
+    # Ansible prints them in spite of `no_log`.
+    for warning in change.warnings if request["warns"] else ():
         module.warn(warning)
     result["msg"] = str(change)
     if options.ledger and change.restart_due:

@@ -42,6 +42,7 @@ class FileRequest:
             "options": shared,
             "own": own,
             "diff": bool(self._task.diff and not self._task.no_log),
+            "warns": not self._task.no_log,
             "facts": {name: fact_name(self._task, name, given.get("state_dir")) for name in names},
         }
 

@@ -68,3 +68,15 @@ def test_check_mode_looks_once_runs_nothing_and_does_not_fail(tmp_path):
 def test_a_playbook_parses_without_variables(tmp_path, playbook):
     run = ansible.run_playbook(tmp_path, f"readyhook.deploy.{playbook}", "--syntax-check").succeeded()
     assert f"{playbook}.yml" in run.output
+
+
+def test_no_log_hides_why_a_task_failed(tmp_path):
+    (tmp_path / "hidden").write_text("hunter2")
+    path = f"{tmp_path}/{{{{ lookup('file', 'hidden') }}}}"
+    tasks = [
+        wait("wait", targets=[f"file:{path}"], once=True),
+        {"readyhook.deploy.json_file": {"path": path, "content": "{"}},
+    ]
+    run = ansible.run_tasks(tmp_path, tasks, play={"no_log": True, "ignore_errors": True})
+    assert "ignored=2" in run.output
+    assert "hunter2" not in run.output

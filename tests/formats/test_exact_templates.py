@@ -279,6 +279,7 @@ def test_quoting_that_is_not_enough(render, tmp_path, source, value, meant):
         ("K={{ (words ~ '@${HOST}') | tojson }}", {}, "K to .* as syntax.*safe.*env_quote.*exact"),
         (SERVICE + "    user: {{ words ~ '$$' }}", {}, "services.s.user to .* as syntax.*safe.*compose_quote"),
         (SERVICE + "    command: run {{ '-p ' ~ words }}", {}, "services.s.command to .* one or several"),
+        ("{{ remark }}", {}, "K to .* whole lines, and the reader would expand or drop"),
         ("{{ line }}", {}, "K to .* whole lines, and the reader would expand"),
         (SERVICE + "    {{ entry }}", {}, "the text on line 4 .* the reader would expand"),
         (SERVICE + "    command: run --password {{ words }}", {}, "services.s.command to .* one or several"),
@@ -289,6 +290,7 @@ def test_what_cannot_be_made_exact_is_refused(render, tmp_path, source, options,
     write = readyhook.render_compose if "services" in source else readyhook.render_env
     with pytest.raises(readyhook.RenderError, match=reason) as refusal:
         context = {"v": "hunter2\n$x", "line": "K=hunter2$x", "entry": "user: hunter2$x", "words": "hunter2 x"}
+        context["remark"] = "K=hunter2 #1"
         write(tmp_path / "a", render(source, **context), **options)
     assert "hunter2" not in str(refusal.value)
     assert not (tmp_path / "a").exists()

@@ -137,3 +137,10 @@ def test_a_value_that_is_syntax_needs_safe(tmp_path, source, value):
         readyhook.render_unit(tmp_path / "a", rendered(tmp_path, f"[Service]\n{source}\n", v=value))
     readyhook.render_unit(tmp_path / "a", rendered(tmp_path, f"[Service]\n{source[:-2]}| safe }}}}\n", v=value))
     assert value in (tmp_path / "a").read_text()
+
+
+@pytest.mark.parametrize("line", ["-{{ program }} -u a", "{{ program }} {{ options }}", "/a {{ options }} $B %i"])
+def test_a_command_that_is_right_stays_as_it_is(tmp_path, line):
+    text = rendered(tmp_path, f"[Service]\nExecStop={line}\n", program="/usr/bin/env a", options="-b 'c d' \\\n  -e")
+    readyhook.render_unit(tmp_path / "a", text)
+    assert (tmp_path / "a").read_text() == text

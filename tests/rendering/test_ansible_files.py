@@ -387,7 +387,10 @@ def test_bad_input_fails_with_one_line_and_writes_nothing(play, tmp_path, out):
 
 
 def test_ansible_doc_documents_every_plugin(tmp_path):
-    plugins = {"module": "env_file compose_file cni_config config_file restart", "filter": "env_quote compose_quote"}
+    plugins = {
+        "module": "env_file compose_file cni_config unit_file config_file restart",
+        "filter": "env_quote compose_quote",
+    }
     for kind, names in plugins.items():
         full = [f"readyhook.deploy.{name}" for name in names.split()]
         command = [BIN / "ansible-doc", "--json", "-t", kind, *full]

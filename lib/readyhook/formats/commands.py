@@ -57,7 +57,9 @@ def _spelled(value: str, piece: Piece, before: str, skeleton: Skeleton, words: W
         return words.quote(value) if re.search(words.syntax, value) else value
     before = skeleton.filled(before)
     if piece.quoter or (before[-1:].strip() and not re.match(r"\s+-", value)):
-        return words.quote(value)
+        # As in `start{{ more }}` and `{{ prefix }}{{ program }}`, where it may as well bring further words.
+        is_in_doubt = not piece.quoter and not before.endswith(("=", ":", "/", ",")) and _PLAIN_WORDS(value.strip())
+        return None if is_in_doubt else words.quote(value)
     # As in `{{ program }} --verbose {{ options }}`.
     is_several = not before.strip() or value.lstrip().startswith("-")
     if is_several or not _AFTER_AN_OPTION(before):

@@ -82,7 +82,7 @@ def check_lines(piece: Piece, what: str, *, is_expanded: bool) -> None:
     if piece.hides_values and not is_comment:
         cause = "an expression has hidden where its values stand"
     elif is_expanded and piece.quoter not in ("escape", "env_quote", "compose_quote"):
-        cause = "the reader would expand some of it"
+        cause = "the reader would expand or drop some of it"
     else:
         return
     advice = "Insert each value by itself, or end the expression with `| safe` if the lines are meant as they stand"

@@ -80,7 +80,9 @@ class _File:
         name, is_expanded = f"the text on {self._skeleton.line_of(word.start())}", False
         for reader in self._readers:
             for key, value, match in READERS[reader].scan(lines.text + "\n", lenient=True):
-                if match["value"] and (value is None or value.count("$") < match["value"].count("$")):
+                source = match["value"] or ""
+                is_cut = source == value and "#" in match.string[match.end("value") : match.end()]
+                if source and (is_cut or value is None or value.count("$") < source.count("$")):
                     name, is_expanded = key, True
         inserts.check_lines(lines, name, is_expanded=is_expanded)
 

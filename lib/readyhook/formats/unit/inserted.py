@@ -115,7 +115,9 @@ def _command(value: str, skeleton: Skeleton, name: str) -> str | None:
         word: piece._replace(value=_CONTINUATION.sub(" ", piece.value)) if re.match(r"\s*-", piece.value) else piece
         for word, piece in skeleton.pieces.items()
     }
-    template = commands.with_words_kept(value, flat, name, _WORDS, literal)
+    # Such a prefix is no part of the first word.
+    line = value.lstrip("-@:+!|")
+    template = value[: len(value) - len(line)] + commands.with_words_kept(line, flat, name, _WORDS, literal)
     meant = flat.meanings(template, "env_quote", literal)[0]
     read = _as_read(value, skeleton)
     if read is not None and (read == meant.strip() or (words(read) is not None and words(read) == words(meant))):

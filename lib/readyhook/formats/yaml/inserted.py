@@ -8,7 +8,7 @@ from typing import Any, Iterator, NamedTuple, Sequence
 from ...errors import UsageError
 from .. import inserts, values
 from ..inserts import Skeleton
-from ..rendered import DATA, OWN, TEXT, TYPED, Piece, Refused, is_harmless, own, text_of
+from ..rendered import DATA, OWN, TYPED, Piece, Refused, is_harmless, own, text_of
 from ..values import Where
 from . import blocks, scalars, writer
 from . import text as yaml_text
@@ -80,7 +80,7 @@ class Quoter:
 
     def is_structure(self, piece: Piece, where: Where) -> bool:
         """Whether text that is a whole value is surely meant as a list or map."""
-        return piece.kind == TEXT and not piece.quoter and piece.text in ("[]", "{}")
+        return False
 
     def is_expanded(self, lines: str) -> bool:
         return False

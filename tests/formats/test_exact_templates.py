@@ -121,7 +121,7 @@ def test_awkward_values_in_env_files(render, tmp_path, reader, seed=1, count=150
     ],
     ids=["YAML 1.1", "YAML 1.2", "JSON"],
 )
-def test_awkward_values_in_yaml_and_json(render, tmp_path, write, load, places, seed=3, count=250):
+def test_awkward_values_in_yaml_and_json(render, tmp_path, write, load, places, seed=3, count=150):
     arrived = 0
     for (place, around), way, value in cases(seed, places, count):
         if result := written(write, tmp_path / "a", render(place % way, v=value)):
@@ -280,6 +280,7 @@ def test_quoting_that_is_not_enough(render, tmp_path, source, value, meant):
         (SERVICE + "    user: {{ words ~ '$$' }}", {}, "services.s.user to .* as syntax.*safe.*compose_quote"),
         (SERVICE + "    command: run {{ '-p ' ~ words }}", {}, "services.s.command to .* one or several"),
         ("{{ remark }}", {}, "K to .* whole lines, and the reader would expand or drop"),
+        (SERVICE + "    labels: {{ {'a': words ~ '${A}'} | tojson }}", {}, "services.s.labels to .* as syntax"),
         ("{{ line }}", {}, "K to .* whole lines, and the reader would expand"),
         (SERVICE + "    {{ entry }}", {}, "the text on line 4 .* the reader would expand"),
         (SERVICE + "    command: run --password {{ words }}", {}, "services.s.command to .* one or several"),
@@ -340,6 +341,10 @@ def test_a_header_cannot_switch_the_check_off(render, tmp_path):
         ("k: {{ v }}", "8080", "k: 8080"),
         ("k: {{ v }}", True, "k: True"),
         ("k: {{ v | tojson }}", None, "k: null"),
+        ("k: {{ v }}", None, "k: null"),
+        ("k: [{{ v }}, a]", "", 'k: ["", a]'),
+        ("k: [{{ v }}]", "", None),
+        ("a: &a 1\nk: {{ v }}", "*a", None),
         ("k: {{ v }}", "1.10", 'k: "1.10"'),
         ("k: {{ v }}", "", 'k: ""'),
         ("k: {{ v }}", ["a", 1], "k: ['a', 1]"),

@@ -8,6 +8,7 @@ import pytest
 
 import readyhook
 from readyhook.files import destination
+from readyhook.files.local_system import LOCAL
 from readyhook.rendering import validation
 
 
@@ -196,6 +197,7 @@ def test_a_backup_is_as_private_as_the_old_file(path):
 
 class InMemory(destination.Destination):
     name = "/etc/app.env"
+    system = LOCAL
     file = None
 
     def read(self):

@@ -53,7 +53,7 @@ class Quoter:
                 raise Refused("the template's values", f"apart from them, {error}") from None
         # In `[{{ names | join(", ") }}]` the commas are the template's own.
         bare = (scalar.node.value for scalar in found if scalar.in_brackets and scalar.node.plain)
-        joined = {id(piece) for text in bare for piece in self.skeleton.within(text) if piece.parts or not piece.text}
+        joined = {id(piece) for text in bare for piece in self.skeleton.within(text) if piece.parts}
         if joined:
             return self.quoted([part for each in pieces for part in (each.parts if id(each) in joined else [each])])
         edits = [edit for edit in map(self._edit, found) if edit]
@@ -101,9 +101,13 @@ class Quoter:
     def may_be_syntax(self, scalar: Scalar, found: Node | None, pieces: list[Piece]) -> bool:
         """Of a value that does not arrive. `found` is what the reader gets without our help."""
         unquoted = [piece for piece in pieces if not piece.quoter]
+        text = self.skeleton.filled(scalar.node.value)
+        is_alias = re.fullmatch(r"\*[\w-]+", text) and f" &{text[1:]}" in self.skeleton.text
+        is_no_item = scalar.in_brackets and not text and f"[{scalar.node.value}]" in self.skeleton.text
+        if scalar.node.plain and (is_alias or is_no_item):
+            return True
         if not (found and scalar.node.plain):
             return bool(found and scalar.node.style == '"' and inserts.holds(inserts.ESCAPE, unquoted))
-        text = self.skeleton.filled(scalar.node.value)
         if not unquoted or (found.kind == "scalar" and found.plain and found.value == text):
             return bool(unquoted and text and not _ONLY_TEXT(text) and self.takes_data(scalar))
         is_entry = found.kind == "map" and re.match(r"[\w./-]+:\s", text) and isinstance(scalar.where[-1], int)
@@ -147,13 +151,18 @@ class Quoter:
             inserts.check_lines(piece, f"the text on line {line}", is_expanded=self.is_expanded(piece.text))
         if piece.kind != DATA or self._data_arrives(piece, " " * column + piece.text):
             return piece.text
-        data, core = self._data(piece), piece.text.strip()
+        data, core = self._data_to_write(piece, f"the data on line {line}"), piece.text.strip()
         lead, _, tail = piece.text.partition(core)
         written = writer.inline(data) if core.startswith(("[", "{")) else writer.document(data).rstrip("\n")
         return lead + re.sub(r"\n(?=.)", "\n" + " " * (column + len(lead.rpartition("\n")[2])), written) + tail
 
     def _data(self, piece: Piece) -> Any:
         return values.tree(piece.original, self.literal, typed_keys=self.dialect.typed_keys)
+
+    def _data_to_write(self, piece: Piece, name: str) -> Any:
+        if self.is_expanded(piece.text) and inserts.holds(inserts.EXPANSION, [piece]):
+            raise inserts.in_doubt(name, self.EXAMPLE, self.FILTER)
+        return self._data(piece)
 
     def _data_arrives(self, piece: Piece, text: str) -> bool:
         try:
@@ -175,7 +184,9 @@ class Quoter:
             is_item = isinstance(scalar.where[-1] if scalar.where else 0, int)
             fits = is_item or whole.text.startswith(("[", "{"))
             arrives = fits and self._data_arrives(whole, " " * column + whole.text)
-            return None if arrives else (*span, writer.inline(self._data(whole)))
+            return None if arrives else (*span, writer.inline(self._data_to_write(whole, self.name(scalar))))
+        if whole and (whole.kind, whole.text) == (TYPED, "None") and self.takes_data(scalar):
+            return (*span, "null")
         if whole and (whole.quoter == self.FILTER or self.is_structure(whole, scalar.where)):
             inserts.check_lines(whole, self.name(scalar), is_expanded=self.is_expanded(whole.text))
             return None
@@ -244,5 +255,5 @@ def _parsed(text: str) -> Node | None:
 
 
 def _needs_no_look(before: Piece, piece: Piece) -> bool:
-    is_word = _SIMPLE(piece.text) and scalars.is_text(piece.text)
+    is_word = piece.kind != TYPED and _SIMPLE(piece.text) and scalars.is_text(piece.text)
     return piece.kind == OWN or bool(is_word and not re.match(r"[\\$0-9.]", before.text[-1:]))

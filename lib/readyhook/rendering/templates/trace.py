@@ -79,6 +79,7 @@ class Trace:
         inner = self._end(level)
         is_inner = inner and isinstance(value, str) and text_of(inner) == value
         self._write(inner if is_inner else self._of(value, self._sites[site]))
+        self._last_filtered = object(), []
         return value
 
     def block(self, level: int, value: Any) -> Any:
@@ -185,7 +186,7 @@ class Trace:
         parts = [part for item in each for piece in (own(separator), *item) for part in piece.parts or [piece]][1:]
         if any(part.quoter or (part.kind == OWN and re.search(r"""["']|\n[ \t]""", part.text)) for part in parts):
             return parts
-        return [Piece(TEXT, text_of(parts), text_of(parts), parts=parts)]
+        return [Piece(TEXT, text_of(parts), text_of(parts), parts=parts or [own("")])]
 
 
 def _plain_text(text: str) -> str:

@@ -13,10 +13,11 @@ from readyhook.cli.parser import Parser
 from readyhook.errors import UsageError
 from readyhook.version import __version__
 
-from . import rules, settings
+from . import rules
 from .reports import machine, text
-from .run import Run
-from .selection import Selection
+from .run import settings
+from .run.selection import Selection
+from .run.whole import Run
 
 _PROGRAM = "readyhook-lint"
 _EXIT_CODES = "Exit codes: 0 clean, 1 findings remain, 2 wrong usage."

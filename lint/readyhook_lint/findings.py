@@ -6,8 +6,8 @@ from typing import Callable, Iterable, NamedTuple
 
 from readyhook import redaction
 
-from .project import Project
-from .source import Edit, Source
+from .project.source import Edit, Source
+from .project.tree import Project
 
 _EXCERPT_LENGTH = 200
 

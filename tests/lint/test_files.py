@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from readyhook import textfiles
-from readyhook_lint import walking
+from readyhook_lint.project import walking
 from tests.support.checkout import git
 from tests.support.programs import BIN
 
@@ -231,7 +231,8 @@ def test_a_hostile_pattern_does_not_hang_the_run(repo, pattern):
 
 BUSY_LINTER = """
 import os, signal
-from readyhook_lint import checking, cli
+from readyhook_lint import cli
+from readyhook_lint.run import checking
 os.sched_getaffinity = lambda pid: {0, 1}
 checking.check = lambda job: (os.write(1, b"%d\\n" % os.getpid()), signal.pause())
 cli.main([])

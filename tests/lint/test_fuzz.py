@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from readyhook.errors import Malformed, PastLimit
-from readyhook_lint import checking, fixing, rules
-from readyhook_lint.gitignore import Patterns
-from readyhook_lint.project import Project
-from readyhook_lint.selection import Job
-from readyhook_lint.source import Source
+from readyhook_lint import rules
+from readyhook_lint.project.gitignore import Patterns
+from readyhook_lint.project.source import Source
+from readyhook_lint.project.tree import Project
+from readyhook_lint.run import checking, fixing
+from readyhook_lint.run.selection import Job
 from readyhook_lint.syntax import jinja, pods, python2, shell
 from readyhook_lint.syntax.snippets import Snippet
 

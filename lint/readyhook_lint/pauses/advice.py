@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .. import polls
 from ..findings import Fault
-from ..source import Source
+from ..project import polls
+from ..project.source import Source
 from . import before_check, before_poll, clients, evidence, hosts, purpose, replacement, steps, targets
 from .in_tasks import Pause
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 
-from .. import patterns, polls
-from ..source import Edit, Source
+from .. import patterns
+from ..project import polls
+from ..project.source import Edit, Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
 from . import before_poll, clients, replacement

@@ -7,9 +7,10 @@ import re
 
 from readyhook import redaction
 
-from .. import patterns, polls, roles
+from .. import patterns
 from ..findings import Fault, Fix
-from ..source import Edit, Source
+from ..project import polls, roles
+from ..project.source import Edit, Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
 from ..syntax.yaml_nodes import Node

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from .. import patterns, polls
-from ..source import Source
+from .. import patterns
+from ..project import polls
+from ..project.source import Source
 from ..syntax.shell import Command
 from . import objects, purpose, started, targets
 from .in_tasks import Pause

@@ -5,8 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 
-from .. import patterns, roles
-from ..source import Source
+from .. import patterns
+from ..project import roles
+from ..project.source import Source
 from ..syntax import compose, jinja
 from ..syntax.shell import Command
 from ..syntax.yaml_nodes import Node

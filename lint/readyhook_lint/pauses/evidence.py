@@ -11,8 +11,9 @@ from typing import Iterator, NamedTuple
 
 from readyhook import redaction
 
-from .. import patterns, polls, roles
-from ..source import Source
+from .. import patterns
+from ..project import polls, roles
+from ..project.source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
 from . import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .. import polls
+from ..project import polls
 from ..syntax import jinja
 from . import objects, targets
 from .steps import Step

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .. import patterns, polls, roles
+from .. import patterns
+from ..project import polls, roles
 from . import targets
 from .steps import Step
 from .targets import Target

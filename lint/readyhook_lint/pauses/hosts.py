@@ -6,8 +6,9 @@ import itertools
 import re
 from typing import NamedTuple
 
-from .. import patterns, polls
-from ..source import Source
+from .. import patterns
+from ..project import polls
+from ..project.source import Source
 from . import before_poll, replacement, started
 from .in_tasks import Pause
 from .steps import Around, Step

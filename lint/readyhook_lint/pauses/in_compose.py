@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ..source import Source
+from ..project.source import Source
 from ..syntax import shell
 from ..syntax.snippets import Snippet
 from . import in_tasks

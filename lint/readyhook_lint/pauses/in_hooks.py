@@ -11,7 +11,7 @@ from typing import Iterator
 
 from .. import patterns
 from ..findings import Fault
-from ..source import Source
+from ..project.source import Source
 from ..syntax import python, shell
 from ..syntax.python import Site
 from ..syntax.shell import Command

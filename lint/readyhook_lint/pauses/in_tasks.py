@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from typing import Iterator, NamedTuple
 
-from .. import patterns, roles
-from ..source import Source
+from .. import patterns
+from ..project import roles
+from ..project.source import Source
 from ..syntax import jinja
 from ..syntax.shell import Command
 from ..syntax.tasks import Task

@@ -7,8 +7,9 @@ from typing import Any, Iterator
 
 from readyhook.errors import Malformed
 
-from .. import patterns, roles
-from ..source import Source
+from .. import patterns
+from ..project import roles
+from ..project.source import Source
 from ..syntax import jinja, yaml_nodes
 from ..syntax.shell import Command
 from ..syntax.yaml_nodes import Node

@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import re
 
-from .. import patterns, polls, roles
-from ..source import Source
+from .. import patterns
+from ..project import polls, roles
+from ..project.source import Source
 from ..syntax import jinja, yaml_nodes
 from . import started
 from .in_tasks import Pause

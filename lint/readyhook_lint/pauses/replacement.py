@@ -9,9 +9,9 @@ from typing import Container, Iterator
 
 from readyhook import redaction
 
-from .. import roles
 from ..findings import Fault, Fix
-from ..source import Edit, Source
+from ..project import roles
+from ..project.source import Edit, Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
 from ..syntax.yaml_nodes import ABSENT, Node

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .. import patterns, roles
+from .. import patterns
+from ..project import roles
 from . import aftermath, containers, objects, targets, unit_files, units
 from .steps import Step
 from .targets import Target

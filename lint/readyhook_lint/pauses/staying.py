@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from .. import patterns, polls
+from .. import patterns
+from ..project import polls
 from . import clients, containers, started, units
 from .in_tasks import Pause
 from .steps import Around, Step

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import Iterator, NamedTuple
 
-from .. import polls, roles
-from ..source import Source
+from ..project import polls, roles
+from ..project.source import Source
 from ..syntax import jinja
 from ..syntax.shell import Command
 from ..syntax.tasks import Task

@@ -6,8 +6,9 @@ import posixpath
 import re
 from typing import Any, NamedTuple
 
-from .. import patterns, roles
-from ..source import Source
+from .. import patterns
+from ..project import roles
+from ..project.source import Source
 from ..syntax import jinja
 from ..syntax.shell import Command
 from ..syntax.tasks import Task

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from .. import files, kinds, patterns, roles
-from ..project import Project
+from .. import patterns
+from ..project import files, kinds, roles
+from ..project.tree import Project
 from ..syntax import jinja
 from ..syntax.tasks import Task
 from . import units

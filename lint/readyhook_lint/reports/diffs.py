@@ -10,7 +10,7 @@ import sys
 from readyhook import redaction
 from readyhook.formats.values import printable
 
-from ..fixing import Change
+from ..run.fixing import Change
 from ..syntax import jinja
 
 # What names a secret without holding it.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import textwrap
 
-from .. import kinds, rules
+from .. import rules
 from ..findings import Rule
+from ..project import kinds
 
 _LANGUAGES = {"yaml": "yaml", "python": "python"}
 

@@ -7,7 +7,7 @@ import re
 from typing import TextIO
 
 from ..findings import Finding
-from ..run import Run
+from ..run.whole import Run
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW = "1", "2", "1;31", "32", "33"
 

@@ -11,7 +11,7 @@ from readyhook.errors import UsageError, did_you_mean
 from readyhook.formats.values import printable
 
 from ..findings import Rule
-from ..source import Source
+from ..project.source import Source
 
 
 class Entry(NamedTuple):

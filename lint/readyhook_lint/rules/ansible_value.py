@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .. import patterns, values
+from .. import patterns
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project.source import Source
 from ..syntax.tasks import Task
 from ..syntax.yaml_nodes import Node
+from . import values
 
 _COMPOSE_MODULES = ("compose_file", "docker_compose", "docker_compose_v2", "docker_service")
 _CONTAINER_MODULES = ("docker_container", "podman_container")

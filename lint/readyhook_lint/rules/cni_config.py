@@ -10,9 +10,10 @@ from readyhook.errors import Malformed
 from readyhook.formats.cni import config as cni
 from readyhook.formats.values import Where
 
-from .. import kinds, patterns
+from .. import patterns
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project import kinds
+from ..project.source import Source
 from ..syntax import jinja, yaml_nodes
 from ..syntax.snippets import Snippet
 

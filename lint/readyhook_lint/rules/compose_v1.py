@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .. import old_compose
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project import old_compose
+from ..project.source import Source
 
 
 def check(source: Source) -> Iterator[Fault]:

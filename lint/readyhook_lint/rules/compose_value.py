@@ -7,10 +7,10 @@ from typing import Iterator
 
 from readyhook.formats.yaml import scalars as yaml_scalars
 
-from .. import values
 from ..findings import Fault, Fix, Rule
-from ..source import Edit, Source
+from ..project.source import Edit, Source
 from ..syntax.yaml_nodes import Node
+from . import values
 
 
 def check(source: Source) -> Iterator[Fault]:

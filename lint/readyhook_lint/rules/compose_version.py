@@ -9,9 +9,9 @@ from typing import Iterator
 from readyhook.errors import Malformed
 from readyhook.formats.compose import version
 
-from .. import kinds, version_readers
 from ..findings import Fault, Fix, Rule
-from ..source import Edit, Source
+from ..project import kinds, version_readers
+from ..project.source import Edit, Source
 from ..syntax import compose, jinja
 
 _MESSAGE = "the top-level `version` is obsolete: Compose ignores it, and warns on every command"

@@ -9,7 +9,7 @@ from typing import Iterator
 
 from .. import patterns
 from ..findings import Fault, Fix, Rule
-from ..source import Edit, Source
+from ..project.source import Edit, Source
 from ..syntax import jinja
 
 _URL = rf"""(?:https?|{jinja.EXPRESSION})://(?:{jinja.EXPRESSION}|[^\s"'#;?{{]|\{{(?!\{{)){{1,300}}/"""

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Iterator
 
-from .. import charms, patterns
+from .. import patterns
 from ..findings import Fault, Rule
 from ..pauses import in_python
-from ..source import Source
+from ..project import charms
+from ..project.source import Source
 from ..syntax import python
 
 _MESSAGE = "this {} has no bound, so a fault holds the machine's hook lock for ever; {}"

@@ -9,10 +9,11 @@ from readyhook import redaction
 from readyhook.errors import Malformed
 from readyhook.formats.env import readers as env_readers
 
-from .. import env_files, values
 from ..findings import Fault, Fix, Rule
-from ..source import Edit, Source
+from ..project import env_files
+from ..project.source import Edit, Source
 from ..syntax import jinja
+from . import values
 
 
 def check(source: Source) -> Iterator[Fault]:

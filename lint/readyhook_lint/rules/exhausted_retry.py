@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Iterable, Iterator
 
-from .. import charms, patterns
+from .. import patterns
 from ..findings import Fault, Rule
 from ..pauses import in_python
-from ..source import Source
+from ..project import charms
+from ..project.source import Source
 from ..syntax import python
 
 _MESSAGE = "when this loop runs out of attempts the code carries on as if it had succeeded; raise in an `else`"

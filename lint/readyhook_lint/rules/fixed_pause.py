@@ -6,7 +6,7 @@ from typing import Iterator
 
 from ..findings import Fault, Rule
 from ..pauses import in_compose, in_tasks
-from ..source import Source
+from ..project.source import Source
 
 _COST = "is too short on a slow day and wasted on every other"
 _IN_A_HOOK = f"{_COST}, and holds the machine's hook lock; wait for the thing itself, as with readyhook.charm.wait"
@@ -23,8 +23,8 @@ def check(source: Source) -> Iterator[Fault]:
 
 
 def _in_a_charm(source: Source) -> Iterator[Fault]:
-    from .. import charms  # a playbook need not load Python's parser
     from ..pauses import in_python
+    from ..project import charms  # a playbook need not load Python's parser
 
     if charms.is_charm_code(source) or charms.is_run_by_a_charm(source):
         if source.kind == "python":

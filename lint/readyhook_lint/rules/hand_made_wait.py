@@ -6,11 +6,11 @@ import math
 import re
 from typing import Iterator
 
-from .. import polls
 from ..findings import Fault, Fix, Rule
 from ..pauses import hand_made, replacement, steps
 from ..pauses.steps import PLACEMENT
-from ..source import Source
+from ..project import polls
+from ..project.source import Source
 from ..syntax import jinja
 from ..syntax.tasks import Task
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .. import patterns, polls
+from .. import patterns
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project import polls
+from ..project.source import Source
 from ..syntax import yaml_nodes
 from ..syntax.tasks import Task
 

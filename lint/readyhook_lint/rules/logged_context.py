@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 from typing import Iterator
 
-from .. import charms, patterns
+from .. import patterns
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project import charms
+from ..project.source import Source
 from ..syntax import python
 
 _NAME = patterns.lazy(r"(?:\w+_)?(?:ctx|ctxt|context)")

@@ -7,10 +7,11 @@ from typing import Iterator
 
 from readyhook.errors import Malformed
 
-from .. import charms, patterns
+from .. import patterns
 from ..findings import Fault, Rule
-from ..project import Project
-from ..source import Source, neighbour
+from ..project import charms
+from ..project.source import Source, neighbour
+from ..project.tree import Project
 from ..syntax import python
 from ..syntax.python import Module, Site
 

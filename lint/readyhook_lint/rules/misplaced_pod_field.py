@@ -7,7 +7,7 @@ from typing import Iterator
 
 from .. import patterns
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project.source import Source
 from ..syntax import pods
 from ..syntax.pods import KINDS, LEVELS, Level
 from ..syntax.yaml_nodes import Node

@@ -6,9 +6,9 @@ import ast
 import os
 from typing import Iterator
 
-from .. import charms
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project import charms
+from ..project.source import Source
 from ..syntax import python
 
 

@@ -9,10 +9,12 @@ from readyhook import redaction
 from readyhook.errors import Malformed
 from readyhook.formats.env import readers as env_readers
 
-from .. import env_files, patterns, values
+from .. import patterns
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project import env_files
+from ..project.source import Source
 from ..syntax import jinja, yaml_nodes
+from . import values
 
 # Any other filter may escape or encode the value, and a call may make one that is safe.
 _AS_IT_IS = patterns.lazy(

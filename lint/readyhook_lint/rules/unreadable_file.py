@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterable
 
 from ..findings import Fault, Rule
-from ..source import Source
+from ..project.source import Source
 
 
 def check(source: Source) -> Iterable[Fault]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from .. import patterns, version_readers
+from .. import patterns
 from ..findings import Fault, Fix, Rule
-from ..source import Edit, Source
+from ..project import version_readers
+from ..project.source import Edit, Source
 from ..syntax import compose, jinja
 from ..syntax.yaml_nodes import Node
 

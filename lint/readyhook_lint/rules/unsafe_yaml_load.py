@@ -8,9 +8,10 @@ from typing import Iterator
 
 from readyhook.errors import Malformed
 
-from .. import patterns, yaml_tags
+from .. import patterns
 from ..findings import Fault, Fix, Rule
-from ..source import Edit, Source
+from ..project import yaml_tags
+from ..project.source import Edit, Source
 from ..syntax import python
 from ..syntax.python import Module, Site
 from ..syntax.shell import Command

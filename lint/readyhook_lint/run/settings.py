@@ -9,8 +9,8 @@ from typing import Any, Iterable
 from readyhook import textfiles
 from readyhook.errors import UsageError, did_you_mean
 
-from . import rules
-from .gitignore import Patterns
+from .. import rules
+from ..project.gitignore import Patterns
 
 FILE_NAMES = (".readyhook-lint.toml", "pyproject.toml")
 BASELINE_NAME = ".readyhook-lint-baseline.json"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from . import patterns
-from .findings import Fault
-from .source import Source
+from .. import patterns
+from ..findings import Fault
+from ..project.source import Source
 
 _COMMENT = patterns.lazy(r"#[ \t-]*readyhook:[ \t]*ignore(-file)?\[([^\]\n]*)\]")
 _COMMENT_LINE = patterns.lazy(r"[ \t]*\{?#")

@@ -10,10 +10,11 @@ from typing import Iterator, Sequence
 from readyhook import redaction
 from readyhook.errors import Malformed, PastLimit, UsageError
 
-from . import files, patterns, rules
-from .findings import Fault, Finding
+from .. import patterns, rules
+from ..findings import Fault, Finding
+from ..project import files
+from ..project.source import Source
 from .selection import Job
-from .source import Source
 from .suppression import Suppressions
 
 _FILES_PER_WORKER = 2500  # each loads its rules and gathers its evidence anew

@@ -8,11 +8,12 @@ from typing import Iterator, NamedTuple
 
 from readyhook.errors import Malformed
 
-from . import files, kinds, old_compose, patterns, roles
-from .project import Project
+from .. import patterns
+from ..syntax import jinja
+from ..syntax.tasks import Task
+from . import files, kinds, old_compose, roles
 from .source import Source, neighbour
-from .syntax import jinja
-from .syntax.tasks import Task
+from .tree import Project
 
 _FIRST_WITHOUT_VERSION = (1, 27)
 _STACK = patterns.lazy(

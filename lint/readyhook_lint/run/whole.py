@@ -7,9 +7,9 @@ from typing import Sequence
 
 from readyhook.errors import Error
 
+from ..findings import Finding
 from . import checking, fixing
 from .baseline import Baseline
-from .findings import Finding
 from .selection import Job, Selection
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-from . import patterns, roles
+from .. import patterns
+from ..syntax.shell import Command
+from ..syntax.tasks import Task
+from . import roles
 from .source import Source
-from .syntax.shell import Command
-from .syntax.tasks import Task
 
 # What Ansible takes when a task names none.
 TIMEOUTS = {"wait_for": "300", "wait_for_connection": "600", "readyhook.deploy.wait": "300"}

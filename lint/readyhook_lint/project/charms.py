@@ -7,9 +7,10 @@ import os
 import re
 from typing import Iterator
 
-from . import files, patterns
-from .project import Project
+from .. import patterns
+from . import files
 from .source import Source
+from .tree import Project
 
 _MARKS = frozenset(("metadata.yaml", "charmcraft.yaml", "layer.yaml", "interface.yaml"))
 _CODE_FOLDERS = ("hooks", "actions", "src", "lib", "reactive", "charmhelpers")

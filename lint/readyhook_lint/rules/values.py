@@ -11,11 +11,11 @@ from typing import Iterator
 from readyhook import redaction
 from readyhook.formats.compose import layout
 
-from . import patterns
-from .findings import Fix
-from .source import Edit
-from .syntax import jinja
-from .syntax.yaml_nodes import Node
+from .. import patterns
+from ..findings import Fix
+from ..project.source import Edit
+from ..syntax import jinja
+from ..syntax.yaml_nodes import Node
 
 RISK = "the program will get the value as it is written, not as it has so far"
 

@@ -8,11 +8,11 @@ from typing import Iterator
 
 from readyhook.errors import Malformed
 
-from . import patterns
+from .. import patterns
+from ..syntax import jinja
+from ..syntax.tasks import Task
+from ..syntax.yaml_nodes import Node
 from .source import Source, neighbour
-from .syntax import jinja
-from .syntax.tasks import Task
-from .syntax.yaml_nodes import Node
 
 _TASK_INCLUDES = ("include", "include_tasks", "import_tasks")
 _ROLE_INCLUDES = ("include_role", "import_role")

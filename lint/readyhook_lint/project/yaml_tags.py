@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from . import charms, files, kinds, patterns
-from .project import Project
+from .. import patterns
+from . import charms, files, kinds
 from .source import neighbour
+from .tree import Project
 
 _ADDS = patterns.lazy(r"\b(?:add_(?:multi_)?constructor|YAMLObject)\b")
 _HOLDS = patterns.lazy(r"!!python/|tag:yaml\.org,2002:python/")

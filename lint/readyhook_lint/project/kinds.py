@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from . import patterns
-from .syntax import compose, shell
+from .. import patterns
+from ..syntax import compose, shell
 
 TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".template", ".in", ".erb", ".gotmpl")
 _OUTER_SUFFIXES = (*TEMPLATE_SUFFIXES, ".sample", ".example", ".dist")

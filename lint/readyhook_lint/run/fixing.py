@@ -8,10 +8,12 @@ from typing import NamedTuple
 import readyhook
 from readyhook.errors import WriteError
 
-from . import checking, rules, source
-from .findings import Finding
+from .. import rules
+from ..findings import Finding
+from ..project import source
+from ..project.source import Edit, Source
+from . import checking
 from .selection import Job, Selection
-from .source import Edit, Source
 
 # Fixes that overlap take a pass each.
 _MAX_PASSES = 10

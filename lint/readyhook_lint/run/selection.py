@@ -8,8 +8,10 @@ from typing import Container, Iterator, NamedTuple, Sequence
 from readyhook.errors import UsageError
 from readyhook.formats.values import printable
 
-from . import kinds, patterns, settings, walking
-from .project import Project
+from .. import patterns
+from ..project import kinds, walking
+from ..project.tree import Project
+from . import settings
 from .settings import Settings
 
 _MARKS = (*walking.REPOSITORY_MARKS, *settings.FILE_NAMES)

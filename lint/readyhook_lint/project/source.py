@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, NamedTuple,
 
 from readyhook.errors import Malformed, PastLimit, UsageError
 
-from . import files, kinds, patterns
-from .project import Project
-from .syntax import compose, jinja, shell, tasks, yaml_nodes
-from .syntax.snippets import Snippet
-from .syntax.tasks import Task
+from .. import patterns
+from ..syntax import compose, jinja, shell, tasks, yaml_nodes
+from ..syntax.snippets import Snippet
+from ..syntax.tasks import Task
+from . import files, kinds
+from .tree import Project
 
 if TYPE_CHECKING:
-    from .syntax.python import Module
+    from ..syntax.python import Module
 
 MAX_PARSED = 2 * 1024 * 1024
 
@@ -123,7 +124,7 @@ class Source:
     @property
     def python(self) -> Module:
         """Raises Malformed."""
-        from .syntax import python
+        from ..syntax import python
 
         return self._once("python", lambda: python.parse(self.text))
 

@@ -11,7 +11,7 @@ import readyhook
 from readyhook import textfiles
 from readyhook.errors import UsageError
 
-from .findings import Finding
+from ..findings import Finding
 from .selection import Job
 
 FORMAT_VERSION = 1

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Iterator, NamedTuple
 
-from . import patterns
+from .. import patterns
+from ..syntax.tasks import Task
 from .source import Source
-from .syntax.tasks import Task
 
 MODULE = patterns.lazy(r"(?:community\.(?:docker|general)\.)?docker_(?:compose|service)")
 _RELEASE = r"v?(?P<release>1\.\d+(?:\.\d+)?|[12](?![\w.])|2\.0(?:\.0)?(?![\w.]))"

@@ -3,7 +3,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import json
+from typing import Any, Iterator
 
 from ansible.utils.display import Display
 
@@ -30,12 +31,24 @@ class ActionModule(Action):
 
     def send(self, prepared: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         result = self._observe(prepared, task_vars)
+        if result.get("suggested") or result.get("suggested_gone"):
+            result["msg"] = "\n".join([result["msg"], "to paste in place of this task:", *self._waits(result)])
         # Ansible shows no message of a task that succeeds. Standard output belongs to the callback.
         if "events" in result and not (self._task.no_log or self._task.check_mode):
             first, *rest = map(str, result["msg"].splitlines())
             heading = one_line(f"observe: [{task_vars.get('inventory_hostname')}] {first}")
             Display().display("\n  ".join([heading, *rest]), stderr=True)
         return result
+
+    def _waits(self, result: dict[str, Any]) -> Iterator[str]:
+        """The lines of the tasks that wait for what was suggested, from the same host and as the same user."""
+        for key, name in ("suggested_gone", "gone"), ("suggested", "ready"):
+            if result[key]:
+                yield from (f"- name: Wait until it is {name}", "  readyhook.deploy.wait:", "    targets:")
+                yield from (f"      - {json.dumps(str(target))}" for target in result[key])
+                yield from ["    gone: true"] if name == "gone" else []
+                yield from ["  become: true"] if self._task.become else []
+                yield from [f"  delegate_to: {json.dumps(self._task.delegate_to)}"] if self._task.delegate_to else []
 
     def _observe(self, prepared: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         passed = 0.0 if self._task.check_mode else shared_pause.already_passed(self._task, task_vars)

@@ -41,6 +41,17 @@ def test_what_starts_turns_healthy_or_begins_to_serve_is_suggested(docker):
     assert met(docker.enter, [*wanted, "127.0.0.1:8081"]) == wanted
 
 
+def test_a_port_that_is_not_published_is_seen(docker):
+    docker("run", "--detach", "--name=inner", IMAGE, "sh", "-c", f"{GATE}; exec httpd -f")
+    with watching(docker.enter) as watch:
+        docker("exec", "inner", "touch", "/go")
+        watch.sees("inner listens on 80, which is not published")
+        found = watch.end()
+    [target] = [each for each in found["suggested"] if each.endswith(":80")]
+    assert met(docker.enter, [target]) == {target}
+    assert found["notes"][0].endswith("give it a health check")
+
+
 def test_what_fails_goes_or_was_ready_before_is_told_but_not_suggested(docker):
     for name in "restarted", "removed":
         docker.run(name, SERVE)

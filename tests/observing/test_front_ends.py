@@ -5,6 +5,7 @@ import socket
 import subprocess
 
 import pytest
+import yaml
 
 import readyhook
 from readyhook.observing import api
@@ -119,6 +120,8 @@ def test_in_ansible_on_a_host_with_systemd_and_a_bare_python(system, host_python
     assert (story(seen, "127.0.0.1:6443"), seen["quiet_after"] > 0) == (["opened, by apiserver.service"], True)
     assert "\nwait instead for: systemd:apiserver?listening=6443" in seen["msg"]
     assert "\n  wait instead for: systemd:apiserver?listening=6443" in run.output
+    [pasted] = yaml.safe_load(seen["msg"].partition("to paste in place of this task:")[2])
+    assert pasted["readyhook.deploy.wait"] == {"targets": seen["suggested"]}
     assert run.output.count("observe: [target] ") == 1
     assert [each["ready_from_start"] for each in seen["targets"]] == [True, False]
     assert (run["check mode"]["events"], os.path.exists(f"{go}-not")) == ([], False)

@@ -60,7 +60,8 @@ def test_what_opens_is_suggested_by_an_address_that_reaches_it_and_never_connect
     assert targets(found) == {"0.0.0.0:8080", "127.0.0.2:8081", "[::]:8082", "[::1]:7000"}
     assert found["quiet_after"] == found["events"][-1]["elapsed"] > 0
     assert (sorted(found["suggested"]), found["unseen"]) == (wanted, [])
-    [note] = found["notes"]
+    only_open, note = found["notes"]
+    assert only_open.startswith(f"an open port or socket is all that is known of {', '.join(wanted)}: ")
     assert re.search(rf"\(pid {early.pid}\) started \d+ s before the pause, and was already listening on 7000$", note)
     # No connection is left in any state: the rows are the headings and the six listeners.
     assert len(host.sockets().splitlines()) == 2 + 6
@@ -80,7 +81,7 @@ def test_only_what_differs_between_the_start_and_the_end_is_suggested(host):
         found = watch.end()
     assert story(found, "0.0.0.0:4001")[0].endswith(f"(pid {old.pid})")
     assert (found["suggested"], found["suggested_gone"]) == (["127.0.0.1:4004"], ["127.0.0.1:4001"])
-    assert found["notes"] == ["port 4004 had opened and closed before, so a wait for it needs stable"]
+    assert found["notes"][0] == "port 4004 had opened and closed before, so a wait for it needs stable"
     assert met(host.enter, found["suggested_gone"], "--gone") == {"127.0.0.1:4001"}
 
 
@@ -107,13 +108,40 @@ def test_noise_is_left_out(host, tmp_path):
 
 def test_a_name_cannot_forge_a_line_and_a_known_server_gets_a_deeper_target(host, tmp_path):
     with watching(host.enter) as watch:
-        for port, name in (6379, "redis-server"), (6380, "a\n\x1b[2Jb"):
+        for port, name in (7379, "redis-server"), (6380, "a\n\x1b[2Jb"):
             code = f"import socket, time; open('/proc/self/comm', 'w').write({name!r}); "
             host.start(sys.executable, "-c", f"{code}s = socket.create_server(('127.0.0.1', {port})); time.sleep(600)")
-        watch.sees(":6379 opened", ":6380 opened")
+        watch.sees(":7379 opened", ":6380 opened")
         found = watch.end()
     assert story(found, "127.0.0.1:6380")[0].startswith("opened, by a [2Jb (pid")
-    assert found["notes"] == ["this server can have port 6379 open before it serves: rehearse redis://127.0.0.1:6379"]
+    assert sorted(found["suggested"]) == ["127.0.0.1:6380", "redis://127.0.0.1:7379"]
+
+
+def test_a_server_that_listened_from_the_start_is_named_by_its_protocol(host, tmp_path):
+    host.start(need("redis-server"), "--port", "7001", "--bind", "127.0.0.1", "--dir", tmp_path)
+    host.has_port(7001)
+    with watching(host.enter) as watch:
+        found = watch.end()
+    assert found["suggested"] == ["redis://127.0.0.1:7001"]
+    assert met(host.enter, found["suggested"]) == {"redis://127.0.0.1:7001"}
+
+
+def test_unix_sockets(host, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("s")
+    code = f"import socket, time; s = socket.socket(1); s.bind('{folder}/app'); s.listen(); time.sleep(600)"
+    with watching(host.enter) as watch:
+        host.start(sys.executable, "-c", code)
+        host.start(need("redis-server"), "--port", "0", "--unixsocket", folder / "redis", "--dir", folder)
+        watch.sees("/app opened, by python", "/redis opened, by redis-server")
+        found = watch.end()
+    wanted = {f"unix://{folder}/app", f"redis://?unix_socket={folder}/redis"}
+    assert set(found["suggested"]) == met(host.enter, wanted) == wanted
+
+
+def test_a_run_in_which_nothing_starts_says_that_it_shows_nothing(host):
+    with watching(host.enter) as watch:
+        [note] = watch.end()["notes"]
+    assert note.startswith("nothing was seen to start")
 
 
 def test_another_user_sees_the_port_and_says_what_it_does_not(host, as_nobody):

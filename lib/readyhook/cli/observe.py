@@ -22,7 +22,7 @@ from .wait import stopping_on_signals
 def add_arguments(parser: Parser) -> None:
     parser.usage = "%(prog)s [--for DURATION] [TARGET...] [options]"
     parser.epilog = (
-        "It watches ports, units and containers, and connects to none of them. Ctrl-C ends it with the report.\n"
+        "It watches ports, sockets, units and containers, and connects to none. Ctrl-C ends it with the report.\n"
         "Exit codes: 0 whatever it saw, 2 wrong usage."
     )
     add = parser.add_argument

@@ -7,13 +7,18 @@ import os
 from typing import Iterable
 
 from ..attempts.outcome import READY
+from ..running import procfs
 from ..waiting.progress import one_line
 from . import containers as container_source
 from . import ports as port_source
+from . import protocols
+from . import sockets as socket_source
 from . import units as unit_source
 from .containers import Containers
 from .ports import Port, Ports
+from .published import Published
 from .rehearsal import Rehearsal
+from .sockets import Sockets
 from .units import Units
 
 _MOST_SUGGESTED = 10
@@ -21,25 +26,18 @@ _MOST_SUGGESTED = 10
 _TOGETHER = 1.0
 # The seconds before the pause in which a process has most likely been started by the steps that lead to it.
 _JUST_STARTED = 30.0
-# These servers open their port before they can serve. The key is the program, and the port if it has several.
-_DEEPER = {
-    ("postgres", 0): "postgres://",
-    ("postmaster", 0): "postgres://",
-    ("mysqld", 3306): "mysql://",
-    ("mariadbd", 3306): "mysql://",
-    ("mongod", 0): "mongodb://",
-    ("redis-server", 6379): "redis://",
-    ("valkey-server", 6379): "valkey://",
-    ("beam.smp", 5672): "amqp://",
-    ("etcd", 2379): "etcd:http://",
-    ("kube-apiserver", 0): "kube-api:https://",
-}
+# A server whose protocol is known may still be loading its data this long after its start.
+_MAY_BE_LOADING = 600.0
+_UNTRIED = "{} is named after its program and was not tried: rehearse it, with any login or TLS that it needs"
+_ONLY_OPEN = "an open port or socket is all that is known of {}: if it answers only later, rehearse its own URL"
 
 
 class Advice:
     """Worked out once the sources have ended. One that has lost sight of its subject vouches for nothing."""
 
-    def __init__(self, ports: Ports, units: Units, containers: Containers, rehearsal: Rehearsal) -> None:
+    def __init__(
+        self, ports: Ports, sockets: Sockets, units: Units, containers: Containers, rehearsal: Rehearsal
+    ) -> None:
         self._ports, self._containers = ports, containers
         self._open = [] if ports.blindness else list(ports.open.values())
         self._numbers_at_start = {port.listener.port for port in ports.at_start}
@@ -49,15 +47,22 @@ class Advice:
         # When each target was met, and what to say of it.
         self._met = rehearsal.proven()
         self._remarks: dict[str, list[str]] = {}
+        # The targets that were made from a port or a socket alone.
+        self._only_open: set[str] = set()
+        elapsed = ports.log.now()
         self._add_units(covered=self._add_ports())
+        from_the_start = self._add_just_started(elapsed)
+        self._add_sockets(sockets, elapsed)
         self._add_containers()
         latest = sorted(self._met, key=self._met.__getitem__)
         self.suggested = latest[-_MOST_SUGGESTED:]
         self.gone = self._gone()[:_MOST_SUGGESTED]
         self.notes = list(dict.fromkeys(remark for each in self.suggested for remark in self._remarks.get(each, ())))
+        if only_open := self._only_open.intersection(self.suggested):
+            self.notes.append(_ONLY_OPEN.format(_some(only_open)))
         if len(latest) > _MOST_SUGGESTED:
             self.notes.append(f"{len(latest) - _MOST_SUGGESTED} more targets became ready, all of them earlier")
-        self.notes += self._just_started(ports.log.now())
+        self.notes += from_the_start
         starting = [unit_source.target(name) for name in units.unfinished() if name in self._units]
         starting += [
             f"docker:{each.container.name}"
@@ -77,17 +82,28 @@ class Advice:
         for ports in self._by_owner(opened):
             lasting = [port for port in ports if port.listener.port not in chosen_by_kernel]
             last = max(port.opened or 0 for port in lasting or ports)
-            for port in lasting or ports:
+            spoken, deeper = self._deeper(ports)
+            for port in ports if spoken and spoken not in lasting else lasting or ports:
                 number, unit = port.listener.port, self._units.get(port.owner.unit)
                 is_new = number not in self._numbers_at_start
                 target = port_source.reachable_at(port.listener) if is_new else ""
                 if unit and unit.ready and port.is_of_unit and (is_new or not unit.was_ready):
                     target = f"{unit_source.target(port.owner.unit)}?listening={number}"
                     covered.add(port.owner.unit)
-                if target and not (unit and last - (port.opened or 0) > _TOGETHER):
-                    self._met[target] = max(port.opened or 0, unit.changed if unit else 0)
+                when = max(port.opened or 0, unit.changed if unit else 0)
+                if target and port is spoken:
+                    self._add_spoken(deeper, when)
+                elif target and not spoken and not (unit and last - (port.opened or 0) > _TOGETHER):
+                    self._met[target] = when
+                    self._only_open.add(target)
                     self._remarks[target] = self._remarks_on(port, is_new, may_be_random=not lasting)
         return covered
+
+    def _add_spoken(self, target: str, when: float) -> None:
+        """A target that asks the server itself, unless one of its kind was given."""
+        if not any(each.startswith(target.partition(":")[0]) for each in self._given):
+            self._met[target] = when
+            self._remarks[target] = [_UNTRIED.format(target)]
 
     def _by_owner(self, ports: Iterable[Port]) -> list[list[Port]]:
         """Those that a server itself holds, with each number once."""
@@ -98,35 +114,56 @@ class Advice:
         return [list(each.values()) for each in found.values()]
 
     def _remarks_on(self, port: Port, is_new: bool, *, may_be_random: bool) -> list[str]:
-        number, deeper = port.listener.port, self._deeper(port)
-        remarks = [f"this server can have port {number} open before it serves: rehearse {deeper}"] if deeper else []
+        number, remarks = port.listener.port, []
         if is_new and number in self._ports.closed:
             remarks.append(f"port {number} had opened and closed before, so a wait for it needs stable")
         if may_be_random:
             remarks.append(f"the kernel may have chosen port {number}, and then it will differ next time")
         return remarks
 
-    def _deeper(self, port: Port) -> str:
-        """A target that asks the server itself. We have not tried it. There is none if one of its kind was given."""
-        program, listener = port.owner.program, port.listener
-        scheme = _DEEPER.get((program, 0)) or _DEEPER.get((program, listener.port))
-        address = port_source.reachable_at(
-            listener._replace(address="0.0.0.0") if listener.address == "::" else listener
-        )
-        given = scheme and any(each.startswith(scheme.partition(":")[0]) for each in self._given)
-        return f"{scheme}{address}" if scheme and address and not given else ""
+    def _deeper(self, ports: list[Port]) -> tuple[Port | None, str]:
+        """Of one server's ports, the one on which it speaks a protocol that we know, and the target for that."""
+        protocol = protocols.of(ports[0].owner.process)
+        if not protocol:
+            return None, ""
+        number = protocol.port_among([each.listener.port for each in self._open if each.owner == ports[0].owner])
+        port = next((each for each in ports if each.listener.port == number), None)
+        if not port:
+            return None, ""
+        listener = port.listener._replace(address="0.0.0.0") if port.listener.address == "::" else port.listener
+        address = port_source.reachable_at(listener)
+        return (port, f"{protocol.scheme}{address}") if address else (None, "")
 
-    def _just_started(self, elapsed: float) -> list[str]:
+    def _add_just_started(self, elapsed: float) -> list[str]:
         """A server that opens its port at once shows no change, though it may be just what the pause is for."""
         notes = []
         for ports in self._by_owner(port for port in self._open if port.opened is None):
             process, numbers = ports[0].owner.process, [str(port.listener.port) for port in ports]
-            if process and process.pid != os.getpid() and process.age - elapsed < _JUST_STARTED:
-                deeper = next(filter(None, map(self._deeper, ports)), "")
-                before = f"{max(process.age - elapsed, 1):.0f} s before the pause"
-                note = f"{ports[0].owner} started {before}, and was already listening on {_some(numbers)}"
-                notes.append(one_line(f"{note}: rehearse {deeper}" if deeper else note))
+            if not process or process.pid == os.getpid():
+                continue
+            age, deeper = process.age - elapsed, self._deeper(ports)[1]
+            note = f"{ports[0].owner} started {max(age, 1):.0f} s before the pause, and was already listening on"
+            if age < _JUST_STARTED:
+                notes.append(one_line(f"{note} {_some(numbers)}"))
+                if deeper:
+                    self._add_spoken(deeper, 0.0)
+            elif deeper and age < _MAY_BE_LOADING:
+                notes.append(one_line(f"{note} {_some(numbers)}; if it was still loading, wait for {deeper}"))
         return notes[:_MOST_SUGGESTED]
+
+    def _add_sockets(self, sockets: Sockets, elapsed: float) -> None:
+        """Those of a server that has no port."""
+        with_ports = {str(port.owner) for port in self._open if port.owner.process}
+        for path, (owner, opened) in () if sockets.blindness else list(sockets.open.items()):
+            if owner.is_noise or str(owner) in with_ports:
+                continue
+            protocol, is_new = protocols.of(owner.process), path not in (sockets.at_start or ())
+            deeper = protocol.at_socket(path) if protocol else ""
+            if deeper and (is_new or (owner.process and owner.process.age - elapsed < _JUST_STARTED)):
+                self._add_spoken(deeper, opened or 0.0)
+            elif is_new and not protocol:
+                self._met[socket_source.target(path)] = opened or 0.0
+                self._only_open.add(socket_source.target(path))
 
     def _is_forwarded(self, port: Port) -> bool:
         unclear = port.owner.program in ("", "dockerd")
@@ -138,17 +175,33 @@ class Advice:
                 self._met[unit_source.target(name)] = unit.changed
 
     def _add_containers(self) -> None:
-        unserved = self._containers.unserved_at_start
         for each in self._each_container():
-            name = each.container.name
+            name, inside = each.container.name, each.published
             if each.outcome.state == READY and each.changed and not self._containers.at_start.get(name):
                 self._met[f"docker:{name}"] = each.changed
-            for number, since in each.published.since.items():
-                ways_in = [
-                    port_source.reachable_at(port.listener) for port in self._open if port.listener.port == number
-                ]
-                if any(ways_in) and (number in unserved or number not in self._numbers_at_start):
-                    self._met[min(filter(None, ways_in))] = since
+            protocol = protocols.of(procfs.process(inside.pid)) if inside.opened else None
+            for own, since in inside.opened.items():
+                address = self._way_in(inside, own)
+                # A health check says more than a port that only the engine's own network reaches.
+                is_private = not address and own not in inside.ports.values() and each.container.health == "none"
+                target = address = f"{inside.address}:{own}" if is_private and inside.address else address
+                if address and protocol and own == protocol.port_among(inside.listening):
+                    target = f"{protocol.scheme}{address}"
+                    self._add_spoken(target, since)
+                elif address and not protocol:
+                    self._met[target] = since
+                    self._only_open.add(target)
+                if is_private:
+                    remark = f"docker:{name} may be ready before it listens on {own}, and its address may change"
+                    remarks = self._remarks.setdefault(target or f"docker:{name}", [])
+                    remarks.append(f"{remark}: give it a health check")
+
+    def _way_in(self, inside: Published, own: int) -> str:
+        """The host's address for a container's port, if it did not lead anywhere at the start."""
+        numbers = {number for number, each in inside.ports.items() if each == own}
+        numbers -= self._numbers_at_start - self._containers.unserved_at_start
+        ways = (port_source.reachable_at(port.listener) for port in self._open if port.listener.port in numbers)
+        return min(filter(None, ways), default="")
 
     def _gone(self) -> list[str]:
         units = [name for name, unit in self._units.items() if unit.has_gone]

@@ -128,7 +128,7 @@ class Containers(Source):
         if before and before.container.started == container.started and container.is_up:
             published = before.published
         else:
-            published = Published(container, (found.get("State") or {}).get("Pid", 0), is_new=is_new)
+            published = Published(container, found, is_new=is_new)
         self.names[key] = name
         self.publishers.update(dict.fromkeys(published.ports, name))
         changed = before.changed if before else 0.0

@@ -17,11 +17,13 @@ from .events import Event, Log
 from .observation import Observation
 from .ports import Ports
 from .rehearsal import Rehearsal
+from .sockets import Sockets
 from .units import Units
 
 # The sources begin their last look this long before the end; and get this long for it if the pause is cut short.
 _LAST_LOOK = 0.15
 _LAST_LOOK_WHEN_STOPPED = 1.0
+_NOTHING_STARTED = "nothing was seen to start, so this run does not show what the pause is for; observe one that does"
 
 
 class Observer:
@@ -33,11 +35,12 @@ class Observer:
         self.loop = Loop(probes, WaitOptions(timeout=seconds), log.began, throughout=True)
         self._rehearsal = Rehearsal(probes, self.loop, log)
         self._session = Session(log.began + seconds)
-        self._scopes = [Attempt(self._session.deadline, self._session, lambda: None) for _ in range(3)]
+        self._scopes = [Attempt(self._session.deadline, self._session, lambda: None) for _ in range(4)]
         self._units, self._containers = Units(log, self._scopes[0]), Containers(log, self._scopes[1])
         runs_commands = any(probe.IS_COMMAND for probe in probes)
         self._ports = Ports(log, self._scopes[2], self._units, self._containers, runs_commands=runs_commands)
-        self._sources = self._ports, self._units, self._containers
+        self._sockets = Sockets(log, self._scopes[3], runs_commands=runs_commands)
+        self._sources = self._ports, self._sockets, self._units, self._containers
 
     @property
     def elapsed(self) -> float:
@@ -72,13 +75,17 @@ class Observer:
     def _conclude(self) -> Observation:
         self._ports.name_forwarders()
         events, left_out = self._log.close()
-        advice = Advice(self._ports, self._units, self._containers, self._rehearsal)
+        advice = Advice(self._ports, self._sockets, self._units, self._containers, self._rehearsal)
+        unseen = [each for source in self._sources for each in source.unseen()]
+        notes = advice.notes + [f"{left_out} events of what kept changing are left out"] * bool(left_out)
+        if not (events or notes or unseen or advice.suggested or self._rehearsal.results):
+            notes = [_NOTHING_STARTED]
         return Observation(
             round(self.elapsed, 3),
             events,
             suggested=advice.suggested,
             suggested_gone=advice.gone,
             targets=self._rehearsal.results,
-            notes=advice.notes + [f"{left_out} events of what kept changing are left out"] * bool(left_out),
-            unseen=[each for source in self._sources for each in source.unseen()],
+            notes=notes,
+            unseen=unseen,
         )

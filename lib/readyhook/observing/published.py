@@ -1,12 +1,13 @@
-"""Whether a server listens behind a container's published ports.
+"""The ports that a server listens on inside a container, published or not.
 
-Docker's forwarder has such a port from the container's start, so only the container's own table tells.
+Docker's forwarder has a published port from the container's start, so only the container's own table tells.
 """
 
 from __future__ import annotations
 
 import ipaddress
 import time
+from typing import Any
 
 from ..docker.containers import Container
 from . import owners
@@ -20,42 +21,42 @@ _SETTLED = 600.0
 class Published:
     """Those of one run of a container."""
 
-    def __init__(self, container: Container, pid: int, *, is_new: bool) -> None:
+    def __init__(self, container: Container, inspected: dict[str, Any], *, is_new: bool) -> None:
         """Unless it `is_new`, what listens now did so before the start."""
-        self._target = f"docker:{container.name}"
-        self._pid, self._id = pid, container.id
+        self._target, self._id = f"docker:{container.name}", container.id
+        self.pid: int = (inspected.get("State") or {}).get("Pid", 0)
         # The container's own port for each of the host's.
         self.ports = {port.published: port.target for port in container.ports if port.protocol == "tcp"}
+        networks = ((inspected.get("NetworkSettings") or {}).get("Networks") or {}).values()
+        self.address: str = next(filter(None, (each.get("IPAddress") for each in networks)), "")
+        mode = (inspected.get("HostConfig") or {}).get("NetworkMode") or ""
+        has_own_ports = mode != "host" and not mode.startswith("container:")
         # The engine may be on another host, or its processes hidden.
-        self._is_watched = bool(self.ports) and time.time() - container.started < _SETTLED and self._lives()
-        self._table = Table(str(pid), lifetime=30.0)
-        self._served = set() if is_new else self._read(anew=True)
-        # When each came to be served.
-        self.since: dict[int, float] = {}
+        self._is_watched = has_own_ports and time.time() - container.started < _SETTLED and self._lives()
+        self._table = Table(str(self.pid), lifetime=30.0)
+        self.listening = set() if is_new else self._read(anew=True)
+        # When each of its own ports opened, if that was after the start.
+        self.opened: dict[int, float] = {}
 
     @property
     def unserved(self) -> set[int]:
-        return self.ports.keys() - self._served if self._is_watched else set()
+        """The host's ports that have nothing behind them."""
+        return {port for port, own in self.ports.items() if self._is_watched and own not in self.listening}
 
     def look(self, log: Log, *, last: bool) -> None:
-        if not (self.unserved or self.since):
-            return
-        now, served = log.now(), self._read(anew=last and bool(self.since))
-        if served == self._served:
-            return
+        now, listening = log.now(), self._read(anew=last and bool(self.opened))
         # Its end is told elsewhere.
-        for port in sorted(served ^ self._served) if self._lives() else ():
-            verb = "listens on" if port in served else "no longer listens on"
-            log.add(now, self._target, f"{verb} {self.ports[port]}, which is published as {port}")
-        self.since = {
-            port: self.since.get(port, now) for port in served if port in self.since or port not in self._served
-        }
-        self._served = served
+        for own in sorted(listening ^ self.listening) if listening != self.listening and self._lives() else ():
+            verb = "listens on" if own in listening else "no longer listens on"
+            outside = " and ".join(str(port) for port, each in self.ports.items() if each == own)
+            reach = f"published as {outside}" if outside else "not published"
+            log.add(now, self._target, f"{verb} {own}, which is {reach}")
+        self.opened = {own: self.opened.get(own, now) for own in listening - (self.listening - self.opened.keys())}
+        self.listening = listening
 
     def _lives(self) -> bool:
-        return owners.container_of(self._pid) == self._id
+        return owners.container_of(self.pid) == self._id
 
     def _read(self, *, anew: bool) -> set[int]:
         inside = self._table.read(anew=anew) if self._is_watched else ()
-        reachable = {each.port for each in inside if not ipaddress.ip_address(each.address).is_loopback}
-        return {port for port, own in self.ports.items() if own in reachable}
+        return {each.port for each in inside if not ipaddress.ip_address(each.address).is_loopback}

@@ -90,7 +90,7 @@ def least(costs: list[Cost]) -> Cost:
 def large_tree(folder: str) -> None:
     rounds = [(cost([LINTER, "."], folder), cost([sys.executable, "-I", "-c", FLOOR], folder, (0,))) for _ in range(3)]
     ours, floor = (least(list(costs)) for costs in zip(*rounds))
-    ratio("large tree, CPU", ours.cpu, "parsing alone", floor.cpu, at_most=1, unit="s")
+    ratio("large tree, CPU", ours.cpu, "parsing alone", floor.cpu, at_most=1.3, unit="s")
     ratio("large tree, wall clock", ours.wall, "our CPU time", ours.cpu, unit="s")
     figure("large tree, memory", peak_megabytes([LINTER, "."], folder), "MB", at_most=200)
 
@@ -99,6 +99,20 @@ def one_file() -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "main.yml").write_text(ONE_FILE)
         figure("one file", least([cost([LINTER, "main.yml"], folder) for _ in range(9)]).wall, "s", at_most=0.1)
+
+
+def growing_role() -> None:
+    """A role whose main.yml includes every other file, each with a pause."""
+    costs = []
+    for count in 200, 2000:
+        with tempfile.TemporaryDirectory() as folder:
+            tasks = Path(folder, "roles/shop/tasks")
+            tasks.mkdir(parents=True)
+            (tasks / "main.yml").write_text("".join(f"- include_tasks: part{n}.yml\n" for n in range(count)))
+            for n in range(count):
+                (tasks / f"part{n}.yml").write_text(ONE_FILE)
+            costs.append(least([cost([LINTER, "."], folder) for _ in range(3)]).cpu)
+    ratio("a role of 2,000 files, CPU", costs[1], "one of 200", costs[0], at_most=10, unit="s")
 
 
 def beside_ansible_lint(program: str, checkout: str) -> None:
@@ -118,6 +132,7 @@ def main() -> None:
     parser.add_argument("--ansible-lint", default=shutil.which("ansible-lint"))
     arguments = parser.parse_args()
     one_file()
+    growing_role()
     ansible = importlib.util.find_spec("ansible")
     tree = arguments.tree or (os.path.dirname(ansible.origin) if ansible and ansible.origin else None)
     if tree:

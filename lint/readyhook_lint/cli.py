@@ -47,15 +47,16 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit code."""
-    # Syntax trees are many objects and few cycles, so frequent collections only cost time.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000, 10, 10)
+    # Syntax trees are many objects and no cycles, so collections only cost time.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         return guarded(_PROGRAM, lambda: _dispatch(build_parser().parse(sys.argv[1:] if argv is None else argv)))
     finally:
-        gc.set_threshold(*thresholds)
         if argv is None:
             gc.freeze()  # the process is about to end, and need not search all that it has read for cycles
+        if was_collecting:
+            gc.enable()
 
 
 def _dispatch(arguments: argparse.Namespace) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Callable, Iterable, NamedTuple
 
 from readyhook import redaction
@@ -12,10 +13,29 @@ from .project.tree import Project
 _EXCERPT_LENGTH = 200
 
 
+class Certainty(enum.Enum):
+    SAFE = "it cannot change behaviour, so --fix makes it"
+    UNSAFE = "it could change behaviour, so it takes --unsafe-fixes"
+    BY_HAND = "no flag makes it"
+
+
 class Fix(NamedTuple):
-    edits: tuple[Edit, ...]
-    risk: str | None = None  # how it could change behaviour; such a fix needs --unsafe-fixes
+    certainty: Certainty
+    edits: tuple[Edit, ...] = ()
+    reason: str = ""  # why it is not safe
     together: tuple[str, ...] = ()  # files that must get the same rule's fix, or none of them may
+
+    @classmethod
+    def safe(cls, edits: Iterable[Edit], together: tuple[str, ...] = ()) -> Fix:
+        return cls(Certainty.SAFE, tuple(edits), together=together)
+
+    @classmethod
+    def unsafe(cls, edits: Iterable[Edit], risk: str) -> Fix:
+        return cls(Certainty.UNSAFE, tuple(edits), risk)
+
+    @classmethod
+    def by_hand(cls, obstacle: str) -> Fix:
+        return cls(Certainty.BY_HAND, reason=obstacle)
 
 
 class Fault(NamedTuple):
@@ -25,7 +45,6 @@ class Fault(NamedTuple):
     message: str
     span: tuple[int, int] | None = None  # the task or call around it, where a comment can silence it
     fix: Fix | None = None
-    held_back: str | None = None
     suggestion: str | None = None
     seconds: float | None = None
 

@@ -34,6 +34,7 @@ class Repository:
         result = self.run("--format", "json", *words)
         findings = json.loads(result.out)
         assert result.code == bool(findings), result
+        assert [each for each in findings if len(each["message"]) > 120] == []
         return findings
 
     def places(self, *words):

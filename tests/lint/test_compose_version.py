@@ -196,3 +196,18 @@ def test_the_nearest_old_tool_is_named(repo):
         repo.write(f"roles/{role}/tasks/main.yml", "- docker_compose: project_src={{ folder }}\n")
     repo.write("roles/b/files/compose.yaml", "version: '3'\nservices:\n  a: {image: a}\n")
     assert "roles/b/tasks" in repo.findings("--select", "compose-version")[0]["fix_held_back"]
+
+
+@pytest.mark.parametrize(
+    ("own", "more", "kept"),
+    [
+        (True, "", {"panel"}),
+        (True, "- copy: src=../../wiki/templates/ dest=/srv\n", {"panel", "wiki"}),
+        (False, "", {"wiki"}),
+    ],
+)
+def test_an_old_compose_holds_back_only_the_files_that_it_bears_on(repo, own, more, kept):
+    repo.write("roles/panel/tasks/main.yml", f"- apt: name=docker-compose\n{more}")
+    paths = [repo.write(f"roles/{role}/templates/compose.yaml", COMPOSE) for role in ["wiki", "panel"][: 1 + own]]
+    repo.run("--fix")
+    assert {path.parts[-3] for path in paths if "version" in path.read_text()} == kept

@@ -1,11 +1,11 @@
 import pytest
-import yaml
 
 from .conftest import clean
-from .samples import PAUSE
 
 RULE = "fixed-pause"
-WAIT = "readyhook.deploy.wait"
+TASKS = "roles/a/tasks/main.yml"
+RESTART = "- service: name=shop state=restarted\n"
+PAUSE = "- pause: seconds=20\n"
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,8 @@ WAIT = "readyhook.deploy.wait"
         ("local_action: {module: pause, seconds: 4}", 4),
         ("local_action: wait_for timeout=30", 30),
         ("wait_for:", 300),
+        ("readyhook.deploy.observe:", 45),
+        ("readyhook.deploy.observe: {seconds: 2m}", 120),
         ("wait_for:\n    host: db\n    delay: 5\n    timeout: 10", 15),
         ("wait_for: {timeout: 10}\n  port: 22", 10),
         ("wait_for: path=/run/a delay=5", 5),
@@ -159,176 +161,88 @@ def test_the_summary_totals_the_seconds(repo):
     assert "Fixed pauses total 62.5 s, not counting 1 of unknown length." in repo.run().out
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "wait"),
-    [
-        ("ping:", "command: kubectl -s http://c40:8080 get ns", {"targets": ["kube-api:http://c40:8080"]}),
-        (
-            "ping:",
-            "shell: '{{ bin }}/kubectl --server=https://{{ master }}:6443 --insecure-skip-tls-verify get ns'",
-            {"targets": ["kube-api:https://{{ master }}:6443"], "insecure": True},
-        ),
-        (
-            "service: name=kube-apiserver state=started",
-            "command: kubectl --kubeconfig /etc/admin.conf get ns",
-            {"targets": ["kube-api"], "kubeconfig": "/etc/admin.conf"},
-        ),
-        (
-            "ping:",
-            "uri: {url: 'https://a/health', status_code: [200, 401], validate_certs: no}",
-            {"targets": ["https://a/health"], "insecure": True, "expect_status": "200,401"},
-        ),
-        ("ping:", "uri: {url: 'http://a:81/users', method: POST}", {"targets": ["a:81"]}),
-        ("ping:", "shell: curl -X PUT http://localhost:9200/index", {"targets": ["localhost:9200"]}),
-        ("ping:", "mysql_db: {name: a, login_host: db, login_port: 3307}", {"targets": ["mysql://db:3307"]}),
-        ("ping:", "command: redis-cli -p 6380 ping", {"targets": ["redis://localhost:6380"]}),
-        ("command: docker run -d --name db --health-cmd true db", "ping:", {"targets": ["docker:db"]}),
-        ("docker_container: {name: db, ports: ['81:80']}", "ping:", {"targets": ["docker:db", "127.0.0.1:81"]}),
-    ],
-)
-def test_the_wait_that_is_shown_is_the_one_that_is_written(repo, before, after, wait):
-    text = f"- {before}\n- name: Rest\n  pause: seconds=9\n- debug: msg=a\n- {after}\n"
-    assert repo.fixed("a.yml", text) == text
-    [finding] = repo.findings()
-    assert yaml.safe_load(finding["suggestion"]) == [{"name": "Rest", WAIT: wait}]
-    assert "--unsafe-fixes" in finding["fix_held_back"]
-    tasks = yaml.safe_load(text)
-    tasks[1] = {"name": "Rest", WAIT: wait}
-    assert yaml.safe_load(repo.fixed("a.yml", text, "--unsafe-fixes")) == tasks
+def test_a_pause_that_is_meant_is_left_alone(repo):
+    repo.write("roles/a/tasks/sample.yml", f"- command: uptime\n{PAUSE}- debug: var=item\n")
+    repo.write("roles/a/tasks/poll.yml", f"{PAUSE}- include_tasks: poll.yml\n  when: not done\n")
+    tasks = """
+        - include_tasks: sample.yml
+          loop: [1, 2]
+        - debug: msg="Press Ctrl+C to keep the cache"
+        - pause: seconds=9
+        - pause: {seconds: 9, prompt: "{{ disk_warning }}"}
+        - {debug: msg="The disk is nearly full", when: full}
+        - {pause: seconds=9, when: full}
+        - {pause: seconds=9, when: pause_here | default(false)}
+        - {name: Simulate a slow mirror, pause: seconds=9}
+        - {name: Throttle the requests, pause: seconds=9}
+        - {name: Wait for the token to expire, pause: seconds=9}
+        - command: kubectl apply -f -
+        - pause: {seconds: 9, prompt: "This takes a while"}  # found
+        """
+    repo.assert_marked("fixed-pause", TASKS, tasks)
+
+
+@pytest.mark.parametrize(("default", "is_found"), [("false", False), ("true", True)])
+def test_a_pause_that_is_off_unless_it_is_asked_for(repo, default, is_found):
+    repo.write("roles/a/defaults/main.yml", f"wait_afterwards: {default}")
+    repo.write(TASKS, f"- command: make\n{PAUSE}  when: wait_afterwards | bool\n")
+    assert bool(repo.findings("--select", "fixed-pause")) == is_found
 
 
 @pytest.mark.parametrize(
-    "later",
-    [
-        "- ping:",
-        "- command: kubectl get pods",
-        "- service: name=web state=started\n- uri: url=http://localhost/",
-        "- uri: url=http://admin:hunter2@a/",
-        "- shell: kubectl --server=$API get ns",
-        "- shell: curl https://example.com/install.sh",
-        "- uri: url=https://login.example.com/token method=POST",
-    ],
+    "task", ["shell: sleep {{ item * 60 }}; run\n  loop: [0, 1]", "pause: {seconds: 1, prompt: It could not start}"]
 )
-def test_without_evidence_it_does_not_guess(repo, later):
-    text = f"- pause: seconds=9\n{later}\n"
-    assert repo.fixed("a.yml", text, "--unsafe-fixes") == text
-    [finding] = repo.findings()
-    assert finding["suggestion"] is None
-    assert "nothing near it shows what it is for" in finding["message"]
-    assert "readyhook.deploy.observe" in finding["message"]
+def test_a_stagger_and_a_message_are_no_pauses(repo, task):
+    repo.write(TASKS, f"- service: name=shop state=restarted\n- {task}\n")
+    assert repo.places() == []
+
+
+def test_a_sleep_before_a_services_command(repo):
+    services = """
+        services:
+          a: {command: sh -c "sleep 15 && serve"}  # found
+          b: {entrypoint: [sh, -c, "sleep 5; serve"]}  # found
+          c: {command: sleep 3600}
+          d: {command: sh -c "until ping; do sleep 1; done; serve"}
+          e: {command: sh -c "serve & sleep 3600"}
+        """
+    repo.assert_marked("fixed-pause", "compose.yaml", clean(services))
+
+
+def test_a_script_that_a_charm_names(repo):
+    repo.write("metadata.yaml", "name: a\n")
+    repo.write("hooks/install", "#!/bin/sh\nscripts/set-up.sh\n")
+    repo.write("scripts/release.sh", "sleep 5\n")
+    repo.assert_marked("fixed-pause", "scripts/set-up.sh", "sleep 5  # found\n")
+
+
+def test_a_script_that_a_charm_ships(repo):
+    repo.write("metadata.yaml", "name: a\n")
+    repo.assert_marked(RULE, "files/join_ring", "#!/bin/sh\nsleep 5  # found\n")
 
 
 @pytest.mark.parametrize(
-    "later",
+    ("name", "text", "wait"),
     [
-        "- uri: url=http://{{ item.name }}/\n  loop: [{name: a}]",
-        "- set_fact: {host: a}\n- uri: url=http://{{ host }}/",
-        "- uri: url=http://{{ host }}/\n  vars: {host: a}",
+        ("hooks/start", "#!/bin/sh\nsleep 5\n", "`readyhook wait`"),
+        ("hooks/start", "#!/usr/bin/python3\nimport time\ntime.sleep(5)\n", "readyhook.wait"),
+        ("src/charm.py", "import time\nimport ops\ntime.sleep(5)\n", "readyhook.charm.wait"),
     ],
 )
-def test_a_request_whose_variables_a_wait_would_lack_is_repeated(repo, later):
-    text = f"- pause: seconds=9\n{later}\n"
-    assert repo.fixed("a.yml", text, "--unsafe-fixes") == text
-    [finding] = repo.findings()
-    assert finding["suggestion"].startswith("- uri:")
-
-
-@pytest.mark.parametrize("before", ["k8s: {definition: '{{ api }}'}", "command: kubectl get --raw /api"])
-def test_an_api_server_that_has_just_answered_is_not_waited_for(repo, before):
-    repo.write("a.yml", f"- {before}\n- pause: seconds=9\n- command: kubectl get pods\n")
-    assert [finding["suggestion"] for finding in repo.findings()] == [None]
-
-
-def test_the_wait_runs_where_its_evidence_does_and_comments_stay(repo):
-    before = """
-        - hosts: all
-          tasks:
-            # above
-            - pause:  # beside
-                # within
-                minutes: 4  # long
-              name: "Wait # not a comment"
-              delegate_to: localhost
-
-              tags: [dns]  # tagged
-
-            # below
-            - uri: {url: "http://localhost:80/"}
-              delegate_to: "{{ master }}"
-              when: dns is defined
-        """
-    after = """
-        - hosts: all
-          tasks:
-            # above
-            - readyhook.deploy.wait:  # beside
-                # within
-                # long
-                targets:
-                  - http://localhost:80/
-                timeout: 480
-              delegate_to: "{{ master }}"
-              when:
-                - dns is defined
-              name: "Wait # not a comment"
-              tags: [dns]  # tagged
-
-            # below
-            - uri: {url: "http://localhost:80/"}
-              delegate_to: "{{ master }}"
-              when: dns is defined
-        """
-    assert repo.fixed("a.yml", before, "--unsafe-fixes") == clean(after)
+def test_a_charm_is_sent_to_a_wait_that_it_can_use(repo, name, text, wait):
+    repo.write("metadata.yaml", "name: a\n")
+    repo.write(name, text)
+    assert [finding["message"].rpartition(" with ")[2] for finding in repo.findings()] == [wait]
 
 
 @pytest.mark.parametrize(
-    ("text", "reason"),
+    ("text", "count"),
     [
-        ("- shell: kubectl apply -f /a.yaml && sleep 5 && echo done\n", "end of its script"),
-        ("- shell: kubectl apply -f /a.yaml; sleep 5\n", "end of its script"),
-        (PAUSE.replace("seconds=45", "seconds=45\n  register: slept"), "more than pause"),
-        (PAUSE.replace("command:", "raw:"), "without Python"),
-        ("- pause: seconds=4\n- uri: url=http://a/config?rebuild\n", "may do something"),
-        ("- command: configure\n- pause: seconds=4\n- uri: url=http://a/\n", "that it is down"),
-        ("- pause: seconds=4\n- uri: url=http://a/\n  environment: {http_proxy: b}\n", "an environment"),
-        ("- pause: seconds=4\n- uri: url=http://a/\n  register: r\n  failed_when: r.status != 503\n", "may never come"),
-        ("- pause: seconds=4\n- uri: url=http://a/\n  tags: [never, debug]\n", "tagged `never`"),
-        ("- {pause: seconds=4}\n- uri: url=http://a/\n", "braces or anchors"),
-        ("- pause: seconds=4\n  when: a\n- uri: url=http://a/\n  when: b\n", "different conditions"),
+        ("- shell: if pgrep a; then sleep 5; pkill -KILL a; fi\n", 0),
+        ("- command: kill 7\n- pause: seconds=5\n- command: kill -9 7\n", 0),
+        ("- shell: pkill -9 a; sleep 5; start-a\n", 1),
     ],
 )
-def test_a_wait_that_cannot_be_written_is_still_shown(repo, text, reason):
-    assert repo.fixed("a.yml", text, "--unsafe-fixes") == text
-    [finding] = repo.findings()
-    assert WAIT in finding["suggestion"]
-    assert reason in finding["fix_held_back"]
-
-
-def test_a_sleep_at_the_end_of_a_script_becomes_a_task_of_its_own(repo):
-    repo.write("templates/a.yaml.j2", "kind: DaemonSet\nspec: {selector: {matchLabels: {app: a}}}\n")
-    before = """
-        - template: src=a.yaml.j2 dest={{ dir }}/a.yaml
-        - name: Remove it
-          shell: "kubectl delete -f {{ dir }}/a.yaml || echo gone; sleep 3"  # why
-          connection: local
-          when: changed|bool
-        - ping:
-        """
-    after = """
-        - template: src=a.yaml.j2 dest={{ dir }}/a.yaml
-        - name: Remove it
-          shell: "kubectl delete -f {{ dir }}/a.yaml || echo gone"  # why
-          connection: local
-          when: changed|bool
-
-        - name: Wait for its objects to be gone
-          readyhook.deploy.wait:
-            targets:
-              - "k8s-file:{{ dir }}/a.yaml"
-              - k8s:pod?selector=app=a
-            gone: true
-          connection: local
-          when: changed|bool
-        - ping:
-        """
-    assert repo.fixed("a.yml", before, "--unsafe-fixes") == clean(after)
+def test_the_grace_before_a_kill_is_meant(repo, text, count):
+    repo.write("a.yml", text)
+    assert len(repo.findings()) == count

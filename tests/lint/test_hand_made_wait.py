@@ -175,3 +175,21 @@ def test_a_rewritten_kubectl_wait_ends_as_the_original_does(repo, tmp_path):
             run = run_playbook(repo.root, "site.yml").succeeded()
             assert [name for name in polls if run[name]["status"] == "ok"] == [n for n in polls if n.endswith("up")]
             repo.run("--unsafe-fixes", *RULE)
+
+
+def test_a_rewritten_poll_keeps_its_loop_and_its_place(repo):
+    repo.write("a.yml", "- wait_for: port={{ item }}\n  loop: '{{ ports }}'\n  delegate_to: db\n  tags: web\n")
+    [finding] = repo.findings("--select", "hand-made-wait")
+    [task] = yaml.safe_load(finding["suggestion"])
+    assert task == {
+        "readyhook.deploy.wait": {"targets": ["tcp://127.0.0.1:{{ item }}"]},
+        "loop": "{{ ports }}",
+        "delegate_to": "db",
+        "tags": "web",
+    }
+
+
+def test_a_backslash_in_parameters_means_what_it_does_to_ansible(repo):
+    text = r'- wait_for: path=a.log search_regex="Up in \\d+\s"' + "\n"
+    [task] = yaml.safe_load(repo.fixed("a.yml", text, "--select", "hand-made-wait", "--unsafe-fixes"))
+    assert task["readyhook.deploy.wait"]["expect_text"] == r"Up in \d+\s"

@@ -29,11 +29,13 @@ def test_an_old_repository_adopts_the_hooks(repo, tmp_path, monkeypatch):
 
     git(repo.root, "init", "--quiet")
     subprocess.run([need("pre-commit"), "install"], check=True, capture_output=True)
-    use("readyhook-lint")
+    use("readyhook-lint-baseline")
     repo.write("hooks/old.py", LOAD)
     repo.write("logo", b"\0\1")
     os.symlink("old.py", repo.root / "hooks/install")
-    repo.run("--write-baseline")
+    git(repo.root, "add", "--all")
+    subprocess.run([need("pre-commit"), "run", "--hook-stage", "manual", "readyhook-lint-baseline"], check=True)
+    use("readyhook-lint")
     code, output = commit()
     assert code == 0, output
 

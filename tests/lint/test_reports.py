@@ -173,7 +173,31 @@ def test_no_format_shows_a_secret(repo, name, text):
     assert [output for output in outputs if "hunter2" in output or name not in output] == []
 
 
+@pytest.mark.parametrize(
+    "command", ["cqlsh -u app -p hunter2 -e quit", "mc alias set a b c hunter2", "curl -f http://a:81/ -u a:hunter2"]
+)
+@pytest.mark.parametrize("text", ["- pause: seconds=9\n- command: {}\n  retries: 3\n", "- shell: sleep 9; {}\n"])
+def test_no_word_of_a_command_is_shown(repo, text, command):
+    test_no_format_shows_a_secret(repo, "a.yml", "- service: name=a state=restarted\n" + text.format(command))
+
+
 def test_a_suggestion_is_never_masked(repo):
-    repo.write("a.yml", "- pause: seconds=9\n- uri: url=https://auth:8080/ client_key=/a.key\n  when: auth | bool\n")
-    wait = "readyhook.deploy.wait:\n    targets:\n      - https://auth:8080/\n    key_file: /a.key\n"
-    assert repo.findings()[0]["suggestion"] == f"- name: Wait for that URL\n  {wait}  when:\n    - auth | bool"
+    repo.write("a.yml", "- pause: seconds=9\n- command: kubectl -s https://auth:1 --client-key /a.key get ns\n")
+    wait = "readyhook.deploy.wait:\n    targets:\n      - kube-api:https://auth:1\n    key_file: /a.key"
+    assert repo.findings()[0]["suggestion"] == f"- {wait}"
+
+
+def test_advice_that_many_findings_share_is_given_once(repo):
+    repo.write("a.yml", "- command: a\n- pause: seconds=9\n" * 3)
+    lines = repo.run().out.splitlines()
+    assert lines[:4] == [
+        *(f"a.yml:{line}:3: fixed-pause a fixed pause of 9 s [1]" for line in (2, 4, 6)),
+        "[1] readyhook.deploy.observe, in its place, shows what it is for",
+    ]
+
+
+def test_a_long_name_is_shortened_so_that_the_message_fits(repo):
+    repo.write("a.yml", f"- wait_for: port=1\n  ignore_errors: true\n  register: {'long_' * 30}result\n")
+    [finding] = repo.findings()
+    assert len(finding["message"]) == 120
+    assert "long_result`; let it fail" in finding["message"]

@@ -177,3 +177,9 @@ def test_an_alias_of_an_alias_is_followed_on_any_line(repo):
             return third(text)  # found
         """
     repo.assert_marked("unsafe-yaml-load", "a.py", code)
+
+
+@pytest.mark.parametrize(("code", "is_fixed"), [("", True), ("from tools.a import store\n", False)])
+def test_a_dump_holds_back_only_the_code_near_it_or_that_names_it(repo, code, is_fixed):
+    repo.write("tools/a/store.py", "import yaml\nyaml.dump((1, 2))\nyaml.load(f)\n")
+    assert ("safe_load" in repo.fixed("tools/b/read.py", f"{code}yaml.load(f)\n")) == is_fixed

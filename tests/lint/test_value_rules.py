@@ -180,3 +180,13 @@ def test_an_env_file_that_compose_is_given_by_a_flag(repo):
 def test_a_slash_that_only_a_comment_doubles(repo, mark, is_found):
     repo.write("a.sh", f'API="http://localhost/api/v1/"\n{mark}curl $API/reset\n')
     assert bool(repo.findings("--select", "doubled-slash")) == is_found
+
+
+@pytest.mark.parametrize("name", ["app.env.j2", "settings.j2"])
+@pytest.mark.parametrize(("dest", "count"), [(".env", 1), ("app.conf", 0)])
+def test_a_template_is_known_by_its_dest(repo, name, dest, count):
+    repo.write(f"templates/{name}", "DB_PASSWORD={{ db_password }}\n")
+    repo.write("templates/compose.yaml.j2", SERVICES)
+    loop = f"  loop: [{{from: {name}, to: {dest}}}]\n"
+    repo.write("tasks/main.yml", f"- template: src={{{{ item.from }}}} dest=/srv/{{{{ item.to }}}}\n{loop}")
+    assert len(repo.findings("--select", "unquoted-secret")) == count

@@ -6,7 +6,6 @@ import re
 from typing import Any
 
 from ..project import polls
-from ..syntax import jinja
 from . import objects, targets
 from .steps import Step
 from .targets import Target
@@ -36,7 +35,7 @@ def target(step: Step) -> Target | None:
 
 
 def _inexact() -> Target:
-    return Target("", [], {}, _INEXACT)
+    return Target([], {}, _INEXACT)
 
 
 def _clauses(step: Step) -> list[str]:
@@ -56,18 +55,17 @@ def _wait_for(step: Step) -> Target:
         return _inexact()
     options: dict[str, Any] = {"expect_text": given["search_regex"]} if "search_regex" in given else {}
     if "path" in given and (is_up or (state == "absent" and not options)):
-        return Target("", [f"file:{given['path']}"], options if is_up else {"gone": True})
+        return Target([f"file:{given['path']}"], options if is_up else {"gone": True})
     # To wait_for, a port that does not answer at all has stopped too.
     if not is_up:
         return _inexact()
-    host = given.get("host", "127.0.0.1")
-    return Target("", [f"tcp://{f'[{host}]' if ':' in jinja.blank(host) else host}:{given['port']}"], options)
+    return targets.server(given.get("host", "127.0.0.1"), given["port"], "tcp")._replace(options=options)
 
 
 def _uri(step: Step) -> Target:
     task = step.task
-    found = targets.needed_by(task, None)
-    if not found or found.texts != [task.arguments["url"]] or "dest" in task.arguments or not _is_web(found.texts[0]):
+    found = targets.of_plain_get(task)
+    if not found or not _is_web(found.texts[0]):
         return _inexact()
     statuses = set(found.options.get("expect_status", "200").split(","))
     options, expected = dict(found.options), []
@@ -103,7 +101,7 @@ def _command(step: Step) -> Target | None:
         words = [word for word in command.words[1:] if word not in ("is-active", "--quiet", "-q")]
         is_active = rf"""{works}|@\.stdout *== *['"]active['"]"""
         is_plain = is_plain and len(words) == 1 and all(re.fullmatch(is_active, each) for each in _clauses(step))
-        return Target("", [f"systemd:{words[0]}"], {}) if is_plain else _inexact()
+        return Target([f"systemd:{words[0]}"], {}) if is_plain else _inexact()
     found = objects.awaited_by(step, command) or objects.rolled_out_by(step, command)
     if (
         not found
@@ -140,7 +138,7 @@ def _k8s_info(step: Step) -> Target:
         status = wanted.get("status").truth if wanted.get("status") else True
         condition = wanted.get("type").text + ("" if status else "=False")
         doubt = "`k8s_info` passes if no such object ever appears, and a wait does not"
-        return _inexact() if status is None else Target("", [text], {**options, "condition": condition}, doubt)
+        return _inexact() if status is None else Target([text], {**options, "condition": condition}, doubt)
     expected, must_exist = [], False
     for clause in _clauses(step):
         field = re.fullmatch(rf"(?:@\.resources\[0\]|@\.resources\.0)\.({_PATH}) *== *({_LITERAL})", clause)
@@ -152,4 +150,4 @@ def _k8s_info(step: Step) -> Target:
             return _inexact()
     if not expected and not must_exist:
         return _inexact()
-    return Target("", [text], {**options, **({"expect": " and ".join(expected)} if expected else {})})
+    return Target([text], {**options, **({"expect": " and ".join(expected)} if expected else {})})

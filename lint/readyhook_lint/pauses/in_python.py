@@ -13,12 +13,12 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.GeneratorExp)
 _SPREAD = patterns.lazy(r"(?i)rand|jitter|splay|stagger|uniform|modulo")
 
 
-def sleeps(module: Module) -> Iterator[tuple[tuple[int, int], float | None, Site]]:
-    """The span, the seconds and the site of each."""
+def sleeps(module: Module) -> Iterator[tuple[tuple[int, int], float | None]]:
+    """The span and the seconds of each."""
     for call, site in calls(module):
         seconds = _number(module, site.at(call.args[0]))
         if seconds != 0 and not _is_repeated(module, site) and not _is_jitter(module, site.at(call.args[0])):
-            yield module.span(call), seconds, site
+            yield module.span(call), seconds
 
 
 def calls(module: Module) -> Iterator[tuple[ast.Call, Site]]:

@@ -12,15 +12,17 @@ from ..syntax import jinja
 from ..syntax.shell import Command
 from ..syntax.tasks import Task
 
+OBSERVE = "readyhook.deploy.observe"
+
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _JITTER = patterns.lazy(r"(?i)random|shuf|jitter|splay")
 _WAIT_FOR_DEFAULT = "300"
+_OBSERVE_DEFAULT = "45"
 _SHORTEST = 0.5
 
 
 class Pause(NamedTuple):
     task: Task
-    number: int  # of the task in its file
     offset: int
     seconds: float | None
     lengths: list[str]  # as they are written, spelled as for `sleep`
@@ -36,26 +38,27 @@ class Pause(NamedTuple):
         """Its seconds in Jinja, if one variable gives them."""
         lengths = [length for length in self.lengths if length != "0"]
         variable = re.fullmatch(r"\{\{([^{}]*)\}\}([sm]?)", lengths[0]) if len(lengths) == 1 else None
-        return f"({variable[1].strip()}) | int{' * 60' * (variable[2] == 'm')}" if variable else None
+        if not variable:
+            return None
+        length = jinja.operand(variable[1])
+        return f"({length} | float * 60) | int" if variable[2] == "m" else f"{length} | int"
 
 
-def pauses(source: Source) -> Iterator[Pause]:
-    for number, task in enumerate(source.tasks):
-        if task.retries or "rescue" in task.sections:
-            continue
-        found = []
-        if task.module in ("pause", "wait_for"):
-            lengths = _lengths(task)
-            delay = [task.arguments["delay"]] if task.module == "wait_for" and "delay" in task.arguments else []
-            if (lengths or delay) and not _JITTER.search(" ".join(lengths or delay)):
-                found.append(Pause(task, number, task.offset, None, lengths or delay, is_delay=not lengths))
-        elif task.commands("sleep") and not _is_detached(task):
-            for command, _ in sleeps(task.commands()):
-                found.append(Pause(task, number, command.offset("sleep"), None, command.words[1:], command))
-        for pause in found:
-            seconds = _seconds([roles.with_defaults(length, task, source) for length in pause.lengths])
-            if seconds != 0:
-                yield pause._replace(seconds=seconds)
+def pauses_of(task: Task, source: Source) -> Iterator[Pause]:
+    if task.retries or "rescue" in task.sections:
+        return
+    found = []
+    if task.module in ("pause", "wait_for", OBSERVE):
+        lengths = _lengths(task)
+        delay = [task.arguments["delay"]] if task.module == "wait_for" and "delay" in task.arguments else []
+        if (lengths or delay) and not _JITTER.search(" ".join(lengths or delay)):
+            found.append(Pause(task, task.offset, None, lengths or delay, is_delay=not lengths))
+    elif task.commands("sleep") and not _is_detached(task):
+        found = [Pause(task, each.offset("sleep"), None, each.words[1:], each) for each, _ in sleeps(task.commands())]
+    for pause in found:
+        seconds = _seconds([roles.with_defaults(length, task, source) for length in pause.lengths])
+        if seconds != 0:
+            yield pause._replace(seconds=seconds)
 
 
 def sleeps(commands: list[Command]) -> Iterator[tuple[Command, float | None]]:
@@ -64,15 +67,22 @@ def sleeps(commands: list[Command]) -> Iterator[tuple[Command, float | None]]:
         lengths = command.words[1:]
         if command.program != "sleep" or command.loops or command.background or not lengths:
             continue
-        if lengths[0] in ("inf", "infinity") or _JITTER.search(" ".join(lengths)) or _is_a_blink(_seconds(lengths)):
+        if lengths[0] in ("inf", "infinity") or _JITTER.search(" ".join(lengths)) or _is_brief(_seconds(lengths)):
             continue
         before, after = commands[index - 1 : index] if index else [], commands[index + 1 : index + 2]
         is_retry = before and after and before[0].followed_by == "||" and before[0].words == after[0].words
-        if not is_retry and polling.isdisjoint(group.function for group in command.groups):
+        is_a_grace = any(map(is_hard_kill, commands[index + 1 : index + 4]))
+        if not is_retry and not is_a_grace and polling.isdisjoint(group.function for group in command.groups):
             yield command, _seconds(lengths)
 
 
-def _is_a_blink(seconds: float | None) -> bool:
+def is_hard_kill(command: Command) -> bool:
+    """A wait in place of the grace before it would fail on the very process that it is for."""
+    is_kill = not {"kill", "pkill", "killall"}.isdisjoint([command.program, *command.words[1:3]])
+    return is_kill and any(re.fullmatch(r"(?:-|--signal=)?(?:9|(?:SIG)?KILL)", word) for word in command.words)
+
+
+def _is_brief(seconds: float | None) -> bool:
     """Such a sleep paces a dialogue with a program, and costs nothing."""
     return seconds is not None and seconds < _SHORTEST
 
@@ -92,6 +102,8 @@ def _polling_functions(commands: list[Command]) -> set[str]:
 def _lengths(task: Task) -> list[str]:
     """The times that a task sleeps, spelled as for `sleep`; none if it prompts or really waits."""
     given = task.arguments
+    if task.module == OBSERVE:
+        return [f"{given['minutes']}m" if "minutes" in given else given.get("seconds", _OBSERVE_DEFAULT)]
     if task.module == "pause":
         return [given[name] + name[0] for name in ("minutes", "seconds") if name in given][:1]
     if "port" in given or "path" in given or given.get("state") == "drained" or task.has_hidden_arguments:

@@ -17,6 +17,7 @@ _CODE_FOLDERS = ("hooks", "actions", "src", "lib", "reactive", "charmhelpers")
 _TEST_FOLDER = patterns.lazy(r"(?:unit_|functional_|integration_)?tests?|amulet")
 _TEST_FILE = patterns.lazy(r"test_.*|.*_test\.py|conftest\.py")
 _LIBRARY = patterns.lazy(r"charmhelpers|charms|charmlibs|charms_\w+|ops")
+_OPS = patterns.lazy(r"(?m)^ *(?:import|from) ops\b")
 _HOOK_TOOLS = ("juju-log", "status-set", "relation-get", "relation-set", "config-get", "unit-get", "open-port")
 _HOOK_TOOL = patterns.lazy(rf"\b(?:{'|'.join(_HOOK_TOOLS)})\b")
 _EVENTS = patterns.lazy(
@@ -53,11 +54,23 @@ def is_charm_code(source: Source) -> bool:
 
 
 def is_run_by_a_charm(source: Source) -> bool:
-    """A script elsewhere in a charm, whose name the charm's code mentions."""
+    """A script that a charm ships in files/, or one elsewhere in it whose name the charm's code mentions."""
     folder = folder_of(source)
-    if not folder or is_test(source) or source.is_template or "." not in source.name:
+    if not folder or is_test(source) or source.is_template:
         return False
-    return any(source.name in text for _, text in source.project.once(code_texts, source.project, folder))
+    if source.kind == "shell" and source.path.startswith(f"{folder}/files/"):
+        return True
+    texts = source.project.once(code_texts, source.project, folder) if "." in source.name else []
+    return any(source.name in text for _, text in texts)
+
+
+def wait_for(source: Source) -> str:
+    """The name of the wait that this code can use. `readyhook.charm` needs ops."""
+    if source.kind == "shell":
+        return "`readyhook wait`"
+    folder = folder_of(source)
+    uses_ops = _OPS.search(source.text) or (folder and _OPS.search(files.evidence(f"{folder}/src/charm.py")))
+    return "readyhook.charm.wait" if uses_ops else "readyhook.wait"
 
 
 def folder_of(source: Source) -> str | None:

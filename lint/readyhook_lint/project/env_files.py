@@ -8,14 +8,16 @@ from typing import Iterator
 
 from readyhook.errors import Malformed
 
-from . import kinds, version_readers
+from . import kinds, roles, version_readers
 from .source import Source
 
 
 def readers(source: Source) -> set[str]:
     """Names from the core's table of readers."""
-    name = kinds.rendered_name(source.name)
-    return {reader for other in source.beside(kinds.is_worth_reading) for reader in _readers_in(other, name)}
+    destinations = roles.destinations(source) if source.is_template else []
+    names = {os.path.basename(each) for each in destinations} - {""} or {kinds.rendered_name(source.name)}
+    others = source.beside(kinds.is_worth_reading)
+    return {reader for other in others for name in names for reader in _readers_in(other, name)}
 
 
 def _readers_in(other: Source, name: str) -> Iterator[str]:

@@ -21,7 +21,7 @@ _READING_PROGRAMS = frozenset("cat dig grep ls nslookup nc netstat pg_isready pg
 _SENDS = patterns.lazy(r"-[A-Za-z]*[dFTOo]|--(?:data.*|form|upload-file|output)|(?:-X)?(?:POST|PUT|PATCH|DELETE)")
 _ACTING_WORD = patterns.lazy(r"add|apply|create|delete|destroy|install|label|patch|pull|push|remove|restart|rm|upgrade")
 _SUCCESS = patterns.lazy(r"\bis (?:not )?(?:succe|fail)|\| *(?:succe|fail)|\.failed\b|\.rc *== *0")
-ABSENCE = patterns.lazy(
+_ABSENCE = patterns.lazy(
     r"""(?<!\.rc)(?<!\.rc )== *(?:-1|["']?0\b|""|''|\[\])|\bnot in\b|\.rc *(?:!= *0|== *1)|is failed"""
 )
 _PRESENCE = patterns.lazy(r"""^(?!.*\bnot\b).*(?:["'] in |> *0|>= *1|== *["'][A-Za-z]|\[0\].* is defined)""")
@@ -44,19 +44,11 @@ def is_wait(task: Task) -> bool:
 def is_query(task: Task) -> bool:
     """Whether it only reads, so that it may be repeated."""
     if task.runs_commands:
-        return any(map(_only_reads, task.commands())) and not _acts(task)
+        return any(map(only_reads, task.commands())) and not _acts(task)
     if task.module == "uri":
         return task.arguments.get("method", "GET").upper() in ("GET", "HEAD") and "dest" not in task.arguments
     modes = (task.arguments.get(name, "") for name in ("mode", "command", "state"))
     return bool(_READING_MODULE.fullmatch(task.short_module)) or any(map(_READING_MODE.fullmatch, modes))
-
-
-def says_it_only_reads(task: Task) -> bool:
-    return task.node.get("changed_when").truth is False and may_only_read(task)
-
-
-def may_only_read(task: Task) -> bool:
-    return task.runs_commands and not _acts(task)
 
 
 def is_met_by_nothing(task: Task) -> bool:
@@ -65,8 +57,8 @@ def is_met_by_nothing(task: Task) -> bool:
         return task.arguments.get("state") in ("stopped", "absent", "drained")
     conditions = task.node.get("until").texts
     parts = [part for each in conditions for part in ([each] if " or " in each else each.split(" and "))]
-    needs_something = any(_PRESENCE.search(part) and not ABSENCE.search(part) for part in parts)
-    return (not needs_something and any(map(ABSENCE.search, conditions))) or task.is_on("gone")
+    needs_something = any(_PRESENCE.search(part) and not _ABSENCE.search(part) for part in parts)
+    return (not needs_something and any(map(_ABSENCE.search, conditions))) or task.is_on("gone")
 
 
 def kubectl_wait(task: Task) -> Command | None:
@@ -121,8 +113,10 @@ def _acts(task: Task) -> bool:
     return any(_ACTING_WORD.fullmatch(word) for command in task.commands() for word in command.words[1:])
 
 
-def _only_reads(command: Command) -> bool:
+def only_reads(command: Command) -> bool:
     if command.program == "curl":
         return not any(_SENDS.fullmatch(word) for word in command.words[1:])
+    if any(map(_ACTING_WORD.fullmatch, command.words[1:])):
+        return False
     is_reader = command.program in _READING_PROGRAMS or "pg_isready" in command.words  # also through `docker exec`
     return is_reader or any(map(_READING_WORD.fullmatch, command.words[1:]))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterator
 
 from readyhook.errors import Malformed
 
@@ -12,10 +11,13 @@ from .. import patterns
 from ..syntax import jinja
 from ..syntax.tasks import Task
 from ..syntax.yaml_nodes import Node
+from . import kinds
 from .source import Source, neighbour
+from .tree import Project
 
 _TASK_INCLUDES = ("include", "include_tasks", "import_tasks")
 _ROLE_INCLUDES = ("include_role", "import_role")
+_FILE_NAME = patterns.lazy(r"""[ /="']([\w.+@-]+\.ya?ml)\b""")
 _VARIABLE = patterns.lazy(r"\{\{\s*(\w+)\s*(?:\|\s*(?:int|float|d(?:efault)?\((?:(\d+)|[\w'\"]*)\))\s*)*\}\}")
 
 
@@ -54,10 +56,6 @@ def find(source: Source, name: str, subfolder: str) -> Source | None:
     return None
 
 
-def is_include(task: Task) -> bool:
-    return task.module in (*_TASK_INCLUDES, *_ROLE_INCLUDES)
-
-
 def included(task: Task, source: Source) -> Source | None:
     if task.module in _TASK_INCLUDES:
         return find(source, task.arguments.get("file") or re.sub(r" +\w+=.*", "", task.value.text), "tasks")
@@ -71,20 +69,45 @@ def included(task: Task, source: Source) -> Source | None:
 
 def callers(source: Source) -> list[tuple[Source, Task]]:
     """The tasks that include this file, in its role or else in its folder and below."""
-    return [
-        (other, task)
-        for other in mentioning(source, source.name)
-        for task in tasks_of(other)
-        if task.module in _TASK_INCLUDES and (target := included(task, other)) and target.path == source.path
-    ]
+    project = source.project
+    paths = project.once(_naming, project, folder_of(source) or source.folder).get(source.name, ())
+    files = (project.once(neighbour, path, project) for path in paths)
+    return [(file, task) for file in files for task in project.once(_includes, file).get(source.path, ())]
 
 
-def mentioning(source: Source, word: str) -> Iterator[Source]:
-    """The files of its role, or else of its folder, that hold a word. It may be one of them."""
-    if word in source.text:
-        yield source
-    for path, _ in source.project.texts_with(word, source.path, folder_of(source) or source.folder):
-        yield source.project.once(neighbour, path, source.project)
+def _naming(project: Project, folder: str) -> dict[str, list[str]]:
+    """For the name of each YAML file, the files under a folder that may include it."""
+    found: dict[str, list[str]] = {}
+    for path, text in project.ansible_texts(folder):
+        for name in set(_FILE_NAME.findall(text)) if "include" in text or "import_tasks" in text else ():
+            found.setdefault(name, []).append(path)
+    return found
+
+
+def _includes(source: Source) -> dict[str, list[Task]]:
+    """Its tasks that include a file, by that file's path."""
+    found: dict[str, list[Task]] = {}
+    for task in tasks_of(source):
+        if task.module in _TASK_INCLUDES and (target := included(task, source)):
+            found.setdefault(target.path, []).append(task)
+    return found
+
+
+def destinations(template: Source) -> list[str]:
+    """Where the tasks of its role, or of the playbooks beside its folder, put a template."""
+    project, home = template.project, template.path.rpartition("/templates/")[0] or template.folder
+    texts = project.texts_with(kinds.rendered_name(template.name), template.path, home)
+    files = (project.once(neighbour, path, project) for path, text in texts if "dest" in text)
+    return [dest for file in files for dest in project.once(_destinations, file).get(template.path, ())]
+
+
+def _destinations(source: Source) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for task in (task for task in tasks_of(source) if task.module == "template"):
+        for src, dest in zip(*(task.for_each_item(task.arguments.get(name, "")) for name in ("src", "dest"))):
+            if template := find(source, src, "templates"):
+                found.setdefault(template.path, []).append(dest)
+    return found
 
 
 def handlers(source: Source) -> list[tuple[Source, Task]]:
@@ -106,12 +129,15 @@ def with_defaults(text: str, task: Task, source: Source) -> str:
     """Put in the value that each plain variable has unless an inventory overrides it."""
 
     def default(use: re.Match[str]) -> str:
-        files = filter(None, (find(source, name, "") for name in _mains(source, "vars") + _mains(source, "defaults")))
-        scopes = [holder.get("vars") for holder in task.holders]
-        scopes += [root for file in files for root in documents_of(file)]
+        scopes = [holder.get("vars") for holder in task.holders] + source.project.once(_variables, source)
         return next((scope.get(use[1]).text or use[0] for scope in scopes if scope.get(use[1])), use[2] or use[0])
 
     return _VARIABLE.sub(default, _VARIABLE.sub(default, text))
+
+
+def _variables(source: Source) -> list[Node]:
+    files = filter(None, (find(source, name, "") for name in _mains(source, "vars") + _mains(source, "defaults")))
+    return [root for file in files for root in documents_of(file)]
 
 
 def _mains(source: Source, subfolder: str) -> list[str]:

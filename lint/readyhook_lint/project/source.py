@@ -104,11 +104,11 @@ class Source:
         roots = self.documents if self.may_be_compose else []
         return [root for root in roots if compose.is_compose(root, self.is_named_compose)]
 
-    @property
+    @cached_property
     def may_be_compose(self) -> bool:
         if self.kind != "yaml" or self.is_named_compose:
             return self.kind == "yaml"
-        if not any(True for _ in self.after_key("services")) or self.holds_variables:
+        if "services" not in self.text or self.holds_variables or not any(True for _ in self.after_key("services")):
             return False
         # Large manifests have the key too, but further in than their other keys.
         return not _OUTERMOST_KEY.search(self.text) or bool(_OUTERMOST_SERVICES.search(self.text))

@@ -47,7 +47,11 @@ class Project:
         return (found for found in self.once(self._texts_with, name, under or self.root) if found[0] != besides)
 
     def _texts_with(self, name: str, top: str) -> list[tuple[str, str]]:
-        return [(path, text) for path, text in self.once(self._ansible_texts, top) if name in text]
+        return [(path, text) for path, text in self.ansible_texts(top) if name in text]
+
+    def ansible_texts(self, top: str) -> list[tuple[str, str]]:
+        """The path and text of each playbook, task file and template under a folder."""
+        return self.once(self._ansible_texts, top)
 
     def _ansible_texts(self, top: str) -> list[tuple[str, str]]:
         paths = (
@@ -57,8 +61,23 @@ class Project:
         texts = ((path, files.evidence(path)) for path in paths if "/files/" not in path[len(self.root) :])
         return [(path, text) for path, text in texts if len(text) < 200_000]
 
+    def reach(self, path: str, is_subject: Callable[[str], bool]) -> str:
+        """The folder that evidence at this path bears on: the nearest above it that holds a file of the kind."""
+        folder = os.path.dirname(path)
+        while self.holds(folder) and not self.once(self._holds_any, folder, is_subject):
+            folder = os.path.dirname(folder)
+        return os.path.join(folder, "")
+
+    def _holds_any(self, folder: str, is_subject: Callable[[str], bool]) -> bool:
+        return any(self.once(is_subject, path) for path in self.files_under(folder))
+
     def names_in(self, folder: str) -> list[str]:
         return self.once(_list_folder, folder)
+
+    def known(self, ask: Callable[..., _T], *arguments: object) -> _T | None:
+        """What `once` has been told, if it has asked."""
+        answer: _T | None = self._answers.get((ask, arguments))
+        return answer
 
     def once(self, ask: Callable[..., _T], *arguments: object) -> _T:
         """Call a function once per run and arguments."""

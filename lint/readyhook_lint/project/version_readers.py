@@ -22,13 +22,14 @@ _STACK = patterns.lazy(
 _STACK_FILE = patterns.lazy(rf"""(?<![\w-])(?:-c|--compose-file)[= "',]+((?:{jinja.EXPRESSION}|[^\s"'])+)""")
 _ONLY_SWARM_HAS = patterns.lazy(r"(?m)^ +(?:placement:|mode: *global|driver: *overlay)")
 _RUNS_COMPOSE = patterns.lazy(r"docker[ -]compose +[-a-z{]|docker_(?:compose(?:_v2)?|service):|deploy\.compose\b")
+_SERVICES = patterns.lazy(r"(?m)^services:")
 _REMARK = patterns.lazy(r"(?m)^(?:#.*\n)?version:.*")
 _IS_WANTED = patterns.lazy(r"(?i)#.*\b(?:legacy|old|older|compatib\w+|need\w*|require[ds]|keep|swarm)\b")
 _INSTALL = patterns.lazy(
     r"\b(?:apt|apt-get|yum|dnf)\b[^\n#;&|]{0,80}\binstall\b(?:\\\n|[^\n#;&|]){0,500}?\sdocker-compose(?![\w=-])"
 )
 _PACKAGE_MODULES = ("apt", "package", "yum", "dnf")
-_FROM_DISTRIBUTION = "installs a distribution's docker-compose, and before 1.27 that needs `version`"
+_FROM_DISTRIBUTION = "installs a distribution's docker-compose, which may need `version`"
 
 
 class _Reader(NamedTuple):
@@ -45,9 +46,25 @@ def reason_to_keep(project: Project, path: str) -> str | None:
         project.once(_all_readers, project), key=lambda each: -len(os.path.commonpath([each[0].path, path]))
     )
     for source, reader in readers:
-        if reader.places is None or any(_may_be(place, path, source) for place in reader.places):
+        is_given = reader.places is None or any(_may_be(place, path, source) for place in reader.places)
+        if is_given and (path.startswith(project.reach(source.path, _may_be_compose)) or _is_named(path, source)):
             return f"{project.relative(source.path)}:{source.position(reader.offset)[0]} {reader.why}"
     return None
+
+
+def _may_be_compose(path: str) -> bool:
+    return bool(_SERVICES.search(files.evidence(path)))
+
+
+def _is_named(path: str, source: Source) -> bool:
+    """Whether a file, or its role, mentions the folder or the role of this path, or a name that only that file has."""
+    project = source.project
+    folder, name = os.path.split(re.sub(r"/(?:templates|files)(?=/[^/]*$)", "", path))
+    names = [os.path.basename(folder), *([] if "compose" in name else [kinds.rendered_name(name)])]
+    role = roles.folder_of(source)
+    texts = [source.text, *(text for _, text in (project.ansible_texts(role) if role else ()))]
+    mentions = ((each, text) for each in names for text in texts if each in text)
+    return any(re.search(rf"(?<![\w-]){re.escape(each)}(?![\w-])", text) for each, text in mentions)
 
 
 def is_only_for_swarm(source: Source) -> bool:

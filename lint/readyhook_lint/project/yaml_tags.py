@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import re
+
 from .. import patterns
 from . import charms, files, kinds
 from .source import neighbour
@@ -9,6 +12,7 @@ from .tree import Project
 
 _ADDS = patterns.lazy(r"\b(?:add_(?:multi_)?constructor|YAMLObject)\b")
 _HOLDS = patterns.lazy(r"!!python/|tag:yaml\.org,2002:python/")
+_LOADS = patterns.lazy(r"\bload(?:_all)?\(")
 _DUMPS = patterns.lazy(r"yaml\.dump(?:_all)?\b(?!.*SafeDumper)|from yaml import .*\bdump(?:_all)?\b")
 # On these releases a call with no loader fails, so nothing can rely on it.
 _NEW_PYYAML = patterns.lazy(r"(?im)^[ \t\"']*pyyaml *(?:==|>=|~=) *[6-9]\b")
@@ -22,9 +26,17 @@ def reason_to_keep_loader(project: Project, path: str) -> str | None:
     signs = [sign for sign in project.once(_signs, project) if sign[0].startswith(f"{home}/")]
     for place, line, what, is_dump in sorted(signs, key=lambda sign: sign[0] != path):
         # What a library or a test dumps is not what the program loads.
-        if place == path or not (is_dump and _LIBRARY.search(place[len(home) :])):
+        is_apart = is_dump and _LIBRARY.search(place[len(home) :])
+        is_near = home != project.root or path.startswith(project.reach(place, _may_load))
+        is_named = re.search(rf"\b{re.escape(os.path.basename(place).partition('.')[0])}\b", files.evidence(path))
+        if place == path or ((is_near or is_named) and not is_apart):
             return f"{project.relative(place)}:{line} {what}, which safe_load would reject"
     return None
+
+
+def _may_load(path: str) -> bool:
+    text = files.evidence(path)
+    return "yaml" in text and bool(_LOADS.search(text))
 
 
 def _signs(project: Project) -> list[tuple[str, int, str, bool]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import os
 import re
 from typing import TextIO
@@ -10,6 +11,7 @@ from ..findings import Finding
 from ..run.whole import Run
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW = "1", "2", "1;31", "32", "33"
+_MANY = 3
 
 
 def write(findings: list[Finding], stream: TextIO) -> None:
@@ -19,20 +21,42 @@ def write(findings: list[Finding], stream: TextIO) -> None:
     def paint(colour: str, text: str) -> str:
         return f"\x1b[{colour}m{_visible(text)}\x1b[0m" if in_colour else _visible(text)
 
+    shared = _shared_advice(findings)
     for finding in findings:
+        fault, advice = _parts(finding)
+        marks = "".join(f" [{shared.index(each) + 1}]" for each in (advice, _held(finding)) if each in shared)
+        message = (fault if advice in shared else finding.message) + marks
         place = paint(_BOLD, f"{finding.path}:{finding.line}:{finding.column}:")
-        lines = [f"{place} {paint(_RED, finding.rule)} {_visible(finding.message)}"]
+        lines = [f"{place} {paint(_RED, finding.rule)} {_visible(message)}"]
         if on_terminal and (excerpt := finding.excerpt):
             lines.append(paint(_DIM, f"{finding.line:>6} | ") + _visible(excerpt))
             if finding.column <= len(excerpt):
                 before, rest = excerpt[: finding.column - 1], excerpt[finding.column - 1 :]
-                marks = "^" * max(1, len(re.split(r"[^\w.-]", rest)[0]))
-                lines.append(paint(_DIM, f"{'':>6} | ") + " " * _width(before) + paint(_RED, marks))
+                carets = "^" * max(1, len(re.split(r"[^\w.-]", rest)[0]))
+                lines.append(paint(_DIM, f"{'':>6} | ") + " " * _width(before) + paint(_RED, carets))
         if finding.suggestion:
             lines += [paint(_GREEN, line and f"      {line}") for line in finding.suggestion.split("\n")]
-        if finding.held_back:
-            lines.append(paint(_YELLOW, f"    fix held back: {finding.held_back}"))
+        if finding.held_back and _held(finding) not in shared:
+            lines.append(paint(_YELLOW, f"    {_held(finding)}"))
         stream.write("\n".join(lines) + "\n" + "\n" * on_terminal)
+    for number, advice in enumerate(shared, 1):
+        stream.write(paint(_YELLOW, f"[{number}] {advice}") + "\n")
+
+
+def _parts(finding: Finding) -> tuple[str, str]:
+    """A message names the fault, and after its last semicolon the way out."""
+    fault, _, advice = finding.message.rpartition("; ")
+    return (fault, advice) if fault else (advice, "")
+
+
+def _held(finding: Finding) -> str:
+    return f"fix held back: {finding.held_back}" if finding.held_back else ""
+
+
+def _shared_advice(findings: list[Finding]) -> list[str]:
+    """What many findings would repeat. It is given once, below them."""
+    counts = collections.Counter(each for finding in findings for each in (_parts(finding)[1], _held(finding)))
+    return [advice for advice, count in counts.items() if advice and count >= _MANY]
 
 
 def summary(run: Run, written: bool) -> str:
@@ -55,7 +79,8 @@ def summary(run: Run, written: bool) -> str:
     if run.known:
         lines.append(f"The baseline hides {counted(run.known, 'finding')}; --no-baseline shows everything.")
     elif len(findings) >= 10:
-        lines.append("--write-baseline accepts these for now, so that only new findings are reported.")
+        way = "The hook readyhook-lint-baseline" if os.environ.get("PRE_COMMIT") else "--write-baseline"
+        lines.append(f"{way} accepts these for now, so that only new findings are reported.")
     return "\n".join(lines)
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import importlib
 import operator
+import re
 from typing import Callable, Collection, Iterable, NamedTuple
 
 from readyhook.errors import UsageError, did_you_mean
 from readyhook.formats.values import printable
 
+from .. import patterns
 from ..findings import Rule
 from ..project.source import Source
 
@@ -21,6 +23,19 @@ class Entry(NamedTuple):
     kinds: tuple[str, ...]  # of the files that it reads; "" is any other text
     has_words: Callable[[Source], bool]
     is_default: bool = True  # otherwise it runs only when it is named
+
+
+# Each word as it stands in a pause. A wait_for with a port or a path is one only if it has a delay.
+_PAUSES = [
+    ("sleep", patterns.lazy(r"sleep(?![\w:=])")),
+    ("pause", patterns.lazy(r"""pause(?<!\wpause)(?:["']? *:|["']?\s*(?:[,}#]|\w+=|$)| +\{\{)""", re.MULTILINE)),
+    ("wait_for", patterns.lazy(r"wait_for\b(?!:\n( +)(?:(?:host|state|timeout): .*\n\1)*(?:port|path): [\w\"'/])")),
+    ("wait_for", patterns.lazy(r"delay")),
+    (".observe", patterns.lazy(r"\.observe\b")),
+]
+_KUBECTL = patterns.lazy(r"kubectl|oc(?<![a-z]oc)(?![a-z])|client_binary")
+# An alias, a tag, a comment or a block scalar hides what the value is.
+_MAY_BE_FALSE = patterns.lazy(r"""(?i)[-\[\s"']*(?:(?:false|no)\b|[&*!#]|[|>]\S*\s+(?:false|no)\b)""")
 
 
 def _words(*groups: str, also: Callable[[Source], bool] = bool) -> Callable[[Source], bool]:
@@ -35,6 +50,20 @@ def _words(*groups: str, also: Callable[[Source], bool] = bool) -> Callable[[Sou
         return also(source)
 
     return test
+
+
+def _may_pause(source: Source) -> bool:
+    if source.kind != "yaml":
+        return "sleep" in source.text
+    return any(word in source.text and pattern.search(source.text) for word, pattern in _PAUSES)
+
+
+def _may_ignore_a_failure(source: Source) -> bool:
+    return "ignore_errors" in source.text or any(map(_MAY_BE_FALSE.match, source.after_key("failed_when")))
+
+
+def _may_ignore_kubectl(source: Source) -> bool:
+    return _may_ignore_a_failure(source) and bool(_KUBECTL.search(source.text.lower()))
 
 
 def _may_hold_a_workload(source: Source) -> bool:
@@ -52,13 +81,9 @@ UNREADABLE = "unreadable-file"
 ALL = [
     Entry("compose-version", _YAML, _words("version", also=_MAY_BE_COMPOSE)),
     Entry("unsafe-yaml-load", _CODE, _words("load unsafe", "yaml YAML")),
-    Entry(
-        "fixed-pause",
-        _CODE,
-        lambda source: "sleep" in source.text or (source.kind == "yaml" and source.has_word("pause", "wait_for")),
-    ),
-    Entry("ignored-wait", _YAML, _words(_IGNORES, "wait until rollout")),
-    Entry("ignored-kubectl-error", _YAML, _words(_IGNORES, "create apply", "shell command raw")),
+    Entry("fixed-pause", _CODE, _may_pause),
+    Entry("ignored-wait", _YAML, _words(_IGNORES, "wait until rollout", also=_may_ignore_a_failure)),
+    Entry("ignored-kubectl-error", _YAML, _words(_IGNORES, "create apply", also=_may_ignore_kubectl)),
     Entry("exhausted-retry", _PYTHON, _words("sleep", "break return")),
     Entry("logged-context", _PYTHON, _words("ctx context")),
     Entry("compose-v1", _ANY, _words("ompose OMPOSE docker_service")),
@@ -75,7 +100,11 @@ ALL = [
     ),
     Entry("cni-config", ("yaml", ""), lambda source: "cniVersion" in source.text or ".conflist" in source.name),
     Entry("unready-dependency", _YAML, _words("depends_on", "healthcheck")),
-    Entry("unquoted-secret", ("yaml", "env"), _words("{{", also=operator.attrgetter("is_template"))),
+    Entry(
+        "unquoted-secret",
+        ("yaml", "env", ""),
+        _words("{{", "pass PASS Pass pw PW Pw", also=operator.attrgetter("is_template")),
+    ),
     Entry("endless-retry", _PYTHON, _words("sleep tenacity", "while tenacity")),
     Entry("lost-restart", _PYTHON, _words("readyhook", "restart")),
     Entry("hand-made-wait", _YAML, _words("wait until retries rollout"), is_default=False),

@@ -21,7 +21,7 @@ def check(source: Source) -> Iterator[Fault]:
         for name, value in _values(task):
             reading = _misreading(value.text) if value.plain and _SUSPECT.fullmatch(value.text) else None
             if reading:
-                message = f"Ansible reads the value of {name} as {reading}, so the module gets other text; quote it"
+                message = f"Ansible reads the value of {name} as {reading}, which changes it; quote it"
                 yield Fault(value.start, message, fix=values.quoting(value))
 
 

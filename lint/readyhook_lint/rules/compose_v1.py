@@ -12,7 +12,7 @@ from ..project.source import Source
 def check(source: Source) -> Iterator[Fault]:
     for sign in old_compose.signs(source):
         if sign.release:
-            message = f"{sign.what} is Compose 1, which is no longer maintained; install the `docker compose` plugin"
+            message = f"{sign.what} is Compose 1, which gets no fixes; install the `docker compose` plugin"
         else:
             message = f"{sign.what} needs Compose 1 and has been removed; use community.docker.docker_compose_v2"
         yield Fault(sign.offset, message, sign.span)

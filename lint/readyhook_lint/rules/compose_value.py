@@ -20,7 +20,7 @@ def check(source: Source) -> Iterator[Fault]:
                 message = f"Compose reads the value of {name} as a number, and passes on other digits; quote it"
                 yield Fault(value.start, message, fix=values.quoting(value))
             elif values.loses_dollar(name, value.text):
-                message = f"Compose takes a `$` in the value of {name} for a variable, and drops that part; write `$$`"
+                message = f"Compose takes a `$` in the value of {name} for a variable; write `$$`"
                 yield Fault(value.start, message, fix=_doubling(value, source.text))
 
 
@@ -38,7 +38,7 @@ def _doubling(value: Node, text: str) -> Fix | None:
     written = text[value.start : value.end]
     if "${" in written or "{{" in written:
         return None
-    return Fix((Edit(value.start, value.end, re.sub(r"\$\$?", "$$", written)),), values.RISK)
+    return Fix.unsafe([Edit(value.start, value.end, re.sub(r"\$\$?", "$$", written))], values.RISK)
 
 
 RULE = Rule(

@@ -22,10 +22,9 @@ def check(source: Source) -> Iterator[Fault]:
     for entry in entries if entries and not version_readers.is_only_for_swarm(source) else ():
         edit = _removal(source.text, entry)
         if not edit or not _changes_nothing_else(source, edit):
-            reason = "the key is tied to an anchor or a template tag; take it out by hand"
-            yield Fault(entry.start, _MESSAGE, held_back=reason)
+            yield Fault(entry.start, _MESSAGE, fix=Fix.by_hand("the key is tied to an anchor or a template tag"))
         else:
-            yield Fault(entry.start, _MESSAGE, fix=Fix((edit,), together=_partners(source)))
+            yield Fault(entry.start, _MESSAGE, fix=Fix.safe([edit], together=_partners(source)))
 
 
 def _version_entries(source: Source) -> list[compose.Entry]:

@@ -34,8 +34,8 @@ def check(source: Source) -> Iterator[Fault]:
     for name, url, start in itertools.islice(itertools.chain(_in_text(source), _in_yaml(source)), _MAX_URLS):
         use = "its clients append a path" if name == _APPENDED_TO else _doubling_use(name, url, source)
         if use:
-            message = f"{name} ends in a slash and {use}, so the server is asked for `//`; leave the slash out"
-            yield Fault(start, message, fix=Fix((Edit(start + len(url) - 1, start + len(url), ""),), _RISK))
+            message = f"{name} ends in a slash and {use}; leave the slash out"
+            yield Fault(start, message, fix=Fix.unsafe([Edit(start + len(url) - 1, start + len(url), "")], _RISK))
 
 
 def _may_end_in_a_slash(text: str) -> bool:

@@ -12,7 +12,7 @@ from ..project import charms
 from ..project.source import Source
 from ..syntax import python
 
-_MESSAGE = "this {} has no bound, so a fault holds the machine's hook lock for ever; {}"
+_MESSAGE = "this {} has no bound, so a fault holds the hook lock for ever; {}"
 _A_BOUND = patterns.lazy(
     r"(?i)time(?!_?sleep)|deadline|monotonic|now|elapsed|expire|tries|retr|attempt|count|remain|limit"
 )
@@ -30,7 +30,7 @@ def check(source: Source) -> Iterator[Fault]:
         loop = next((node for node in reversed(site.parents) if isinstance(node, (ast.For, ast.While))), None)
         if isinstance(loop, ast.While) and _is_endless(loop) and not _is_meant(loop, source):
             yield Fault(
-                module.span(loop)[0], _MESSAGE.format("loop", "give it a deadline, as readyhook.charm.wait has")
+                module.span(loop)[0], _MESSAGE.format("loop", f"give it a deadline, as {charms.wait_for(source)} has")
             )
     for call, _, names in module.resolved_calls("retry", "Retry"):
         if (

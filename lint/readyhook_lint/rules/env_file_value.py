@@ -42,8 +42,8 @@ def _for_compose(entry: re.Match[str]) -> Iterator[Fault]:
     if written[0] != "'" and values.loses_dollar(name, written.replace("\\$", "x").strip('"')):
         bare = written[1:-1] if written[0] == '"' else written
         is_literal = not re.search(rf"['\\]|\$[${{]|{jinja.UNKNOWN}", bare)
-        fix = Fix((Edit(start, end, f"'{bare}'"),), values.RISK) if is_literal else None
-        cause = f"Compose takes a `$` in the value of {name} for a variable, and drops that part"
+        fix = Fix.unsafe([Edit(start, end, f"'{bare}'")], values.RISK) if is_literal else None
+        cause = f"Compose takes a `$` in the value of {name} for a variable"
         yield Fault(start, f"{cause}; put it in single quotes", fix=fix)
     elif written[0] == "#" and entry.string[start - 1] in " \t":
         yield Fault(start, f"Compose takes the comment after the empty {name} for its value; move it above")
@@ -59,7 +59,7 @@ def _for_docker(entry: re.Match[str]) -> Iterator[Fault]:
     quoted = re.fullmatch(r"""(["'])([^"']*)\1""", entry["value"])
     if quoted:
         start, end = entry.span("value")
-        fix = Fix((Edit(start, start + 1, ""), Edit(end - 1, end, "")), values.RISK)
+        fix = Fix.unsafe([Edit(start, start + 1, ""), Edit(end - 1, end, "")], values.RISK)
         yield Fault(
             start, f"this file is read verbatim, so the quotes become part of the value of {entry['key']}", fix=fix
         )

@@ -8,73 +8,59 @@ from ..findings import Fault, Rule
 from ..pauses import in_compose, in_tasks
 from ..project.source import Source
 
-_COST = "is too short on a slow day and wasted on every other"
-_IN_A_HOOK = f"{_COST}, and holds the machine's hook lock; wait for the thing itself, as with readyhook.charm.wait"
-_IN_COMPOSE = f"{_COST}; give what it waits for a health check, and depend on that with `condition: service_healthy`"
+_SLEEPERS = {"wait_for": "this wait_for is ", in_tasks.OBSERVE: "this observe is still "}
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if source.kind == "yaml":
-        yield from _in_tasks(source)
-        for offset, seconds in in_compose.sleeps(source) if "sleep " in source.text else ():
-            yield Fault(offset, f"{_named(seconds)} {_IN_COMPOSE}", seconds=seconds)
-    else:
+    if source.kind != "yaml":
         yield from _in_a_charm(source)
+        return
+    for pause in (pause for task in source.tasks for pause in in_tasks.pauses_of(task, source)):
+        from ..pauses import meant, planning  # most runs find no pause, and need not load these
+
+        if not meant.is_meant(pause, source):
+            name = _named(
+                pause.seconds, "the delay of wait_for is " if pause.is_delay else _SLEEPERS.get(pause.task.module, "")
+            )
+            yield planning.planned(Fault(pause.offset, name, pause.task.span, seconds=pause.seconds), pause, source)
+    for offset, seconds in in_compose.sleeps(source) if "sleep " in source.text else ():
+        advice = "depend on a health check, with `condition: service_healthy`"
+        yield Fault(offset, f"{_named(seconds)} before a service's command; {advice}", seconds=seconds)
 
 
 def _in_a_charm(source: Source) -> Iterator[Fault]:
-    from ..pauses import in_python
-    from ..project import charms  # a playbook need not load Python's parser
+    from ..pauses import in_python  # a playbook need not load Python's parser
+    from ..project import charms
 
-    if charms.is_charm_code(source) or charms.is_run_by_a_charm(source):
-        if source.kind == "python":
-            for span, seconds, site in in_python.sleeps(source.python):
-                from ..pauses import in_hooks
-
-                fault = Fault(span[0], f"{_named(seconds)} {_IN_A_HOOK}", span, seconds=seconds)
-                yield in_hooks.in_python(fault, site, source)
-        else:
-            commands = [command for command, _ in source.commands("sleep")]
-            for command, seconds in in_tasks.sleeps(commands):
-                from ..pauses import in_hooks
-
-                fault = Fault(command.offset("sleep"), f"{_named(seconds)} {_IN_A_HOOK}", seconds=seconds)
-                yield in_hooks.in_shell(fault, command, commands, source)
+    is_hook = charms.is_charm_code(source)
+    if not is_hook and not charms.is_run_by_a_charm(source):
+        return
+    words = " holds the machine's hook lock" if is_hook else " in a charm's script"
+    words += f"; wait for the thing itself, with {charms.wait_for(source)}"
+    if source.kind == "python":
+        for span, seconds in in_python.sleeps(source.python):
+            yield Fault(span[0], _named(seconds) + words, span, seconds=seconds)
+    else:
+        for command, seconds in in_tasks.sleeps([command for command, _ in source.commands("sleep")]):
+            yield Fault(command.offset("sleep"), _named(seconds) + words, seconds=seconds)
 
 
-def _in_tasks(source: Source) -> Iterator[Fault]:
-    for pause in in_tasks.pauses(source):
-        from ..pauses import advice, purpose, steps  # most runs find no pause, and need not load these
-
-        around = steps.around(pause, source)
-        if purpose.is_meant(pause, around, source):
-            continue
-        message = f"{_named(pause.seconds)} {_COST}"
-        if pause.task.module == "wait_for":
-            sleeper = "the delay of wait_for" if pause.is_delay else "wait_for with no port or path"
-            message = f"{sleeper} only sleeps: {message}"
-        yield advice.advised(
-            Fault(pause.offset, message, pause.task.span, seconds=pause.seconds), pause, around, source
-        )
-
-
-def _named(seconds: float | None) -> str:
-    return "a fixed pause" if seconds is None else f"a fixed pause of {seconds:.10g} s"
+def _named(seconds: float | None, subject: str = "") -> str:
+    return f"{subject}a fixed pause" + ("" if seconds is None else f" of {seconds:.10g} s")
 
 
 RULE = Rule(
     name="fixed-pause",
     summary="A task or a hook sleeps for a fixed time instead of waiting for something",
-    why="A pause is too short on a slow day and wasted on every other. It finds `pause` with a time, `wait_for` with "
-    "a `delay` or with no port or path, `sleep` in a shell, command or raw task or before a Compose service's command, "
-    "and `time.sleep` or `sleep` outside any loop in a charm and the scripts that it names. Prompts, warnings, chances "
-    "to abort, polls, retries, the intervals of loops, jitter, a test's schedule, a playbook that only "
-    "sleeps, and sleeps in the background or of under half a second in a script are left alone.\n"
-    "The tasks around a pause often show what it was for: a unit, a container or objects just started, a server used "
-    "next, or a poll that only needs the pause's time. Then the finding shows the task that replaces it. "
-    "`--unsafe-fixes` writes that task only if it is shown to be right; a wait needs the `readyhook.deploy` "
-    "collection. With no such evidence nothing is guessed: `readyhook.deploy.observe` shows what happens during the "
-    "pause.",
+    why="A pause is too short on a slow day and wasted on every other. It finds `pause` with a time, an `observe` "
+    "that was left in, `wait_for` with a `delay` or with no port or path, `sleep` in a shell, command or raw task or "
+    "before a Compose service's command, and `time.sleep` or `sleep` outside any loop in a charm and its scripts. "
+    "Prompts, warnings, chances to abort, polls, retries, the intervals of loops, jitter, the grace before a "
+    "`kill -9`, and sleeps in the background or of under half a second in a script are left alone.\n"
+    "`--unsafe-fixes` moves the time to where it is needed: into the timeout of the poll that follows, into retries "
+    "of a task that fails when it is too early, into a wait for the server that the next task names or for a manifest "
+    "of the project, or into Ansible's `reboot`. Nothing else is guessed: `readyhook.deploy.observe` shows what "
+    "happens during any other pause.",
     example="tasks/main.yml",
     before="- name: Wait for the API\n  ansible.builtin.pause:\n    seconds: 45\n\n"
     "- name: Create the DNS add-on\n  ansible.builtin.command: kubectl --server=http://c40:8080 create -f dns.yaml\n",

@@ -7,8 +7,7 @@ import re
 from typing import Iterator
 
 from ..findings import Fault, Fix, Rule
-from ..pauses import hand_made, replacement, steps
-from ..pauses.steps import PLACEMENT
+from ..pauses import editing, hand_made, steps, waits
 from ..project import polls
 from ..project.source import Source
 from ..syntax import jinja
@@ -27,18 +26,18 @@ def check(source: Source) -> Iterator[Fault]:
         fault = Fault(task.offset, _MESSAGE, task.span)
         seconds = polls.seconds_allowed(task, source)
         if not target.texts or any(re.search(r"[$`\n]", text) for text in target.texts):
-            yield fault._replace(held_back="its condition cannot be carried over exactly")
+            yield fault._replace(fix=Fix.by_hand("its condition cannot be carried over exactly"))
             continue
-        lines = replacement.module_lines(target, math.ceil(seconds) if seconds else None)
+        lines = waits.module_lines(target, math.ceil(seconds) if seconds else None)
         lines += ["delegate_to: localhost"] if task.key.text == "local_action" else []
-        kept = [*(replacement.loop_lines(task) if task.loops else ()), *replacement.kept_lines(task, *PLACEMENT)]
-        fault = fault._replace(suggestion=replacement.shown(lines + kept))
-        obstacle = target.doubt or _obstacle(task, source) or replacement.obstacle_in_spelling(task, source.text)
-        obstacle = obstacle or (None if seconds else "the time that it allows is unknown")
-        if obstacle:
-            yield fault._replace(held_back=f"{obstacle}; change it by hand")
-        else:
-            yield fault._replace(fix=Fix((replacement.rewriting(task, lines, source.text, _DROPPED),), _RISK))
+        kept = [*(editing.loop_lines(task) if task.loops else ()), *editing.kept_lines(task, *editing.PLACEMENT)]
+        obstacle = target.doubt or _obstacle(task, source) or (None if seconds else "its time is unknown")
+        try:
+            editing.require_plain(task, source.text)
+            fix = Fix.unsafe([editing.rewriting(task, lines, source.text, _DROPPED)], _RISK)
+        except editing.HeldBack as reason:
+            fix = Fix.by_hand(str(reason))
+        yield fault._replace(fix=Fix.by_hand(obstacle) if obstacle else fix, suggestion=editing.shown(lines + kept))
 
 
 def _obstacle(task: Task, source: Source) -> str | None:

@@ -15,8 +15,8 @@ def check(source: Source) -> Iterator[Fault]:
             verb = next((each.kubectl_verb for each in commands if each.kubectl_verb in ("create", "apply")), None)
             if verb:
                 advice = "use `apply`, and let it fail" if verb == "create" else "let it fail"
-                message = f"every error of this `{verb}` is ignored, even a refused connection or a bad manifest"
-                yield Fault(task.offset, f"{message}; {advice}, or register the result and test it", task.span)
+                message = f"every error of this `{verb}` is ignored, even a bad manifest"
+                yield Fault(task.offset, f"{message}; {advice}, or test its result", task.span)
 
 
 RULE = Rule(

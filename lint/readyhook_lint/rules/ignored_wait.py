@@ -11,7 +11,7 @@ from ..project.source import Source
 from ..syntax import yaml_nodes
 from ..syntax.tasks import Task
 
-_MESSAGE = "this wait may fail unnoticed: its failure is ignored, and {}; the play then goes on as if it had succeeded"
+_MESSAGE = "this wait's failure is ignored, and {}; let it fail, or test its result"
 _REMARK = patterns.lazy(
     r"(?:ignore_errors|failed_when): *\S+ +# *(?!noqa:? +(?!.*ignore-errors)|TODO|FIXME|readyhook:)\S"
 )

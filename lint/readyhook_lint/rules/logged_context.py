@@ -25,7 +25,7 @@ def check(source: Source) -> Iterator[Fault]:
         if python.last_name(call.func) in _LOGGERS:
             for name in (name for argument in call.args for name in _printed_whole(argument)):
                 if _NAME.fullmatch(name.id) and _is_template_context(name, module, site):
-                    message = f"the whole of `{name.id}` goes to the log, with any password or token in it"
+                    message = f"the whole of `{name.id}` goes to the log, with any password in it"
                     span = module.span(call)
                     yield Fault(span[0], f"{message}; log its keys, or chosen values", span)
 

@@ -31,7 +31,7 @@ def check(source: Source) -> Iterator[Fault]:
             cause = "no handler here has that name" if charms.is_hook_name(link) else "Juju has no such hook"
             advice = f"; the handler is called {nearest[0]}" if nearest else ""
             offset = handlers[nearest[0]] if nearest else source.text.index("Hooks(")
-            yield Fault(offset, f"the link hooks/{link} never runs a handler: {cause}{advice}")
+            yield Fault(offset, f"the link hooks/{link} runs nothing: {cause}{advice}")
 
 
 def _leads_to(source: Source, name: str) -> bool:

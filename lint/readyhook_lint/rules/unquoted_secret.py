@@ -11,17 +11,19 @@ from readyhook.formats.env import readers as env_readers
 
 from .. import patterns
 from ..findings import Fault, Rule
-from ..project import env_files
+from ..project import env_files, kinds, roles
 from ..project.source import Source
 from ..syntax import jinja, yaml_nodes
 from . import values
 
+_LOSES_DOLLAR = "Compose takes a `$` in `{}` for a variable"
 # Any other filter may escape or encode the value, and a call may make one that is safe.
 _AS_IT_IS = patterns.lazy(
     r"""\{\{-?\s*([\w.\[\]'"]+)\s*(?:\|\s*(?:trim|string|mandatory|d(?:efault)?\([^()]*\))\s*)*-?\}\}"""
 )
 # The core also masks settings such as `auth_url`; and tokens, keys and "secrets", which a machine makes without a `$`.
 _IS_A_PASSWORD = patterns.lazy(r"(?i)(?:pass|passw(?:or)?d|passphrase|pwd?)\W*$")
+_ENTRY = patterns.lazy(r"(?m)^(?:export +)?\w+ *=.*\{\{")
 _EXACT = patterns.lazy(r"\bexact(?:: *|=)(?:[Tt]rue|yes)\b")
 # In the variable's definition.
 _MADE_OR_ESCAPED = patterns.lazy(
@@ -32,22 +34,29 @@ _SAID_TO_BE_MADE = patterns.lazy(r"(?i)openssl rand|pwgen|token_(?:hex|urlsafe)|
 
 
 def check(source: Source) -> Iterator[Fault]:
-    if not source.is_template:
+    if not source.is_template or not any(_is_a_password(use[1]) for use in _AS_IT_IS.finditer(source.text)):
         return
-    if source.kind == "yaml":
-        spans = [
-            (node.start, node.end) for root in source.compose_documents for _, node in values.compose_variables(root)
-        ]
-        advice = "whatever the quotes; pass the whole value through readyhook.deploy.compose_quote"
-    else:
-        spans = _unprotected_values(source)
-        advice = "unless it is in single quotes; pass the whole value through readyhook.deploy.env_quote"
-    for span in spans:
-        for use in _AS_IT_IS.finditer(source.text, *span):
-            if redaction.looks_secret(use[1]) and _IS_A_PASSWORD.search(use[1]) and not _is_safe(use[1], source):
-                if _is_rendered_exactly(source):
-                    return
-                yield Fault(use.start(), f"Compose will take a `$` in `{use[1]}` for a variable, {advice}")
+    spans, message = _unprotected(source)
+    for use in (use for span in spans for use in _AS_IT_IS.finditer(source.text, *span)):
+        if _is_a_password(use[1]) and not _is_safe(use[1], source):
+            if _is_rendered_exactly(source):
+                return
+            yield Fault(use.start(), message.format(use[1].rpartition(".")[2]))
+
+
+def _is_a_password(variable: str) -> bool:
+    return bool(_IS_A_PASSWORD.search(variable)) and redaction.looks_secret(variable)
+
+
+def _unprotected(source: Source) -> tuple[list[tuple[int, int]], str]:
+    """The stretches in which its reader would change a password, and the message for one."""
+    if source.compose_documents:
+        nodes = [node for root in source.compose_documents for _, node in values.compose_variables(root)]
+        return [(node.start, node.end) for node in nodes], f"{_LOSES_DOLLAR}; use readyhook.deploy.compose_quote"
+    has_entries = _ENTRY.search(source.text)
+    names = [kinds.rendered_name(source.name), *roles.destinations(source)] if has_entries else []
+    is_env = any(kinds.by_name(name.rpartition("/")[2]) == "env" for name in names)
+    return _unprotected_values(source) if is_env else [], f"{_LOSES_DOLLAR}; use readyhook.deploy.env_quote"
 
 
 def _is_safe(variable: str, source: Source, depth: int = 2) -> bool:

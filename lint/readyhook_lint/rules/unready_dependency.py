@@ -13,9 +13,7 @@ from ..syntax import compose, jinja
 from ..syntax.yaml_nodes import Node
 
 _LOGS_IN = patterns.lazy(r"\bcurl .*(?<!\S)(?:-u|--user)\b")
-_RISK = (
-    "the service will start later, and not at all if the health check fails; Swarm and Compose before 1.27 refuse it"
-)
+_RISK = "it will start only once the check passes; Swarm and Compose before 1.27 refuse the condition"
 
 
 def check(source: Source) -> Iterator[Fault]:
@@ -32,13 +30,16 @@ def check(source: Source) -> Iterator[Fault]:
             unready = [name.text for name in names if name.text in awaited]
             if unready and not version_readers.is_only_for_swarm(source):
                 key, value = service.pairs["depends_on"]
-                message = f"this waits only for the start of {' and '.join(unready)}, not for the health check"
+                more = f" and {len(unready) - 1} more" if unready[1:] else ""
+                message = f"this waits for {unready[0]}{more} to start, not to be healthy"
                 fault = Fault(key.start, f"{message}; add `condition: service_healthy`", (key.start, names[-1].end))
                 edits = _as_a_map(key, value, awaited, source.text)
-                held_back = "the list is written with braces, anchors or template tags; change it by hand"
+                fix = Fix.unsafe(edits, _RISK)
                 if any(_LOGS_IN.search(_test(services.get(name))) for name in unready):
-                    edits, held_back = (), "the health check logs in, and the account may be made only after the start"
-                yield fault._replace(fix=Fix(edits, _RISK)) if edits else fault._replace(held_back=held_back)
+                    fix = Fix.by_hand("the health check logs in, and the account may be made only after the start")
+                elif not edits:
+                    fix = Fix.by_hand("the list is written with braces, anchors or template tags")
+                yield fault._replace(fix=fix)
 
 
 def _are_peers(one: Node, other: Node) -> bool:

@@ -73,7 +73,7 @@ def _embedded(fault: Fault, code: Snippet, text: str) -> Fault:
     edits = fault.fix.edits if fault.fix else ()
     if fault.fix and len(edits) == 1 and edits[0].start == edits[0].end and text.startswith("load", offset):
         return fault._replace(offset=offset, fix=fault.fix._replace(edits=(Edit(offset, offset, "safe_"),)))
-    return fault._replace(offset=offset, fix=None, held_back="the code is inside a shell word; change it by hand")
+    return fault._replace(offset=offset, fix=Fix.by_hand("the code is inside a shell word"))
 
 
 def _faults(module: Module) -> Iterator[Fault]:
@@ -96,17 +96,16 @@ def _load(module: Module, call: ast.Call, site: Site, function: re.Match[str]) -
     message = f"yaml.{prefix}{name}{how} can build Python objects from its input; use yaml.safe_{name}"
     fault = Fault(module.span(call)[0], message)
     if loader and not all(isinstance(meaning, str) for meaning in module.meanings(site.at(loader))):
-        return fault._replace(held_back="the loader is a class of your own; derive it from yaml.SafeLoader")
+        return fault._replace(fix=Fix.by_hand("the loader is a class of your own, to be derived from yaml.SafeLoader"))
     edits = _renaming(module, call, site, prefix, name)
     if edits is None or len(call.args) + len(call.keywords) != 1 + bool(loader):
-        return fault._replace(held_back="the call is not a plain one; change it by hand")
+        return fault._replace(fix=Fix.by_hand("the call is not a plain one"))
     if loader:
         removal = _without_loader(module, call)
         if not removal:
-            return fault._replace(held_back="the loader cannot be taken out cleanly; change it by hand")
+            return fault._replace(fix=Fix.by_hand("the loader cannot be taken out cleanly"))
         edits.append(removal)
-    risk = _RISK if loader or prefix else None
-    return fault._replace(fix=Fix(tuple(edits), risk))
+    return fault._replace(fix=Fix.unsafe(edits, _RISK) if loader or prefix else Fix.safe(edits))
 
 
 def _is_unsafe(module: Module, loader: Site, depth: int = 0) -> bool:
@@ -157,9 +156,8 @@ def _ruamel(module: Module, call: ast.Call, names: set[str]) -> Fault | None:
     if not kind or python.string(kind) != "unsafe" or not any(map(_RUAMEL.fullmatch, names)):
         return None
     start, end = module.span(kind)
-    fix = Fix(
-        (Edit(start, end, module.text[start:end].replace("unsafe", "safe")),), "safe loading rejects Python's tags"
-    )
+    edit = Edit(start, end, module.text[start:end].replace("unsafe", "safe"))
+    fix = Fix.unsafe([edit], "safe loading rejects Python's tags")
     message = 'ruamel\'s YAML(typ="unsafe") can build Python objects from its input; use typ="safe"'
     return Fault(module.span(call)[0], message, fix=fix)
 

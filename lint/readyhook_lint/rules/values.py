@@ -33,7 +33,7 @@ def loses_dollar(name: str, text: str) -> bool:
 
 
 def quoting(node: Node) -> Fix:
-    return Fix((Edit(node.start, node.end, json.dumps(node.text)),), RISK)
+    return Fix.unsafe([Edit(node.start, node.end, json.dumps(node.text))], RISK)
 
 
 def compose_variables(root: Node) -> Iterator[tuple[str, Node]]:

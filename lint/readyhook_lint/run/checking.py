@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import os
+import re
 import threading
 from typing import Iterator, Sequence
 
@@ -11,9 +11,9 @@ from readyhook import redaction
 from readyhook.errors import Malformed, PastLimit, UsageError
 
 from .. import patterns, rules
-from ..findings import Fault, Finding
+from ..findings import Certainty, Fault, Finding
 from ..project import files
-from ..project.source import Source
+from ..project.source import Source, neighbour
 from .selection import Job
 from .suppression import Suppressions
 
@@ -21,6 +21,10 @@ _FILES_PER_WORKER = 2500  # each loads its rules and gathers its evidence anew
 _MAX_WORKERS = 8
 _MAX_FINDINGS = 500
 _BATCH = 40
+_WIDTH, _SHORTEST_NAME = 120, 30
+_ABOUT_COMMANDS = frozenset(
+    "apt-key compose-v1 fixed-pause hand-made-wait ignored-kubectl-error ignored-wait unsafe-yaml-load".split()  # noqa: SIM905
+)
 _NOT_UTF_8 = patterns.lazy("[\udc80-\udcff]")
 
 _inherited: Sequence[Job] = ()
@@ -34,15 +38,12 @@ def check_all(jobs: Sequence[Job]) -> list[list[Finding]]:
         from concurrent import futures
 
         try:
-            gc.freeze()  # or the first collection in each worker would copy every page
             # A forked worker inherits the jobs, so only numbers and findings are sent.
             context = multiprocessing.get_context("fork")
             with futures.ProcessPoolExecutor(workers, context, _start_worker, (jobs,)) as pool:
                 return list(pool.map(_check_inherited, range(len(jobs)), chunksize=_BATCH))
         except (OSError, NotImplementedError, futures.BrokenExecutor):
             pass  # some containers have no shared memory for the queues
-        finally:
-            gc.unfreeze()
     return [check(job) for job in jobs]
 
 
@@ -71,7 +72,11 @@ def check(job: Job) -> list[Finding]:
     except UsageError as error:
         finding = Finding(job.shown, 1, 1, rules.UNREADABLE, f"not checked: {error}")
         return [finding] if rules.UNREADABLE in job.rules else []
-    return [] if data is None else check_source(job, Source(job.path, job.project, data))
+    if data is None:
+        return []
+    # A file that was parsed as evidence for another is not parsed again.
+    known = job.project.known(neighbour, job.path, job.project)
+    return check_source(job, known if known and known.data == data else Source(job.path, job.project, data))
 
 
 def check_source(job: Job, file: Source) -> list[Finding]:
@@ -79,17 +84,20 @@ def check_source(job: Job, file: Source) -> list[Finding]:
     faults = {(fault.offset, rule, fault.message): fault for rule, fault in _faults(job, file, suppressions)}
     findings = []
     for (offset, rule, message), fault in sorted(faults.items()):
-        message = _legible(redaction.mask(message))
         for name in sorted(suppressions.names_at(fault).difference(rules.BY_NAME)):
             import difflib
 
             if difflib.get_close_matches(name, rules.BY_NAME, 1) == [rule]:
-                message += f" (a comment ignores {name}, which is no rule; did you mean {rule}?)"
+                message = f"{message.rsplit('; ', 1)[0]}; a comment ignores {name}: did you mean {rule}?"
+        message = _fitted(_legible(redaction.mask(message)))
         line, column = file.position(offset)
         # The line of an unreadable file may hold anything, and moves with every edit.
-        lines, identity = ((), "") if rule == rules.UNREADABLE else (_lines(file, line), _identity(file, fault))
-        details = fault.fix, fault.held_back, fault.suggestion and _legible(fault.suggestion), fault.seconds
-        findings.append(Finding(job.shown, line, column, rule, message, lines, identity, *details))
+        lines, identity = ((), "") if rule == rules.UNREADABLE else (_lines(file, rule, offset), _identity(file, fault))
+        details = fault.fix, None, fault.suggestion and _legible(fault.suggestion), fault.seconds
+        finding = Finding(job.shown, line, column, rule, message, lines, identity, *details)
+        if fault.fix and fault.fix.certainty is Certainty.BY_HAND:
+            finding = finding.held(f"{fault.fix.reason}; change it by hand")
+        findings.append(finding)
     return findings
 
 
@@ -116,7 +124,21 @@ def _faults(job: Job, file: Source, suppressions: Suppressions) -> Iterator[tupl
             yield rules.UNREADABLE, fault
 
 
-def _lines(file: Source, line: int) -> tuple[str, ...]:
+def _fitted(message: str) -> str:
+    """Shorten the longest names and paths in it, from their start, until it fits on a line."""
+    words = message.split(" ")
+    while (excess := len(" ".join(words)) - _WIDTH) > 0 and len(longest := max(words, key=len)) > _SHORTEST_NAME:
+        kept = max(len(longest) - excess, _SHORTEST_NAME) - 3
+        words[words.index(longest)] = f"...{longest[-kept:]}"
+    return " ".join(words)
+
+
+def _lines(file: Source, rule: str, offset: int) -> tuple[str, ...]:
+    line, column = file.position(offset)
+    if file.kind == "shell" or (file.kind == "yaml" and rule in _ABOUT_COMMANDS):
+        # Any word of a command may be a password, so only the one that was found is shown.
+        word = re.split(r"[^\w.-]", file.lines[line - 1][column - 1 :], maxsplit=1)[0]
+        return (_legible(f"{' ' * (column - 1)}{word}"[:1000]),)
     # The name that shows a value to be secret may stand on the line before.
     runs_on = line > 1 and file.lines[line - 2].rstrip(" +-").endswith((":", "|", ">", "\\"))
     return tuple(_legible(text[:1000]) for text in file.lines[line - 1 - runs_on : line])

@@ -9,7 +9,7 @@ import readyhook
 from readyhook.errors import WriteError
 
 from .. import rules
-from ..findings import Finding
+from ..findings import Certainty, Finding
 from ..project import source
 from ..project.source import Edit, Source
 from . import checking
@@ -53,10 +53,12 @@ class Fixer:
             return "the file has hard links, which replacing it would break"
         if self._unsafe:
             return None
-        risk = finding.fix.risk or (None if job.project.holds(job.path) else "a link leads out of the project to it")
+        risk = None if job.project.holds(job.path) else "a link leads out of the project to it"
+        if finding.fix.certainty is Certainty.UNSAFE:
+            risk = finding.fix.reason
         if not risk and (elsewhere := rules.get(finding.rule).risk):
             risk = job.project.once(elsewhere, job.project, job.path)
-        return f"{risk}; --unsafe-fixes makes it anyway" if risk else None
+        return f"{risk}; --unsafe-fixes makes it" if risk else None
 
     def _partners_objection(self, job: Job, finding: Finding) -> str | None:
         for path, partner, found in self.partners(job, finding):

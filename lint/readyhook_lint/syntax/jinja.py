@@ -40,6 +40,12 @@ def blank(text: str) -> str:
     return "".join(pieces) + text[done:]
 
 
+def operand(expression: str) -> str:
+    """An expression as it can stand before a filter."""
+    expression = expression.strip()
+    return expression if re.fullmatch(r"[\w.]+", expression) else f"({expression})"
+
+
 def names_used(text: str) -> set[str]:
     """The names that an expression may look up, and some more: filters and words in strings."""
     return set(re.findall(r"(?<![\w.])[A-Za-z_]\w*", text))

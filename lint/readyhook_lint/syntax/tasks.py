@@ -23,6 +23,8 @@ _SECTIONS = ("pre_tasks", "tasks", "post_tasks", "handlers", "block", "rescue", 
 _PARAMETER = patterns.lazy(
     rf"""(?<!\S)(\w+)=((?:{jinja.EXPRESSION}|{jinja.STATEMENT}|"[^"]*"|'[^']*'|\S)*)|{jinja.EXPRESSION}|"[^"]*"|'[^']*'"""
 )
+# Ansible decodes these in `key=value` arguments, and leaves any other backslash as it is.
+_ESCAPE = patterns.lazy(r"""\\(?:[\\'"abfnrtv]|x[\da-fA-F]{2}|u[\da-fA-F]{4})""")
 _VARIABLE = patterns.lazy(r"\s*\{\{\s*(\w+)\s*\}\}\s*")
 _COMMAND_PARAMETERS = ("chdir", "creates", "removes", "executable", "warn")
 
@@ -33,14 +35,17 @@ class Task:
         self.parents = parents  # the play and the blocks, outermost first
         self.sections = path.split()  # the key of each parent under which the task stands
         self.offset = key.start
+        self.number = 0  # among the tasks of its file
         self.full_module, self._free_form = key.text, value.text
         if key.text in ("action", "local_action"):
             named = value.get("module") or value
             self.full_module, self._free_form = [*named.text.split(None, 1), "", ""][:2]
             self.offset = max(file.text.find(self.full_module, named.start, named.end), key.start)
-        self.module = re.sub(r"^ansible\.(?:builtin|legacy)\.", "", self.full_module)
+        self.module = self.full_module
+        if self.module.startswith(("ansible.builtin.", "ansible.legacy.")):
+            self.module = self.module.split(".", 2)[2]
 
-    @property
+    @functools.cached_property
     def span(self) -> tuple[int, int]:
         return self.node.start, content_end(self.file.text, self.node.start, self.node.end)
 
@@ -59,7 +64,8 @@ class Task:
                     arguments[name] = value.text
         for found in _PARAMETER.finditer(self._free_form):
             if found[1] and (not self.runs_commands or found[1] in _COMMAND_PARAMETERS):
-                arguments[found[1]] = re.sub(r"""^(['"])(.*)\1$""", r"\2", found[2], flags=re.DOTALL)
+                bare = re.sub(r"""^(['"])(.*)\1$""", r"\2", found[2], flags=re.DOTALL)
+                arguments[found[1]] = _ESCAPE.sub(_unescaped, bare)
         return arguments
 
     def argument(self, name: str) -> Node:
@@ -126,6 +132,10 @@ class Task:
         return [text for holder in reversed(self.holders) for text in holder.get("when").texts]
 
     @property
+    def tags(self) -> set[str]:
+        return {tag.strip() for holder in self.holders for text in holder.get("tags").texts for tag in text.split(",")}
+
+    @property
     def defined_names(self) -> list[str]:
         """The variables that it sets for later tasks."""
         return [*self.node.get("register").texts, *(self.arguments if self.module == "set_fact" else ())]
@@ -150,9 +160,12 @@ class Task:
 
     def for_each_item(self, text: str) -> list[str]:
         """The text as each turn of its loop has it, if the items are written out."""
-        pieces = re.split(rf"\{{\{{\s*{re.escape(self.loop_variable)}\s*\}}\}}", text)
-        items = [item.text for item in self._items]
-        return [item.join(pieces) for item in items] if len(pieces) > 1 and items and all(items) else [text]
+        use = re.compile(rf"\{{\{{\s*{re.escape(self.loop_variable)}(?:\.(\w+))?\s*\}}\}}")
+
+        def turn(item: Node) -> str:
+            return use.sub(lambda found: (item.get(found[1]) if found[1] else item).text or found[0], text)
+
+        return [turn(item) for item in self._items] or [text]
 
     @property
     def retries(self) -> bool:
@@ -165,24 +178,33 @@ class Task:
         return bool(self.inherited("ignore_errors").truth) or (never_fails and not self.node.get("until"))
 
 
+def _unescaped(escape: re.Match[str]) -> str:
+    return escape[0].encode().decode("unicode-escape")
+
+
 def parse(documents: list[Node], text: str) -> list[Task]:
     """The tasks of a playbook or a task file, in the order written. One that an alias repeats comes once."""
-    file, seen = Snippet(text), set()
+    file = Snippet(text)
+    seen: set[int] = set()
+    found = [task for root in documents for task in _tasks_in(root.items, (), "", file, seen)]
+    for number, task in enumerate(found):
+        task.number = number
+    return found
 
-    def tasks_in(items: list[Node], parents: tuple[Node, ...], path: str) -> Iterator[Task]:
-        for node in items:
-            if node.raw in seen:
-                continue
-            seen.add(node.raw)
-            if "block" in node.pairs or ("hosts" in node.pairs and not parents):
-                for section in _SECTIONS:
-                    yield from tasks_in(node.get(section).items, (*parents, node), f"{path} {section}")
-                continue
-            actions = [name for name in node.pairs if name not in _KEYWORDS and not name.startswith("with_")]
-            if len(actions) == 1:
-                yield Task(node, *node.pairs[actions[0]], file, parents, path)
 
-    return [task for root in documents for task in tasks_in(root.items, (), "")]
+def _tasks_in(items: list[Node], parents: tuple[Node, ...], path: str, file: Snippet, seen: set[int]) -> Iterator[Task]:
+    for node in items:
+        if id(node.raw) in seen:
+            continue
+        seen.add(id(node.raw))
+        pairs = node.pairs
+        if "block" in pairs or ("hosts" in pairs and not parents):
+            for section in filter(pairs.__contains__, _SECTIONS):
+                yield from _tasks_in(node.get(section).items, (*parents, node), f"{path} {section}", file, seen)
+            continue
+        actions = [name for name in pairs if name not in _KEYWORDS and not name.startswith("with_")]
+        if len(actions) == 1:
+            yield Task(node, *pairs[actions[0]], file, parents, path)
 
 
 def content_end(text: str, start: int, end: int) -> int:

@@ -1,0 +1,161 @@
+"""What the steps before a pause have set in motion. That decides whether a test after it can pass too soon."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+import re
+from typing import NamedTuple
+
+from .. import patterns
+from ..project import polls
+from ..project.source import Source
+from . import objects, steps
+from .in_tasks import Pause
+from .steps import Step
+
+_SERVICES = ("service", "systemd", "systemd_service", "sysvinit", "supervisorctl", "win_service")
+_CONTAINERS = patterns.lazy(r"(?:docker|podman)_(?:container|compose(?:_v2)?|service)|docker")
+_KEEPERS = ("systemctl", "service", "supervisorctl")
+_ENGINES = ("docker", "podman", "docker-compose", "podman-compose")
+_MACHINES = patterns.lazy(
+    r"ec2(?:_instance)?|gce|\w+_(?:instance|virtualmachine|droplet|vm)|(?:os_|hcloud_)?server|virt|proxmox(?:_kvm)?"
+    r"|vmware_guest(?:_powerstate)?|lx[cd]_container"
+)
+_RUNNING = ("present", "started", "running", "active", "poweredon", "powered-on")
+# This only ever holds a fix back, so it may match too much.
+_TAKES_DOWN = patterns.lazy(
+    r"(?i)re-?(?:start|boot|load|set|creat|deploy)|shut.?down|power|kexec|upgrad|terminat|come back|back (?:up|online)"
+    r"|(?<![a-z])(?:p?kill(?:all)?|stop(?:ped|ping)?|halt|down|drain|hup|bounce|init 6)(?![a-z])"
+)
+_ONLY_SIGNALS = patterns.lazy(r"reload|kill|reboot|poweroff|kexec|halt|stack|service update")
+_COMMON_WORDS = {"compose", "docker", "item", "latest", "name", "restart", "server", "service", "start", "systemctl"}
+# These neither start nor stop anything.
+_BYSTANDERS = patterns.lazy(
+    r"assert|fail|file|stat|slurp|ping|setup|(?:line|block)infile|replace|firewalld|ufw|iptables|\w+_(?:facts|info)"
+    r"|mkdir|chmod|chown|cat|grep|tee"
+)
+
+
+class Motion(enum.IntEnum):
+    """From the most to the least that is known."""
+
+    STARTING = 1  # something is coming up, and nothing from before can answer for it
+    NOTHING = 2  # no step before it does anything
+    OTHER = 3  # a step does something that we do not know
+    UNSEEN = 4  # the steps before it are not in sight
+    STOPPING = 5  # an old instance may answer for a while yet
+
+
+class Cause(NamedTuple):
+    motion: Motion
+    step: Step | None = None
+    earlier: tuple[Step, ...] = ()  # the nearest first
+    is_one_of_several: bool = False  # a pause after it may be for any of several starts
+
+
+def of(pause: Pause, source: Source) -> Cause:
+    causes = [_in_history(history) for history in steps.histories(pause, source)]
+    cause = max(causes, key=lambda each: each.motion, default=Cause(Motion.UNSEEN))
+    words = f"{pause.task.node.get('name').text} {pause.task.arguments.get('prompt', '')} {source.name}"
+    if cause.motion is not Motion.STARTING and _TAKES_DOWN.search(words):
+        return cause._replace(motion=Motion.STOPPING)
+    return cause
+
+
+def _in_history(history: list[Step]) -> Cause:
+    acting, earlier = [step for step in history if not _is_bystander(step)], tuple(history)
+    if acting and _starts(start := acting[0]):
+        # A server that was told to go a moment ago may still hold the port.
+        lingering = (step for step in acting[1:3] if not _starts(step) and _leaves_going(step, step.text))
+        has_seen_it_go = start.task.module == "wait_for" or (_is_managed(start) and "restart" in start.text)
+        if not has_seen_it_go and any(lingering):
+            return Cause(Motion.STOPPING, start, earlier)
+        others = [each for each in acting[1:2] if _starts(each) and _subject(each) != _subject(start)]
+        several = start.task.loops or any(not polls.is_wait(each.task) for each in others)
+        return Cause(Motion.STARTING, start, earlier, several)
+    for step in itertools.takewhile(lambda step: not _starts(step), acting):
+        if _leaves_going(step, f"{step.text} {step.task.node.get('name').text}"):
+            return Cause(Motion.STOPPING, step, earlier)
+    return Cause(Motion.OTHER, acting[0], earlier) if acting else Cause(Motion.NOTHING, None, earlier)
+
+
+def _leaves_going(step: Step, words: str) -> bool:
+    """Whether something may still be on its way down after this step."""
+    has_ended = _is_managed(step) and not _returns_early(step) and not _ONLY_SIGNALS.search(step.text)
+    return bool(_TAKES_DOWN.search(words)) and not has_ended
+
+
+def _is_managed(step: Step) -> bool:
+    """Whether it goes through a keeper of services, which returns only when a stop is over."""
+    if step.command:
+        return step.command.program in (*_KEEPERS, *_ENGINES) and "exec" not in step.command.words
+    return step.task.short_module in _SERVICES or bool(_CONTAINERS.fullmatch(step.task.short_module))
+
+
+def _is_bystander(step: Step) -> bool:
+    task = step.task
+    if task.module in ("wait_for", "wait_for_connection"):
+        return not polls.is_met_by_nothing(task)
+    if task.module in _SERVICES:
+        return "state" not in task.arguments
+    if step.command and step.command.program == "systemctl":
+        return bool({"enable", "daemon-reload"} & set(step.command.words)) and "--now" not in step.command.words
+    name = step.command.program if step.command else task.short_module
+    return step.is_passive or step.is_pause or bool(_BYSTANDERS.fullmatch(name))
+
+
+def _returns_early(step: Step) -> bool:
+    in_background = step.command and (step.command.background or "--no-block" in step.command.words)
+    return bool(in_background or step.task.node.get("async") or step.task.is_on("no_block"))
+
+
+def _starts(step: Step) -> bool:
+    """Whether something is on its way up after this step, and any earlier instance of it has ended."""
+    task, command = step.task, step.command
+    if task.module == "wait_for":
+        return task.arguments.get("state") == "stopped"
+    if _returns_early(step):
+        is_a_job = command and (command.background or task.node.get("poll").text == "0")
+        return bool(is_a_job) and not _TAKES_DOWN.search(step.source.text[slice(*task.span)])
+    if starts_a_container(step) or starts_a_machine(step) or objects.creates(step):
+        return True
+    if not command:
+        is_start = task.short_module in _SERVICES and task.arguments.get("state") in ("started", "restarted")
+        return is_start or task.short_module in ("reboot", "win_reboot")
+    if command.program in _KEEPERS or "/init.d/" in command.words[0]:
+        return bool({"start", "restart", "--now"} & set(command.words)) and "disable" not in command.words
+    return "start" in command.words[1:3] or bool(re.fullmatch(r"start[\w-]*\.sh", command.program))
+
+
+def starts_a_container(step: Step) -> bool:
+    if not step.command:
+        state = step.task.arguments.get("state", "started")
+        return bool(_CONTAINERS.fullmatch(step.task.short_module)) and state in (*_RUNNING, "restarted")
+    words = set(step.command.words)
+    is_detached = "up" in words or ("run" in words and any(re.fullmatch(r"-[it]*d[it]*|--detach", w) for w in words))
+    return (
+        step.command.program in _ENGINES and "exec" not in words and bool(is_detached or words & {"start", "restart"})
+    )
+
+
+def starts_a_machine(step: Step) -> bool:
+    if step.command:
+        return step.command.program in ("virsh", "qm", "pct", "lxc") and "start" in step.command.words
+    given = step.task.arguments
+    is_start = given.get("state", "present") in _RUNNING and given.get("command", "start") == "start"
+    return is_start and bool(_MACHINES.fullmatch(step.task.short_module))
+
+
+def is_named_after(step: Step, cause: Cause) -> bool:
+    """Whether a step may use what was started, going by a word that the two share. It only holds a fix back."""
+    start = cause.step
+    if cause.motion is not Motion.STARTING or not start or _is_bystander(step) or _starts(step):
+        return False
+    names = start.text if start.command else f"{_subject(start)} {start.task.arguments.get('image', '')}"
+    words = set(re.findall(r"[a-z]{4,}", names.lower())) - _COMMON_WORDS
+    return any(word in step.text.lower() for word in words)
+
+
+def _subject(step: Step) -> str:
+    return step.command.words[-1] if step.command else step.task.arguments.get("name", "")

@@ -157,12 +157,9 @@ class _Planner:
         following = [step for step in steps.active(self.later) if step.task.number > poll.number]
         is_port = poll.module == "wait_for" and "port" in poll.arguments and not polls.is_met_by_nothing(poll)
         client = next((step for step in following if step.task.module != "wait_for"), None)
-        if (
-            not is_port
-            or reboots.is_login_poll(poll)
-            or not client
-            or not checks.is_client(client, poll.arguments["port"])
-        ):
+        if not is_port or reboots.is_login_poll(poll) or not client:
+            return []
+        if not checks.is_client(client, poll.arguments["port"]) and not causes.is_named_after(client, self.cause):
             return []
         if client.task.retries:
             edits = lengthening.more_time(self.pause._replace(is_delay=False), client.task, self.source)

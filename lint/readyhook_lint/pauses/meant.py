@@ -15,6 +15,7 @@ from .in_tasks import Pause
 _SAYS_SO = patterns.lazy(
     r"(?i)ctrl.{0,3}c\b|\bto (?:abort|cancel|interrupt|read|review|expire|elapse|simulate)\b|last chance|throttl"
     r"|rate.?limit|\bsoak|^simulat|stagger|\bwarm.?up|cool.?(?:down|off)|\bpress (?:enter|return|any)"
+    r"|before looping|period to end|manual (?:step|action)"
     r"|(?:between (?:each |the )?|before (?:the )?next )(?:host|node|batch|server|test|run)"
 )
 _A_WARNING = patterns.lazy(r"(?i)warning|caution|danger|deprecat|notice")

@@ -110,7 +110,9 @@ RULE = Rule(
     summary="A template puts a secret into a compose file or its env file, where a `$` would be lost",
     why="Compose reads `pa$word` as `pa`, so the service starts with a password that nobody knows. It finds a variable "
     "that is named like a password, in the variables, labels and build arguments of a compose "
-    "template, and outside single quotes in the template of an env file that Compose reads. A value that goes "
+    "template, and outside single quotes in the template of an env file that Compose reads, going by its name or by "
+    "the `dest` of its task. Other YAML and units are not checked: too often a program makes their passwords. "
+    "A value that goes "
     "through a filter which may escape it is left alone, as is one that a program makes: by a lookup, or going by a "
     "comment, by a file in which tasks keep it, or by a name such as `client_secret` or `api_token`. A template "
     "whose task has `exact` needs no filter. Outside Ansible, use `replace('$', '$$')`.",

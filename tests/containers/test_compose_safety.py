@@ -9,8 +9,6 @@ import pytest
 import readyhook
 from readyhook.attempts.scope import Scope
 from readyhook.composing import turns
-from readyhook.docker.compose_program import Compose
-from readyhook.docker.engine import Engine
 from tests.support.docker import IMAGE
 from tests.support.processes import eventually
 from tests.support.programs import need
@@ -284,48 +282,3 @@ def test_down_runs_the_hooks_of_any_profile_and_foretells_a_lost_volume(project)
     assert [step.name for step in foretold] == [step.name for step in done] == ["db", "volume app_rows"]
     readyhook.compose_down(project.path)
     assert (project.folder / "stopped").exists()
-
-
-@pytest.mark.parametrize(("verb", "outcome"), [("stop", "started"), ("pause", "started"), ("restart", "recreated")])
-def test_what_happens_to_a_container_while_compose_reads_the_files_counts(project, docker, monkeypatch, verb, outcome):
-    sidecar = {key: value for key, value in server().items() if key != "network_mode"}
-    project.write(web=server(), sidecar={**sidecar, "network_mode": "service:web"}).up()
-    described, inspect, open_compose = [], Engine.inspect, Compose.open
-
-    def noting(*words):
-        described.append(inspect(*words))
-        return described[-1]
-
-    def meddling(*words):
-        monkeypatch.setattr(Compose, "open", open_compose)
-        eventually(lambda: len(described) == 2)
-        docker(verb, "app-web-1")
-        return open_compose(*words)
-
-    monkeypatch.setattr(Engine, "inspect", noting)
-    monkeypatch.setattr(Compose, "open", meddling)
-    assert project.up()["sidecar" if verb == "restart" else "web"].startswith(outcome)
-    assert project.up() == {}
-
-
-def test_a_container_that_only_grows_older_while_compose_reads_the_files_is_described_once(
-    project, docker, monkeypatch
-):
-    project.write(web=server()).up()
-    kinds, inspect, open_compose = [], Engine.inspect, Compose.open
-
-    def noting(engine, kind, name):
-        description = inspect(engine, kind, name)
-        kinds.append(kind)
-        return description
-
-    def dawdling(*words):
-        eventually(lambda: kinds)
-        age = docker("ps", "--format={{.Status}}")
-        eventually(lambda: docker("ps", "--format={{.Status}}") != age)
-        return open_compose(*words)
-
-    monkeypatch.setattr(Engine, "inspect", noting)
-    monkeypatch.setattr(Compose, "open", dawdling)
-    assert not readyhook.compose_up(project.path, stable=0)
-    assert kinds.count("containers") == 1

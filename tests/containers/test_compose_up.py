@@ -287,7 +287,7 @@ def test_configs_secrets_and_images_count_too(project, docker):
     docker.import_image("moving:1", {"new": ""})
     assert project.write({**top, "configs": {"c": {"content": "two"}}}, **services).up() == {
         "a": f"recreated: {project.folder}/key changed",
-        "b": "recreated: its definition changed",
+        "b": "recreated: its /run/secrets/token changed",
         "c": "recreated: its definition changed",
         "d": "recreated: moving:1 now names another image",
     }

@@ -1,9 +1,13 @@
-"""A private Docker engine, with its own namespaces, data and socket, and the image busybox:local."""
+"""A private engine, with its own namespaces, data and socket, and the image busybox:local.
+
+READYHOOK_TEST_ENGINE names the one that the tests use: one of ENGINES, by default the first.
+"""
 
 import contextlib
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tarfile
@@ -12,10 +16,13 @@ from pathlib import Path
 
 import pytest
 
+from . import podman
 from .processes import eventually, running
-from .programs import need, need_namespaces
+from .programs import TOOLS, missing, need, need_namespaces
 
 IMAGE = "busybox:local"
+ENGINES = ("docker", "docker28", "docker28-containerd", "podman")
+CHOSEN = os.environ.get("READYHOOK_TEST_ENGINE") or ENGINES[0]
 
 
 def busybox_archive(files=None):
@@ -34,14 +41,23 @@ def busybox_archive(files=None):
 
 
 class Engine:
-    def __init__(self, folder, process):
+    def __init__(self, kind, folder, process):
+        self.kind, self.pid = kind, process.pid
         self.host = f"unix://{folder}/docker.sock"
-        self.pid = process.pid
+        # Its own command, `docker` or `podman`, is in this folder, unless that is the machine's.
+        self.programs = Path(folder, "bin")
+        self._config = Path(folder, "config")
+
+    def use(self, patch):
+        """Have the code under test, and Compose, find this engine."""
+        patch.setenv("DOCKER_HOST", self.host)
+        patch.setenv("DOCKER_CONFIG", str(self._config))
+        patch.setenv("PATH", f"{self.programs}:{os.environ['PATH']}")
 
     def __call__(self, *words, check=True, input=None):
         """Run Docker's own client against this engine, and return what it prints."""
         done = subprocess.run(
-            [need("docker"), *map(str, words)],
+            [shutil.which("docker", path=self.programs) or need("docker"), *map(str, words)],
             env={**os.environ, "DOCKER_HOST": self.host},
             input=input,
             capture_output=True,
@@ -73,24 +89,43 @@ class Engine:
 
 
 @contextlib.contextmanager
-def private_engine(*flags):
+def _dockerd(folder, kind):
+    programs, path = TOOLS / "docker28/programs", os.environ["PATH"]
+    if kind != "docker":
+        if not (programs / "dockerd").exists():
+            missing("Docker 28")
+        path = f"{programs}:{path}"
+        (folder / "bin/docker").symlink_to(programs / "docker")
+        (folder / "config/cli-plugins/docker-buildx").symlink_to(programs / "docker-buildx")
+    features = {"features": {"containerd-snapshotter": kind.endswith("containerd")}}
+    (folder / "daemon.json").write_text(json.dumps(features))
+    isolate = 'mount -t tmpfs none /run && mount -t tmpfs none /etc/docker && ip link set lo up && exec "$@"'
+    command = [
+        *(need("unshare"), "--net", "--mount", "sh", "-c", isolate, "sh"),
+        need("dockerd") if kind == "docker" else programs / "dockerd",
+        *(f"--config-file={folder}/daemon.json", f"--host=unix://{folder}/docker.sock"),
+        *(f"--data-root={folder}/data", f"--exec-root={folder}/exec", f"--pidfile={folder}/pid"),
+        "--cgroup-parent=readyhook-test",
+    ]
+    log = folder / "log"
+    with running(command, log, stop=signal.SIGTERM, env={**os.environ, "PATH": path}) as process:
+        eventually(lambda: process.poll() is not None or "API listen on" in log.read_text())
+        assert process.poll() is None, log.read_text()
+        yield process
+
+
+@contextlib.contextmanager
+def private_engine(kind=CHOSEN):
+    assert kind in ENGINES
     need_namespaces()
     need("docker")
     # A short folder: the path of a socket is limited to about 100 bytes.
-    with tempfile.TemporaryDirectory(prefix="engine") as folder:
-        Path(folder, "daemon.json").write_text("{}")
-        isolate = 'mount -t tmpfs none /run && mount -t tmpfs none /etc/docker && ip link set lo up && exec "$@"'
-        command = [
-            *(need("unshare"), "--net", "--mount", "sh", "-c", isolate, "sh", need("dockerd")),
-            *(f"--config-file={folder}/daemon.json", f"--host=unix://{folder}/docker.sock"),
-            *(f"--data-root={folder}/data", f"--exec-root={folder}/exec", f"--pidfile={folder}/pid"),
-            *("--cgroup-parent=readyhook-test", *flags),
-        ]
-        log = Path(folder, "log")
-        with running(command, log, stop=signal.SIGTERM) as process:
-            engine = Engine(folder, process)
-            eventually(lambda: process.poll() is not None or "API listen on" in log.read_text())
-            assert process.poll() is None, log.read_text()
+    with tempfile.TemporaryDirectory(prefix="engine") as name:
+        folder = Path(name)
+        (folder / "bin").mkdir()
+        (folder / "config/cli-plugins").mkdir(parents=True)
+        with podman.service(folder) if kind == "podman" else _dockerd(folder, kind) as process:
+            engine = Engine(kind, folder, process)
             engine.import_image(IMAGE)
             try:
                 yield engine
@@ -108,6 +143,6 @@ def shared_engine():
 def docker(shared_engine, monkeypatch):
     """The engine, without containers, and in DOCKER_HOST."""
     need("docker-compose")
-    monkeypatch.setenv("DOCKER_HOST", shared_engine.host)
+    shared_engine.use(monkeypatch)
     yield shared_engine
     shared_engine.clear()

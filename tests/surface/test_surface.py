@@ -11,6 +11,7 @@ import pytest
 
 import readyhook
 from readyhook.changes.record import Ledger
+from readyhook.composing import memory
 from readyhook.composing.stamps import Stamp
 from readyhook.docker.compose_project import Project
 from readyhook.docker.compose_source import Source
@@ -154,4 +155,7 @@ def test_a_container_label_of_format_1_still_shows_changes(old, new, difference,
         Path(name).write_text(text)
     project = Project(Source(["compose.yaml"]), stored["model"])
     container = Container({"Id": "1", "Config": {"Labels": {"readyhook.stamp": stored["label"]}, "Env": ["A=1"]}})
-    assert Stamp(project, project.services["web"], {}).difference(container, engine=None) == difference
+    assert (
+        Stamp(project, project.services["web"], {}, memory.key(make=False)).difference(container, engine=None)
+        == difference
+    )

@@ -12,9 +12,10 @@ from ..attempts.scope import Cancelled
 from ..docker import compose_program
 from ..docker.compose_project import label
 from ..docker.containers import COMPOSE_LABEL, Container, Ending, any_up
-from . import planning
+from . import blanks, planning
 from .change import CREATED, RECREATED, RESTARTED, SCALED, STARTED, Step
 from .images import Images
+from .memory import Interruptions
 from .operation import Operation, OperationFailed
 from .options import UpOptions
 from .planning import Plan
@@ -42,8 +43,12 @@ class Converger:
         operation, began = self._operation, time.monotonic()
         names = [name for name in plan.names if name not in plan.deferred]
         steps = [step for step in _expected(plan) if step.name in names]
+        interruptions = Interruptions(operation.identity(plan.project.name))
         try:
             self._images.fetch(plan)
+            running = [each.id for listed in plan.found.values() for each in listed if each.is_up]
+            if running:
+                interruptions.expect(running, operation.scope.remaining())
             self._free_names(plan, orphans)
             self._unpause(plan)
             if plan.networks.outdated:
@@ -60,6 +65,7 @@ class Converger:
             operation.scope.stage = stage
             raise
         else:
+            interruptions.forget()
             steps = self._taken(plan)
         finally:
             for step in steps:
@@ -69,15 +75,16 @@ class Converger:
     def _consult(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> set[str]:
         """Add to the plan what Compose would replace, and return the services that it would stop. Raises UsageError."""
         stopped = self._rehearse(plan) if any(plan.found.values()) and (plan.has_work or plan.unvouched) else set()
+        blanks.refuse(self._operation, plan)
         plan.networks.refuse_to_cut_off({label(each, "service") for each in orphans})
         return stopped
 
     def _rehearse(self, plan: Plan) -> set[str]:
         operation = self._operation
-        if not operation.compose.legacy:
+        if operation.compose.dialect.rehearses:
             words = ["--dry-run", "up", "--no-start", "--no-build", *operation.operands(plan.names)]
             asked = operation.compose.run(operation.scope, *words, override=plan.override(may_pull=False))
-            stopped = _heed(plan, "\n".join(compose_program.progress(asked)))
+            stopped = _apply_dry_run(plan, "\n".join(compose_program.progress(asked)))
             # Where Compose cannot rehearse, a real run still leaves the decision to it.
             if not asked.returncode or not operation.dry_run:
                 return stopped
@@ -136,7 +143,8 @@ class Converger:
             if now[name] and not before:
                 steps.append(Step(name, CREATED, "it had no container"))
             elif len(kept) < min(len(before), len(now[name])):
-                moved = planning.moved(before[0]) if before[0].image_id != now[name][0].image_id else ""
+                has_moved = before[0].image_id != now[name][0].image_id
+                moved = planning.moved(plan.project.services[name], before[0]) if has_moved else ""
                 steps.append(Step(name, RECREATED, plan.reasons.get(name) or moved or _UNLIKE_THE_FILES))
             elif len(before) != len(now[name]):
                 steps.append(_scaling(plan, name))
@@ -153,7 +161,7 @@ class Converger:
         return any(each.ending(self._operation.engine) is Ending.STOPPED for each in exited)
 
 
-def _heed(plan: Plan, dry_run: str) -> set[str]:
+def _apply_dry_run(plan: Plan, dry_run: str) -> set[str]:
     """Add to the plan what Compose's dry run has replaced, and return the services that it has stopped."""
     for name in re.findall(r"Network (\S+) +Removing", dry_run):
         plan.replace_network(name)

@@ -50,8 +50,9 @@ class Down(Operation):
 
     def _with_compose(self, project: Project) -> None:
         summaries, began = project.summaries(self.engine), time.monotonic()
+        ownership.refuse_others_containers(project, summaries, "down")
         ownership.refuse_partial_view(self.source, summaries, project.services, "down")
-        if self.chosen and self.compose.legacy:
+        if self.chosen and not self.compose.dialect.takes_down_services:
             raise UsageError("release 1 of Compose can take down only a whole project")
         strays = [each for each in summaries if label(each, "service") not in {*project.services, *project.providers}]
         if not self.chosen:
@@ -87,15 +88,13 @@ class Down(Operation):
     def _things(self, project: Project) -> set[str]:
         """The networks and volumes that the file declares, and that Compose made and would remove."""
         mine = [f"{COMPOSE_LABEL}.project={project.name}"]
-        # Release 1 does not print it.
-        unlisted = ["default"] if self.compose.legacy else []
         kinds = {"network": self.engine.networks(label=mine)}
         kinds["volume"] = self.engine.volumes(label=mine) if self._volumes else []
         return {
             f"{kind} {thing['Name']}"
             for kind, things in kinds.items()
             for thing in things
-            if label(thing, kind) in {*unlisted, *(project.model.get(f"{kind}s") or ())}
+            if label(thing, kind) in {*self.compose.dialect.unprinted_networks, *(project.model.get(f"{kind}s") or ())}
         }
 
     def _by_labels(self) -> None:

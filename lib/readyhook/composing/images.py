@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Sequence
+from typing import Any, Mapping, Sequence
 
 from ..attempts.outcome import FAILED, Outcome
 from ..docker.compose_project import Service
@@ -34,15 +34,16 @@ class Images:
                 raise OperationFailed(Outcome(FAILED, reason))
         # A network is removed before `up` runs, and some services may have to be left to a later `up`.
         everything = bool(plan.networks.outdated or plan.deferred)
-        built = [each for each in buildable if self._build or _is_stale(plan, each, self._name(each))]
+        built = [each for each in buildable if self._build or self._is_stale(plan, each)]
         pulled = [
             each
             for each in services
             if self._name(each) not in map(self._name, built) and _may_be_pulled(each)
             if self._pull or (everything and (each.refreshes_image or self._lacks(each)))
         ]
-        self._pull_images([each.name for each in pulled if self._name(each) not in made_here])
-        self._pull_images([each.name for each in pulled if self._name(each) in made_here], "--ignore-pull-failures")
+        self._pull_images(plan, [each.name for each in pulled if self._name(each) not in made_here])
+        optional = [each.name for each in pulled if self._name(each) in made_here]
+        self._pull_images(plan, optional, "--ignore-pull-failures")
         if everything:
             always = [each for each in buildable if each.definition.get("pull_policy") == "build"]
             built += [each for each in buildable if each not in built and (each in always or self._lacks(each))]
@@ -52,12 +53,32 @@ class Images:
             self._operation.command(*words, override=plan.override())
         self._pull = self._build = False
 
-    def _pull_images(self, names: Sequence[str], *flags: str) -> None:
+    def _pull_images(self, plan: Plan, names: Sequence[str], *flags: str) -> None:
         # With a policy of `missing` in a file, newer releases would skip an image that is there.
-        always = {"services": {name: {"pull_policy": "always"} for name in names}}
+        always = {name: {"pull_policy": "always"} for name in names}
         if names:
-            words = "pull", "--quiet", *flags, *self._operation.operands(names)
-            self._operation.command(*words, override=None if self._operation.compose.legacy else always)
+            override = self._operation.compose.dialect.override(plan.project.model, always)
+            self._operation.command("pull", "--quiet", *flags, *self._operation.operands(names), override=override)
+
+    def _is_stale(self, plan: Plan, service: Service) -> bool:
+        """Compose builds only an image that is missing, and would run one that was built with other settings."""
+        stamp, build = plan.stamps[service.name], service.definition["build"]
+        context = build if isinstance(build, str) else build.get("context", ".")
+        # A host that pulls what was built elsewhere seldom has the sources.
+        if os.path.isabs(context) and not os.path.isdir(context):
+            return False
+        image = plan.image(self._name(service)) or {}
+        label = ((image.get("Config") or {}).get("Labels") or {}).get(stamps.BUILD_LABEL)
+        if label and not self._is_pulled(service, image):
+            return not stamp.is_build(label)
+        # Any other image is taken to be the one that is wanted, until the settings change under its containers.
+        return any(map(stamp.may_need_building, plan.found[service.name]))
+
+    def _is_pulled(self, service: Service, image: Mapping[str, Any]) -> bool:
+        """Its label is then another machine's. Where built images have digests too, only the caller's wish tells."""
+        if not (image.get("RepoDigests") and _may_be_pulled(service)):
+            return False
+        return self._pull or service.refreshes_image or not self._operation.engine.digests_built_images()
 
     def _lacks(self, service: Service) -> bool:
         return self._operation.engine.inspect("images", self._name(service)) is None
@@ -69,17 +90,3 @@ class Images:
 
 def _may_be_pulled(service: Service) -> bool:
     return "image" in service.definition and service.definition.get("pull_policy") not in ("never", "build")
-
-
-def _is_stale(plan: Plan, service: Service, image_name: str) -> bool:
-    """Compose builds only an image that is missing, and would run one that was built with other settings."""
-    stamp, build = plan.stamps[service.name], service.definition["build"]
-    context = build if isinstance(build, str) else build.get("context", ".")
-    # A host that pulls what was built elsewhere seldom has the sources.
-    if os.path.isabs(context) and not os.path.isdir(context):
-        return False
-    labels = ((plan.image(image_name) or {}).get("Config") or {}).get("Labels") or {}
-    if stamps.BUILD_LABEL in labels and not (plan.image(image_name) or {}).get("RepoDigests"):
-        return bool(labels[stamps.BUILD_LABEL] != stamp.build)
-    # Any other image is taken to be the one that is wanted, until the settings change under its containers.
-    return any(map(stamp.may_need_building, plan.found[service.name]))

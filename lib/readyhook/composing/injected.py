@@ -47,13 +47,18 @@ def contents(scope: Scope, compose: Compose, project: Project) -> dict[str, dict
 
 def stale(engine: Engine, container: Container, wanted: Mapping[str, str]) -> str:
     """Return the path of one that the container has with other content, or "". One that it has removed says nothing."""
+    for path, text in wanted.items():
+        if read(engine, container, path) not in (None, text.encode(errors="replace")):
+            return path
+    return ""
+
+
+def read(engine: Engine, container: Container, path: str) -> bytes | None:
     import tarfile
 
-    for path, text in wanted.items():
-        with contextlib.suppress(Refused, tarfile.TarError):
-            packed = engine.request("GET", f"/containers/{container.id}/archive", path=path)
-            with tarfile.open(fileobj=io.BytesIO(packed or b"")) as archive:
-                files = [archive.extractfile(member) for member in archive if member.isfile()]
-                if any(file and file.read() != text.encode(errors="replace") for file in files):
-                    return path
-    return ""
+    with contextlib.suppress(Refused, tarfile.TarError):
+        packed = engine.request("GET", f"/containers/{container.id}/archive", path=path)
+        with tarfile.open(fileobj=io.BytesIO(packed or b"")) as archive:
+            for file in filter(None, (archive.extractfile(member) for member in archive if member.isfile())):
+                return file.read()
+    return None

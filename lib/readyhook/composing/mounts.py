@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import hashlib
 import os
 import stat
 import struct
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple
 
 from .. import textfiles
 from ..docker.compose_project import Project, Service
 from ..docker.containers import Container
 
+# On a service: the paths in its container, with commas between them, whose mounts do not count; or "*" for all.
+IGNORE_LABEL = "readyhook.ignore-mounts"
 # The kernel's files change all the time, and mean nothing by it.
 _VIRTUAL = ("/proc/", "/sys/", "/dev/")
 _MAX_WRITABLE_BYTES = 1024 * 1024
 # FS_IOC_GETVERSION, which tells apart the files that have had one inode number.
 _GET_GENERATION = 0x80007601 | struct.calcsize("l") << 16
+
+Digest = Callable[[bytes], str]
 
 
 class Grant(NamedTuple):
@@ -30,6 +33,18 @@ class Grant(NamedTuple):
     definition: dict[str, Any]
 
 
+class Mount(NamedTuple):
+    """A path of the host, and where a container has it."""
+
+    path: str
+    writable: bool
+    target: str
+
+    @property
+    def exists(self) -> bool:
+        return os.path.exists(self.path)
+
+
 class MountedFile:
     """A regular file on the host, as it was when this was made."""
 
@@ -38,25 +53,25 @@ class MountedFile:
         self._writable = writable
         self._status = status
         self._content: bytes | None = None
-        self._generation = ""
+        self._generation = generation(path) if writable else ""
         # Only the engine, which runs as root, may be able to read it.
         with contextlib.suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             self._content = file.read(textfiles.MAX_BYTES) if status.st_size <= textfiles.MAX_BYTES else None
-            self._generation = fcntl.ioctl(file, _GET_GENERATION, bytes(8)).hex() if writable else ""
 
-    def mark(self) -> list[Any]:
+    def mark(self, digest: Digest) -> list[Any]:
         """What `changed_since` needs later. Only of a writable file does it tell the size, since others are secrets."""
-        digest = self._digest(self._content)
-        return [digest, self._status.st_ino, self._status.st_size, self._generation] if self._writable else [digest]
+        place = [self._status.st_ino, self._status.st_size, self._generation] if self._writable else []
+        return [self._digest(self._content, digest), *place]
 
-    def changed_since(self, mark: list[Any] | None, container: Container) -> bool:
+    def changed_since(self, mark: list[Any] | None, container: Container, digest: Digest) -> bool:
         """Compare with the mark that it had when the container was made, or without one go by the clock."""
         if mark is None:
             return not self._is_data() and self._status.st_ctime > max(container.created, container.started)
-        if mark[0] == self._digest(self._content):
+        if mark[0] == self._digest(self._content, digest):
             return False
         return not (
-            self._is_in_place(mark) and (self._is_data() or self._is_work_of(container) or self._only_grew(mark))
+            self._is_in_place(mark)
+            and (self._is_data() or self._is_work_of(container) or self._only_grew(mark, digest))
         )
 
     def may_have_been_put_back(self, mark: list[Any], container: Container) -> bool:
@@ -75,33 +90,45 @@ class MountedFile:
         # From its creation, not its start: the engine notes the start only once the process is already running.
         return container.status == "exited" and container.created <= self._status.st_mtime <= container.finished
 
-    def _only_grew(self, mark: list[Any]) -> bool:
-        return self._content is not None and mark[0] == self._digest(self._content[: mark[2]])
+    def _only_grew(self, mark: list[Any], digest: Digest) -> bool:
+        return self._content is not None and mark[0] == self._digest(self._content[: mark[2]], digest)
 
-    def _digest(self, content: bytes | None) -> str:
+    def _digest(self, content: bytes | None, digest: Digest) -> str:
         if content is None:
             content = b"%d %d" % (self._status.st_size, self._status.st_mtime_ns)
-        # With the path, so that a table of the digests of common passwords is no use.
-        return hashlib.sha256(os.fsencode(self.path) + b"\0" + content).hexdigest()[:16]
+        return digest(os.fsencode(self.path) + b"\0" + content)
 
 
 def of(project: Project, service: Service) -> list[MountedFile]:
-    """A folder is taken for data, so only single files are listed."""
     files: dict[str, MountedFile] = {}
-    for path, writable in sorted(sources(project, service)):
-        try:
+    for path, writable, _ in watched(project, service):
+        with contextlib.suppress(OSError):
             status = os.stat(path)
-        except OSError:
-            continue
-        if stat.S_ISREG(status.st_mode) and not path.startswith(_VIRTUAL):
-            files[path] = MountedFile(path, writable, status)
+            if stat.S_ISREG(status.st_mode):
+                files[path] = MountedFile(path, writable, status)
     return list(files.values())
 
 
-def linked_folders(project: Project, service: Service) -> dict[str, str]:
-    """Where each read-only folder really is. A container keeps the one that a link such as `current` led to."""
-    folders = (path for path, writable in sources(project, service) if not writable and not os.path.isfile(path))
-    return {path: os.path.realpath(path) for path in folders if not path.startswith(_VIRTUAL)}
+def watched(project: Project, service: Service) -> list[Mount]:
+    """Those whose changes may count. Of two of one path, the writable one comes last."""
+    listed = str((service.definition.get("labels") or {}).get(IGNORE_LABEL) or "").split(",")
+    ignored = {os.path.normpath(each.strip()) for each in listed}
+    return [
+        each
+        for each in sorted(sources(project, service))
+        if not f"{each.path}/".startswith(_VIRTUAL) and ignored.isdisjoint(["*", each.target])
+    ]
+
+
+def generation(path: str) -> str:
+    """It is "" where the file system keeps none."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8)).hex()
+        finally:
+            os.close(descriptor)
+    return ""
 
 
 def volumes(service: Service) -> Iterator[dict[str, Any]]:
@@ -122,11 +149,12 @@ def grants(project: Project, service: Service) -> Iterator[Grant]:
             yield Grant(section, key, os.path.join(folder, target or key), project.declared(section, key))
 
 
-def sources(project: Project, service: Service) -> Iterator[tuple[str, bool]]:
-    """Each path of the host that it mounts, and whether it may write to it."""
+def sources(project: Project, service: Service) -> Iterator[Mount]:
+    folder = project.source.folder
     for volume in volumes(service):
         if volume.get("type") == "bind":
-            yield os.path.join(project.source.folder, volume["source"]), not volume.get("read_only")
+            target = os.path.normpath(volume["target"])
+            yield Mount(os.path.join(folder, volume["source"]), not volume.get("read_only"), target)
     for grant in grants(project, service):
         if grant.definition.get("file"):
-            yield os.path.join(project.source.folder, grant.definition["file"]), False
+            yield Mount(os.path.join(folder, grant.definition["file"]), False, grant.target)

@@ -102,12 +102,11 @@ class Operation(abc.ABC):
         self._endpoint = docker_engine.locate(os.environ)
         self.secrets: set[str] = set()
         self.scope = Scope(self._began + self._timeout)
-        self.is_local = self._endpoint.address.startswith("unix://")
         self._held = contextlib.ExitStack()
         self._turn_of = ""
         self.announce_routine()
         self._loaded: Project | None = None
-        engine = docker_engine.Engine if self.is_local else _RemoteEngine
+        engine = docker_engine.Engine if self._endpoint.address.startswith("unix://") else _RemoteEngine
         self.engine: docker_engine.Engine = engine(self.scope, self._endpoint)
 
     def run(self) -> ComposeChange:
@@ -123,6 +122,8 @@ class Operation(abc.ABC):
             outcome = Outcome(WAITING, str(error))
         except Cancelled:
             outcome, timed_out = Outcome(WAITING, self.scope.stage), True
+        finally:
+            self._pass_warnings_on()
         elapsed = round(time.monotonic() - self._began, 3)
         raise NotReady(Report([self._report(outcome, elapsed)], ready=False, timed_out=timed_out, elapsed=elapsed))
 
@@ -149,6 +150,7 @@ class Operation(abc.ABC):
         self.source = Source(*self._named)
         if self.source.missing:
             raise UsageError(self.source.missing)
+        self._pass_warnings_on()
         self.compose, model = Compose.open(self.scope, self.source, self.chosen)
         project = Project(self.source, model, self.chosen)
         if self._turn_of not in ("", project.name):
@@ -173,13 +175,15 @@ class Operation(abc.ABC):
         self.announce_routine()
         return waited
 
+    def identity(self, project: str) -> str:
+        return turns.identity(self._endpoint.address, project)
+
     def warn(self, text: str) -> None:
         if text not in self.change.warnings:
             self.change.warnings.append(text)
 
     def services_of_all_profiles(self) -> list[str]:
-        every_profile = [] if self.compose.legacy else ["--profile", "*"]
-        return self.compose.config(self.scope, *every_profile, "config", "--services").split()
+        return self.compose.config(self.scope, *self.compose.dialect.every_profile, "config", "--services").split()
 
     def only_ours(self, strays: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """Of containers that the files no longer have, those that no other file can have made."""
@@ -189,7 +193,7 @@ class Operation(abc.ABC):
         return ours
 
     def operands(self, services: Sequence[str]) -> list[str]:
-        return [*services] if self.compose.legacy else ["--", *services]
+        return self.compose.dialect.operands(services)
 
     def command(self, *words: str, override: Mapping[str, Any] | None = None) -> None:
         names = ", ".join(word for word in words[1:] if not word.startswith("-"))
@@ -243,6 +247,12 @@ class Operation(abc.ABC):
     def discard(self, container_id: str) -> None:
         self.order(container_id, "stop")
         self.engine.request("DELETE", f"/containers/{container_id}", force=1)
+
+    def _pass_warnings_on(self) -> None:
+        if self._loaded and self.compose.warnings:
+            hidden = self.secrets | self._loaded.env_file_values()
+            for text in self.compose.warnings:
+                self.warn(f"Compose: {mask(text, hidden)}")
 
     def _report(self, outcome: Outcome, elapsed: float) -> TargetReport:
         progress = Progress(self._probe(lambda _attempt: outcome))

@@ -5,12 +5,50 @@ from __future__ import annotations
 import os
 from typing import Any, Collection, Mapping, Sequence
 
+from ..docker import dialects
 from ..docker.compose_project import Project, label
 from ..docker.compose_source import Source, files_of, is_among
 from ..docker.containers import Container
 from ..docker.engine import Engine
 from ..errors import UsageError
 from . import mounts
+
+
+def refuse_others_containers(project: Project, summaries: Sequence[dict[str, Any]], verb: str) -> None:
+    """Raise UsageError if the call would replace a container of another application, or use its volume."""
+    source = project.source
+    volumes = {
+        project.declared("volumes", key).get("name", f"{project.name}_{key}")
+        for key in project.model.get("volumes") or ()
+        if not project.declared("volumes", key).get("external")
+    }
+    for summary in summaries:
+        labels, name = summary.get("Labels") or {}, summary["Names"][0].lstrip("/")
+        if dialects.is_of_podman_compose(labels):
+            raise UsageError(f"podman-compose made {name}, which Compose cannot see; take the project down with that")
+        # Compose names a project after the folder of its first file.
+        first = next(iter(files_of(labels)), source.files[0])
+        if is_among(first, source.files) or is_among(os.path.dirname(first), [source.folder]) or _has_gone(first):
+            continue
+        shares_a_volume = any(each.get("Name") in volumes for each in summary.get("Mounts") or ())
+        if (label(summary, "service") in project.services or shares_a_volume) and not project.is_named:
+            call = source.call(
+                verb, [source.path] if source.is_folder else source.files, source.env_files, project.name
+            )
+            raise UsageError(
+                f"{name} was made from {first}, whose folder also gives the project name {project.name}; if this is "
+                "another application, give it a name of its own, and if it is another release of that one, name the "
+                f"project on purpose, as in `{call}` or with project_name"
+            )
+
+
+def _has_gone(path: str) -> bool:
+    """What is in a folder that we may not enter may well be there."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
 
 
 def refuse_partial_view(

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
-import os
 from typing import Any, Iterator, Mapping, Sequence
 
 from ..docker.compose_project import Project, Service
 from ..docker.containers import Container
+from ..docker.dialects import ComposeDialect
 from ..docker.engine import Engine
 from ..errors import UsageError
 from . import mounts, repairs, stamps
+from .memory import Key
 from .networks import Networks
 from .stamps import Stamp
 
@@ -37,13 +38,13 @@ class Plan:
         found: Mapping[str, Sequence[Container]],
         injected: Mapping[str, Mapping[str, str]],
         names: Sequence[str],
-        *,
-        legacy: bool,
+        key: Key,
+        dialect: ComposeDialect,
     ) -> None:
         self._engine, self.project, self.found, self.names = engine, project, found, names
-        self._legacy = legacy
+        self.injected, self._dialect = injected, dialect
         self.image = functools.lru_cache(maxsize=None)(functools.partial(engine.inspect, "images"))
-        self.stamps = {name: Stamp(project, service, injected[name]) for name, service in project.services.items()}
+        self.stamps = {name: Stamp(project, service, injected[name], key) for name, service in project.services.items()}
         self.networks = Networks(engine, project, found, self.stamps)
         # The services that mount a path which is missing, and which a one-shot before them may yet write.
         self.deferred = self._awaiting_files()
@@ -71,7 +72,7 @@ class Plan:
     @property
     def unvouched(self) -> list[str]:
         """The services of which only Compose can say whether their containers match the files."""
-        unstamped = [name for name in self.names if any(stamps.read(each) is None for each in self.found[name])]
+        unstamped = [name for name in self.names if not all(map(self.stamps[name].can_read, self.found[name]))]
         return [name for name in unstamped if name not in self.reasons and self.project.services[name].replicas]
 
     def override(self, *, may_pull: bool = True) -> dict[str, Any]:
@@ -81,13 +82,11 @@ class Plan:
             stays = self.found[name] and name not in self.reasons
             text = self.found[name][0].labels.get(stamps.LABEL) if stays else stamp.label()
             services[name] = {"labels": {stamps.LABEL: text.replace("$", "$$")}} if text else {}
-            if not (may_pull or self._legacy):
+            if not may_pull:
                 services[name]["pull_policy"] = "never"
-            if "build" in self.project.services[name].definition and not self._legacy:
+            if "build" in self.project.services[name].definition:
                 services[name]["build"] = {"labels": {stamps.BUILD_LABEL: stamp.build}}
-        # Release 1 insists that all files have the same version.
-        version = {"version": self.project.model["version"]} if "version" in self.project.model else {}
-        return {**version, "services": {name: settings for name, settings in services.items() if settings}}
+        return self._dialect.override(self.project.model, services)
 
     def replace_network(self, name: str) -> None:
         """Take Compose's word that the network of this name differs from the files."""
@@ -101,7 +100,7 @@ class Plan:
         for name in self.names:
             service = self.project.services[name]
             writers = self.project.one_shots.intersection(self.project.with_needs(service.needs), self.names)
-            absent = not all(os.path.exists(path) for path, _ in mounts.sources(self.project, service))
+            absent = not all(each.exists for each in mounts.sources(self.project, service))
             if (absent and writers) or waiting & service.needs.keys():
                 waiting.add(name)
         return waiting
@@ -113,12 +112,13 @@ class Plan:
             return repairs.REASON
         reason = self.stamps[service.name].difference(container, self._engine)
         if not reason and self._image_moved(container):
-            return moved(container)
+            return moved(service, container)
         return reason or self.networks.difference(service, container) or self._other_volume(service, container)
 
     def _image_moved(self, container: Container) -> bool:
         image = self.image(container.image_name)
-        return bool(image and image["Id"] != container.image_id)
+        manifests = {each.get("ID") for each in (image or {}).get("Manifests") or ()}
+        return bool(image and image["Id"] != container.image_id and container.image_manifest not in manifests)
 
     def _other_volume(self, service: Service, container: Container) -> str:
         for volume in mounts.volumes(service):
@@ -139,5 +139,5 @@ class Plan:
         return ""
 
 
-def moved(container: Container) -> str:
-    return f"{container.image_name} now names another image"
+def moved(service: Service, container: Container) -> str:
+    return f"{service.definition.get('image', container.image_name)} now names another image"

@@ -15,6 +15,7 @@ from ..docker.compose_source import is_among
 from ..errors import UsageError
 from . import mounts
 from .change import CREATED, RECREATED, Step
+from .planning import Plan
 
 
 class PendingFile(NamedTuple):
@@ -23,7 +24,8 @@ class PendingFile(NamedTuple):
     keys: Sequence[str]
 
 
-def steps(scope: Scope, compose: Compose, project: Project, pending: Sequence[PendingFile]) -> Iterator[Step]:
+def steps(scope: Scope, compose: Compose, plan: Plan, pending: Sequence[PendingFile]) -> Iterator[Step]:
+    project = plan.project
     raw: dict[str, Any] = {}
     # This form still has each `env_file` and `${NAME}`.
     with contextlib.suppress(UsageError):
@@ -32,7 +34,8 @@ def steps(scope: Scope, compose: Compose, project: Project, pending: Sequence[Pe
     for file in pending:
         reason = f"{file.path} would have changed"
         for name in project.services:
-            if _depends_on(project, name, written.get(name), file):
+            is_in_a_folder = any(folder.counts(file.path) for folder in plan.stamps[name].folders)
+            if is_in_a_folder or _depends_on(project, name, written.get(name), file):
                 yield Step(name, RECREATED, reason)
         if is_among(file.path, project.source.files):
             yield from (Step(name, CREATED, reason) for name in file.keys if name not in {*written, *project.services})
@@ -46,7 +49,7 @@ def _depends_on(project: Project, name: str, written: dict[str, Any] | None, fil
     env_files = [
         each["path"] if isinstance(each, dict) else each for each in ([listed] if isinstance(listed, str) else listed)
     ]
-    paths = [*(path for path, _ in mounts.sources(project, service)), *env_files]
+    paths = [*(each.path for each in mounts.watched(project, service)), *env_files]
     if is_among(file.path, [os.path.join(source.folder, path) for path in paths]):
         return True
     if not is_among(file.path, source.variable_files):

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import contextlib
 import re
-import signal
 import time
 from typing import Mapping, Sequence
 
+from ..docker import stops
 from ..docker.compose_project import Project
-from ..docker.containers import COMPOSE_LABEL, Container
-from ..docker.engine import Refused
+from ..docker.containers import Container
+from ..docker.engine import Engine, Refused
+from .memory import Interruptions
 from .operation import Operation
 
 REASON = "its last recreation was cut short"
@@ -34,9 +35,7 @@ def _is_provisional(project: Project, container: Container) -> bool:
 def mend(operation: Operation, project: Project, found: Mapping[str, Sequence[Container]]) -> bool:
     """Return whether anything was changed."""
     engine, containers = operation.engine, [each for listed in found.values() for each in listed]
-    stopping = _being_stopped(operation, project, containers)
-    for container in stopping:
-        operation.order(container.id, "stop")
+    stopping = _finish_stops(operation, project, containers)
     going = [each for each in containers if each.status == "removing"]
     while any(engine.inspect("containers", each.id) for each in going):
         operation.scope.stage = f"{going[0].name} is still being removed"
@@ -56,22 +55,29 @@ def mend(operation: Operation, project: Project, found: Mapping[str, Sequence[Co
     return bool(stopping or going or provisional)
 
 
-def _being_stopped(operation: Operation, project: Project, containers: Sequence[Container]) -> list[Container]:
-    """The engine carries on with a stop whose caller has gone, and till its end calls the container running."""
-    running = {each.id: each for each in containers if each.status == "running"}
-    # Another machine's clock may be behind ours, and its engine would wait for our present.
-    if not running or not operation.is_local:
-        return []
-    now, longest = time.time(), max(each.grace_period for each in running.values())
-    kills = operation.engine.events(
-        now - longest - 1, now, event=["kill"], label=[f"{COMPOSE_LABEL}.project={project.name}"]
-    )
-    stopping = []
-    for event in kills:
-        actor, sent = event.get("Actor") or {}, event.get("timeNano", 0) / 1e9
-        container = running.get(actor.get("ID", ""))
-        if container and sent > max(container.started, now - container.grace_period - 1):
-            name = f"SIG{container.stop_signal.upper()}".replace("SIGSIG", "SIG")
-            stops = container.stop_signal, str(int(getattr(signal, name, 0))), "9"
-            stopping += [container] if (actor.get("Attributes") or {}).get("signal") in stops else []
-    return stopping
+def _finish_stops(operation: Operation, project: Project, containers: Sequence[Container]) -> bool:
+    """See each stop that is under way to its end. Return whether there may have been one."""
+    engine, interruptions = operation.engine, Interruptions(operation.identity(project.name))
+    # By ID, the time by which each will have ended, if it is being stopped at all.
+    ends = {each.id: time.time() + each.grace_period + 1 for each in containers if each.status == "stopping"}
+    for container_id in ends:
+        operation.order(container_id, "stop")
+    last = interruptions.last()
+    if last and stops.may_be_forgotten(engine, last.since):
+        doubtful = [each for each in containers if each.id in last.ids and each.is_up and each.started < last.since]
+        ends.update({each.id: min(time.time(), last.until) + each.grace_period + 1 for each in doubtful})
+    for container in (each for each in containers if each.id in ends):
+        stage = f"{container.name} may still be stopping, for a run that was cut short"
+        operation.announce(stage, after=1)
+        while time.time() < ends[container.id] and _runs(engine, container):
+            operation.scope.stage = stage
+            operation.scope.sleep(0.1)
+        operation.announce_routine()
+    if last:
+        interruptions.forget()
+    return bool(ends)
+
+
+def _runs(engine: Engine, container: Container) -> bool:
+    found = engine.inspect("containers", container.id)
+    return found is not None and Container(found).status in ("running", "stopping")

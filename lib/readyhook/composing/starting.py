@@ -13,8 +13,10 @@ from ..docker import compose_project
 from ..docker.compose_project import Project, Service
 from ..docker.containers import Container, Ending, any_up
 from ..docker.engine import Engine
+from ..errors import UsageError
+from ..services import project as project_verdicts
 from .change import STARTED, UNCHANGED, Step
-from .operation import Operation
+from .operation import Operation, OperationFailed
 from .planning import Plan
 from .watching import Watch
 
@@ -24,6 +26,25 @@ class _Condition(NamedTuple):
 
     service: str
     required: bool
+    needs_a_check: bool
+
+
+def refuse_missing_checks(plan: Plan) -> None:
+    """Raise UsageError for a `service_healthy` that can never be met. Compose would first replace what runs."""
+    services = plan.project.services
+    for service in (each for each in services.values() if each.replicas):
+        for name, dependency in service.needs.items():
+            is_awaited = dependency.condition == compose_project.HEALTHY and dependency.required
+            if is_awaited and name in services and _has_no_check(plan, services[name]):
+                raise UsageError(f"{service.name} waits for {name} to be healthy, but {name} has no health check")
+
+
+def _has_no_check(plan: Plan, service: Service) -> bool:
+    """False where only a container that is still to be made can tell, since its image may bring one."""
+    own = service.definition.get("healthcheck") or {}
+    staying = [] if service.name in plan.reasons or service.refreshes_image else plan.found[service.name]
+    is_disabled = own.get("disable") or own.get("test") in ("NONE", ["NONE"])
+    return bool(service.replicas and (is_disabled or any(each.is_up and each.health == "none" for each in staying)))
 
 
 def step_for(engine: Engine, project: Project, name: str, containers: Sequence[Container]) -> Step:
@@ -37,7 +58,7 @@ def step_for(engine: Engine, project: Project, name: str, containers: Sequence[C
             idle = f"it is optional, and has run and exited with code {container.exit_code}"
         elif ending is Ending.FAILED:
             return Step(name, STARTED, f"it had exited with code {container.exit_code}")
-        elif ending is Ending.STOPPED:
+        elif ending is Ending.STOPPED or container.status == "stopping":
             return Step(name, STARTED, "it was stopped")
         elif container.status in ("created", "paused"):
             return Step(name, STARTED, "it was paused" if container.status == "paused" else "it had not been started")
@@ -80,6 +101,8 @@ class Starter:
     def _take(self, plan: Plan, steps: Sequence[Step], found: Mapping[str, Sequence[Container]]) -> set[str]:
         """Return the services that were started."""
         operation, project = self._operation, plan.project
+        for name in (step.name for step in steps if len(found[step.name]) < project.services[step.name].replicas):
+            raise OperationFailed(Outcome(FAILED, f"{name}: {project_verdicts.shortfall(project, name, found[name])}"))
         names = [step.name for step in steps if step.outcome == STARTED]
         # An earlier run may have left a one-shot unfinished.
         unfinished = [step.name for step in steps if step.name in project.one_shots and any_up(found[step.name])]
@@ -103,7 +126,7 @@ class Starter:
         if not service.replicas:
             return set()
         return {
-            _Condition(name, dependency.required)
+            _Condition(name, dependency.required, dependency.condition == compose_project.HEALTHY)
             for name, dependency in service.needs.items()
             if name in plan.project.services and dependency.condition != compose_project.STARTED
             if step.outcome != UNCHANGED
@@ -125,12 +148,16 @@ class Starter:
             return min(faults, key=lambda outcome: (outcome.state != FAILED, not outcome.details))
 
         self._operation.wait(look)
-        return any(name in project.one_shots and name in self._watch.started for name, _ in self._met - before)
+        return any(name in project.one_shots and name in self._watch.started for name, *_ in self._met - before)
 
     def _judge(self, project: Project, condition: _Condition, engine: Engine) -> Outcome:
         name = condition.service
         found = project.containers(engine, [name])
         outcome = self._watch.verdict(engine, project, found)
+        if condition.needs_a_check and any(each.is_up and each.health == "none" for each in found[name]):
+            outcome = Outcome(FAILED, f"{name}: another service waits for it to be healthy, but it has no health check")
+        elif condition.needs_a_check and outcome.state == READY and found[name] and not any_up(found[name]):
+            outcome = Outcome(FAILED, f"{name}: another service waits for it to be healthy, but it has exited")
         if condition.required or outcome.state == READY:
             return outcome
         unhealthy = any(each.health == "unhealthy" for each in found[name])

@@ -13,6 +13,13 @@ from ..attempts.scope import Scope
 from ..running import locks
 
 
+def identity(engine_address: str, project: str) -> str:
+    """It is the same for every spelling of a socket's path."""
+    scheme, _, place = engine_address.partition("://")
+    engine = os.path.realpath(place) if scheme == "unix" else engine_address
+    return hashlib.sha256(os.fsencode(f"{engine}\0{project}")).hexdigest()
+
+
 @contextlib.contextmanager
 def turn(scope: Scope, engine_address: str, project: str) -> Iterator[bool]:
     """Yield whether another run had to be waited for.
@@ -20,9 +27,7 @@ def turn(scope: Scope, engine_address: str, project: str) -> Iterator[bool]:
     The lock is a socket's abstract name. No file would do: a project's may be replaced or removed, and its runs may be
     those of different users.
     """
-    scheme, _, place = engine_address.partition("://")
-    engine = os.path.realpath(place) if scheme == "unix" else engine_address
-    name = b"\0readyhook-" + hashlib.sha256(os.fsencode(f"{engine}\0{project}")).hexdigest().encode()
+    name = b"\0readyhook-" + identity(engine_address, project).encode()
     with socket.socket(socket.AF_UNIX) as lock:
         waited = False
         while not _taken(lock, name):

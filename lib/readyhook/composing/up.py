@@ -7,9 +7,8 @@ from typing import Any, Mapping, Sequence
 from ..attempts.outcome import FAILED, Outcome
 from ..docker.compose_project import Project, label
 from ..docker.containers import Container
-from ..docker.lookahead import Lookahead
 from ..errors import UsageError
-from . import injected, ownership, planning, rehearsal, repairs, starting
+from . import injected, memory, ownership, planning, rehearsal, repairs, starting
 from .converging import Converger
 from .operation import Operation, OperationFailed
 from .options import UpOptions
@@ -28,14 +27,13 @@ class Up(Operation):
         self._options, self._pending = options, pending
         self._watch = Watch(self, options)
         self._converger = Converger(self, options)
-        self._ahead = Lookahead(self.scope.deadline, self._endpoint, self.source)
         self._injected: dict[str, dict[str, str]] = {}
         # Compose reads the files for itself, so what it made may be newer than our stamps say.
         self._files_moved = False
 
     def perform(self) -> None:
-        with self._ahead:
-            self._adopt(self.load_in_turn())
+        self._adopt(self.load_in_turn())
+        self._key = memory.key(make=not self.dry_run)
         if self.dry_run:
             self._rehearse()
             return
@@ -78,14 +76,20 @@ class Up(Operation):
         """Return the plan for the whole project, and the containers whose services have gone. Raises UsageError."""
         project, names = self._project, self._in_order()
         summaries = project.summaries(self.engine)
+        ownership.refuse_others_containers(project, summaries, "up")
         ownership.refuse_partial_view(project.source, summaries, project.services, "up")
-        found = project.containers(self.engine, names, summaries, self._ahead.take)
+        found = project.containers(self.engine, names, summaries)
         ownership.refuse_to_detach(self.engine, project, found)
         cut_short = [name for name in names if any(repairs.is_successor(project, each) for each in found[name])]
         if not self.dry_run and repairs.mend(self, project, found):
             found = project.containers(self.engine, names)
         plan = self._plan(found, names)
         plan.reasons.update({name: plan.reasons.get(name, repairs.REASON) for name in cut_short})
+        for name in names:
+            if any(plan.stamps[name].lacks_injected(each, self.engine) for each in found[name]):
+                plan.reasons.setdefault(name, "its container lacks its secrets or configs")
+        if not (self._options.pull or self._options.build):
+            starting.refuse_missing_checks(plan)
         return plan, self._orphans(summaries)
 
     def _renew(self, names: list[str]) -> Plan:
@@ -96,7 +100,7 @@ class Up(Operation):
         return plan
 
     def _plan(self, found: Mapping[str, Sequence[Container]], names: Sequence[str]) -> Plan:
-        return Plan(self.engine, self._project, found, self._injected, names, legacy=self.compose.legacy)
+        return Plan(self.engine, self._project, found, self._injected, names, self._key, self.compose.dialect)
 
     def _in_order(self) -> list[str]:
         return [service.name for wave in planning.waves(self._project) for service in wave]
@@ -117,7 +121,7 @@ class Up(Operation):
         project = self._project
         foreseen = [
             *self._converger.foresee(plan, orphans),
-            *rehearsal.steps(self.scope, self.compose, project, self._pending),
+            *rehearsal.steps(self.scope, self.compose, plan, self._pending),
         ]
         for step in foreseen:
             self.journal.note(step)

@@ -79,7 +79,7 @@ class Watch:
         return 0.0
 
     def _of_one_shots(self, engine: Engine, project: Project, found: Found) -> Outcome:
-        faults = []
+        faults = [(name, Outcome(FAILED, "it has no container")) for name in found if not found[name]]
         for name, container in ((name, each) for name, containers in found.items() for each in containers):
             outcome = self._as_a_one_shot(engine, container, is_known=name in project.one_shots)
             if outcome.state == FAILED and name in project.optional:

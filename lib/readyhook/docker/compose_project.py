@@ -5,17 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Any, Callable, Iterable, NamedTuple, Sequence
+from typing import Any, Iterable, NamedTuple, Sequence
 
 from .. import textfiles
 from ..errors import UsageError, did_you_mean
 from ..redaction import variable_secrets
-from . import compose_source
+from . import compose_source, stops
 from .compose_source import Source, files_of, is_among
 from .containers import COMPOSE_LABEL, ONE_SHOT_LABEL, Container
 from .engine import Engine
 
 STARTED = "service_started"
+HEALTHY = "service_healthy"
 COMPLETED = "service_completed_successfully"
 _MAX_SECRET_BYTES = 64 * 1024
 # Too short or too common to be secret; masking these would garble a log.
@@ -88,6 +89,20 @@ class Project:
         # Those of them that nothing insists on.
         self.optional = self.one_shots - {name for name, required in awaited if required}
 
+    @property
+    def is_named(self) -> bool:
+        """Whether the caller or the files give its name, which is otherwise its folder's."""
+        from ..formats.yaml import text as yaml_text
+
+        source = self.source
+        if source.name or compose_source.variable("COMPOSE_PROJECT_NAME", source.variable_files).value:
+            return True
+        for file in source.files:
+            with contextlib.suppress(UsageError):
+                if "name" in (yaml_text.load_document(textfiles.read_text(file), file) or ()):
+                    return True
+        return self.name != _normalized(os.path.basename(source.folder)).lstrip("_-")
+
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """These services and all that they depend on."""
         found = [name for name in dict.fromkeys(names) if name in self.services]
@@ -125,22 +140,19 @@ class Project:
 
     def summaries(self, engine: Engine) -> list[dict[str, Any]]:
         """The engine's list of its containers, without those of `compose run`."""
-        return engine.containers(label=[f"{COMPOSE_LABEL}.project={self.name}", f"{COMPOSE_LABEL}.oneoff=False"])
+        listed = engine.containers(label=[f"{COMPOSE_LABEL}.project={self.name}"])
+        return [each for each in listed if label(each, "oneoff") != "True"]
 
     def containers(
-        self,
-        engine: Engine,
-        services: Iterable[str],
-        summaries: Sequence[dict[str, Any]] | None = None,
-        known: Callable[[dict[str, Any]], dict[str, Any] | None] = lambda _summary: None,
+        self, engine: Engine, services: Iterable[str], summaries: Sequence[dict[str, Any]] | None = None
     ) -> dict[str, list[Container]]:
         """Describe the containers of these services. Each service is a key, even if it has none."""
         found: dict[str, list[Container]] = {name: [] for name in services}
         for summary in self.summaries(engine) if summaries is None else summaries:
-            if label(summary, "service") in found:
-                description = known(summary) or engine.inspect("containers", summary["Id"])
-                if description:
-                    found[label(summary, "service")].append(Container(description, self.env_file_values))
+            description = label(summary, "service") in found and engine.inspect("containers", summary["Id"])
+            if description:
+                found[label(summary, "service")].append(Container(description, self.env_file_values))
+        stops.mark(engine, (each for listed in found.values() for each in listed))
         return {name: sorted(each, key=lambda container: container.name) for name, each in found.items()}
 
 

@@ -56,6 +56,9 @@ class Source:
         """Those that give the values of `${NAME}`."""
         return self.env_files or [os.path.join(self.folder, ".env")]
 
+    def sets(self, name: str) -> bool:
+        return name in os.environ or name in variables(self.variable_files)
+
     def flags(self) -> list[str]:
         given = ("-f", self.files), ("--profile", self.profiles), ("--env-file", self.env_files)
         return [word for flag, values in given for value in values for word in (flag, value)]
@@ -67,9 +70,10 @@ class Source:
             return any(is_among(os.path.dirname(file), [self.path]) for file in files[:1])
         return any(is_among(file, self.files) for file in files)
 
-    def call(self, verb: str, files: Sequence[str], env_files: Sequence[str]) -> str:
-        """Our command with other files."""
-        given = ("--project-name", filter(None, [self.name])), ("--profile", self.profiles), ("--env-file", env_files)
+    def call(self, verb: str, files: Sequence[str], env_files: Sequence[str], name: str = "") -> str:
+        """Our command with other files, or another project."""
+        names = filter(None, [name or self.name])
+        given = ("--project-name", names), ("--profile", self.profiles), ("--env-file", env_files)
         flags = [word for flag, values in given for value in values for word in (flag, value)]
         return shlex.join(["readyhook", verb, *files, *flags])
 

@@ -9,7 +9,7 @@ from typing import Any, Callable, Iterable, NamedTuple
 
 from ..durations import timestamp
 from ..redaction import variable_secrets
-from .engine import Engine, Refused
+from .engine import Inspector, Refused
 
 COMPOSE_LABEL = "com.docker.compose"
 # "true" on a container that is meant to exit. Without it, one that is still running cannot be told from a server.
@@ -42,7 +42,7 @@ class Container:
         self._unquotable = unquotable
         self.read_at = time.monotonic()
         self._state = description.get("State") or {}
-        self._config = description.get("Config") or {}
+        self.config = description.get("Config") or {}
         self._host = description.get("HostConfig") or {}
         self.id: str = description["Id"]
         self.name: str = description.get("Name", "").lstrip("/")
@@ -52,12 +52,15 @@ class Container:
         # Why the engine could not start it.
         self.error: str = self._state.get("Error") or ""
         self.restarts: int = description.get("RestartCount", 0)
-        self.image_name: str = self._config.get("Image", "")
+        self.image_name: str = self.config.get("Image", "")
         self.image_id: str = description.get("Image", "")
-        self.labels: dict[str, str] = self._config.get("Labels") or {}
+        # With the containerd store: that of the image's content, which unlike its ID is the same for each build.
+        self.image_manifest: str = (description.get("ImageManifestDescriptor") or {}).get("digest", "")
+        self.pid: int = self._state.get("Pid", 0)
+        self.labels: dict[str, str] = self.config.get("Labels") or {}
         self.is_labelled_one_shot = self.labels.get(ONE_SHOT_LABEL) == "true"
         self.service = self.labels.get(f"{COMPOSE_LABEL}.service", "")
-        self.environment: dict[str, str] = dict(entry.partition("=")[::2] for entry in self._config.get("Env") or ())
+        self.environment: dict[str, str] = dict(entry.partition("=")[::2] for entry in self.config.get("Env") or ())
         self.created = timestamp(description.get("Created"))
         self.started = timestamp(self._state.get("StartedAt"))
         self.finished = timestamp(self._state.get("FinishedAt"))
@@ -75,10 +78,14 @@ class Container:
             for each in description.get("Mounts") or ()
             if each["Type"] == "volume"
         }
+        # The host's path of each bind mount, by where it is mounted.
+        self.binds: dict[str, str] = {
+            each["Destination"]: each["Source"] for each in description.get("Mounts") or () if each["Type"] == "bind"
+        }
         self.publishes_ports = bool(self._host.get("PortBindings"))
-        self.stop_signal: str = self._config.get("StopSignal") or "SIGTERM"
-        self.grace_period: int = self._config.get("StopTimeout") or 10
-        self._has_terminal = bool(self._config.get("Tty"))
+        self.stop_signal = str(self.config.get("StopSignal") or "SIGTERM")
+        self.grace_period: int = self.config.get("StopTimeout") or 10
+        self.log_is_framed = not self.config.get("Tty")
 
     @property
     def is_up(self) -> bool:
@@ -112,9 +119,10 @@ class Container:
         policy = self._host.get("RestartPolicy") or {}
         return self._restarts_always or (policy.get("Name") == "on-failure" and not policy.get("MaximumRetryCount"))
 
-    def ending(self, engine: Engine, *, one_shot: bool = False) -> Ending:
+    def ending(self, engine: Inspector, *, one_shot: bool = False) -> Ending:
         """Say why a container has exited. The code alone does not: most servers exit 0 when they are stopped."""
-        if self._restarts_always:
+        # Podman remembers a stop, and logs no `kill` for it.
+        if self._restarts_always or self._state.get("StoppedByUser"):
             return Ending.STOPPED
         # An event is logged just after the fact, and the engine would wait for an `until` that is still to come.
         until = max(self.started, self.finished, min(time.time(), self.finished + 5))
@@ -139,17 +147,6 @@ class Container:
     def secrets(self) -> list[str]:
         """What must be masked in whatever it prints."""
         return [*variable_secrets(self.environment), *self._unquotable()]
-
-    def unframed(self, stream: bytes) -> bytes:
-        """Without a terminal, each piece of a log follows eight bytes, of which the last four are its length."""
-        if self._has_terminal:
-            return stream
-        pieces, offset = [], 0
-        while offset < len(stream):
-            end = offset + 8 + int.from_bytes(stream[offset + 4 : offset + 8], "big")
-            pieces.append(stream[offset + 8 : end])
-            offset = end
-        return b"".join(pieces)
 
 
 def any_up(containers: Iterable[Container]) -> bool:

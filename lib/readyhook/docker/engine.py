@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import hashlib
 import json
 import os
@@ -18,6 +19,7 @@ from ..net import http_client, tls, urls
 from ..net.faults import Denied
 from ..net.server_clock import ServerClock
 from ..redaction import mask_url
+from . import dialects
 
 _DEFAULT_HOST = "unix:///var/run/docker.sock"
 # The list of a few thousand containers fits.
@@ -91,16 +93,43 @@ class Asleep(NotYet):
     """The engine is not running, and a connection would start it."""
 
 
-class Engine:
-    """One thread's talk with the engine. Its methods raise NotYet.
+class Inspector(abc.ABC):
+    """One thread's way to ask what containers are doing. Its methods raise NotYet, and answer in Docker's terms."""
+
+    is_local = True
+
+    def __init__(self, dialect: dialects.EngineDialect) -> None:
+        self.dialect, self.clock = dialect, ServerClock()
+
+    @abc.abstractmethod
+    def inspect(self, kind: str, name: str) -> dict[str, Any] | None:
+        """Return one of the "containers" or "images", or None if there is no such thing."""
+
+    @abc.abstractmethod
+    def containers(self, **filters: list[str]) -> list[dict[str, Any]]:
+        """Return a summary of each container that matches, whether or not it runs."""
+
+    @abc.abstractmethod
+    def events(self, since: float, until: float, **filters: list[str]) -> list[dict[str, Any]]:
+        """Return what the engine remembers. For Docker that is 256 events at most, and none from before it started."""
+
+    @abc.abstractmethod
+    def log(self, container_id: str, *, framed: bool, tail: int = 0, since: float = 0.0, first: int = 0) -> bytes:
+        """Return its last `tail` lines; or else, with their times, at least the `first` bytes of those `since` then."""
+
+
+class Engine(Inspector):
+    """The engine's API.
 
     Paths carry no API version: old engines know no new one, and new engines have dropped the old ones.
     """
 
     def __init__(self, scope: Scope, endpoint: Endpoint) -> None:
+        # Its first reply tells which it is.
+        super().__init__(dialects.EngineDialect())
+        self.is_local = endpoint.address.startswith("unix://")
         self._name = f"the Docker engine at {mask_url(endpoint.address)}"
         self._client = http_client.Client(scope, endpoint.route())
-        self.clock = ServerClock()
 
     def __enter__(self) -> Engine:
         return self
@@ -115,6 +144,7 @@ class Engine:
             asked = time.time()
             response = self._client.send(method, f"{quote(os.fsencode(path), safe='/:@')}?{urlencode(fields)}")
             self.clock.note(response.header("Date"), asked)
+            self.dialect = dialects.of_engine(response.header("Server"))
             body = response.read_some(first)[0] if first else response.read(_MAX_REPLY_BYTES)
         except Asleep:
             raise
@@ -136,17 +166,19 @@ class Engine:
         raise Refused(f"{self._name} answered HTTP {response.status}: {message}".rstrip(": "), hint)
 
     def inspect(self, kind: str, name: str) -> dict[str, Any] | None:
-        """Return one of the "containers" or "images", or None if there is no such thing."""
-        body = self.request("GET", f"/{kind}/{name}/json")
-        if body is None:
-            return None
-        found = self._json(body)
-        if not isinstance(found, dict) or "Id" not in found:
-            raise self._foreign()
-        return found
+        if kind == "images":
+            return self._described(f"/images/{name}/json", manifests=1)
+        path = self.dialect.description_path
+        found = self._described(path.format(name))
+        if found and path != self.dialect.description_path:
+            found = self._described(self.dialect.description_path.format(name))
+        return found and self.dialect.description(found)
+
+    def digests_built_images(self) -> bool:
+        info = self._json(self.request("GET", "/info") or b"")
+        return self.dialect.digests_built_images(info)
 
     def containers(self, **filters: list[str]) -> list[dict[str, Any]]:
-        """Return a summary of each container that matches, whether or not it runs."""
         return self._objects(self._json(self.request("GET", "/containers/json", all=1, filters=filters) or b""))
 
     def networks(self, **filters: list[str]) -> list[dict[str, Any]]:
@@ -157,9 +189,31 @@ class Engine:
         return self._objects(reply.get("Volumes") if isinstance(reply, dict) else reply)
 
     def events(self, since: float, until: float, **filters: list[str]) -> list[dict[str, Any]]:
-        """Return what the engine remembers: its last 256 events at most, and none from before it started."""
-        body = self.request("GET", "/events", since=f"{since:.9f}", until=f"{until:.9f}", filters=filters) or b""
-        return self._objects([self._json(line) for line in body.splitlines() if line.strip()])
+        query: dict[str, Any] = {**self.dialect.events_query(since, until), "filters": filters}
+        body = self.request("GET", "/events", **query) or b""
+        events = self._objects([self._json(line) for line in body.splitlines() if line.strip()])
+        return events if "until" in query else [each for each in events if each.get("timeNano", 0) <= until * 1e9]
+
+    def log(self, container_id: str, *, framed: bool, tail: int = 0, since: float = 0.0, first: int = 0) -> bytes:
+        """In a log that is `framed`, each piece follows eight bytes, of which the last four are its length."""
+        part: dict[str, Any] = {"tail": tail} if tail else {"timestamps": 1, "since": f"{since:.9f}"}
+        # Twice as much, since the frames take less room than the times.
+        stream = self.request("GET", f"/containers/{container_id}/logs", first=2 * first, stdout=1, stderr=1, **part)
+        pieces, offset = [], 0
+        while framed and stream and offset < len(stream):
+            end = offset + 8 + int.from_bytes(stream[offset + 4 : offset + 8], "big")
+            pieces.append(stream[offset + 8 : end])
+            offset = end
+        return b"".join(pieces) if framed else stream or b""
+
+    def _described(self, path: str, **query: Any) -> dict[str, Any] | None:
+        body = self.request("GET", path, **query)
+        if body is None:
+            return None
+        found = self._json(body)
+        if not isinstance(found, dict) or "Id" not in found:
+            raise self._foreign()
+        return found
 
     def _objects(self, found: Any) -> list[dict[str, Any]]:
         # Go writes an empty list as null.

@@ -9,7 +9,7 @@ from typing import Callable
 from ..attempts.outcome import MAX_REPLY_BYTES, READY, Outcome
 from ..durations import timestamp
 from .containers import Container
-from .engine import Engine, Refused
+from .engine import Inspector, Refused
 
 _TIMESTAMP = rb"(?m)^(\d{4}-\S+) "
 # The engine notes a start only after a quick process has said everything.
@@ -24,26 +24,24 @@ class RunLog:
         self._since = 0.0
         self._match: Outcome | None = None
 
-    def search(self, container: Container, engine: Engine, examine: Callable[[bytes], Outcome]) -> Outcome:
+    def search(self, container: Container, engine: Inspector, examine: Callable[[bytes], Outcome]) -> Outcome:
         """Return the outcome of the first piece that is ready, or else of the last. Raises NotYet."""
         run = container.id, container.started
         if run == self._run and self._match:
             return self._match
         since = self._since if run == self._run else _beginning(container, engine)
         while True:
-            query = {"stdout": 1, "stderr": 1, "timestamps": 1, "since": f"{since:.9f}"}
-            piece = engine.request("GET", f"/containers/{container.id}/logs", first=MAX_REPLY_BYTES, **query) or b""
-            text = container.unframed(piece)
+            text = engine.log(container.id, framed=container.log_is_framed, since=since, first=MAX_REPLY_BYTES)
             outcome = examine(re.sub(_TIMESTAMP, b"", text))
             reached = max(map(timestamp, map(bytes.decode, re.findall(_TIMESTAMP, text)[-1:])), default=since)
-            if outcome.state == READY or len(piece) < MAX_REPLY_BYTES or reached <= since:
+            if outcome.state == READY or len(text) < MAX_REPLY_BYTES or reached <= since:
                 break
             since = reached
         self._run, self._since, self._match = run, since, outcome if outcome.state == READY else None
         return outcome
 
 
-def _beginning(container: Container, engine: Engine) -> float:
+def _beginning(container: Container, engine: Inspector) -> float:
     """A time after the last line of the run before, and before the first of this one."""
     if container.status != "exited":
         return container.finished

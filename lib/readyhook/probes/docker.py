@@ -11,8 +11,9 @@ from ..attempts.options import Options
 from ..attempts.outcome import READY, NotYet, Outcome
 from ..attempts.scope import Attempt
 from ..docker import engine as docker_engine
+from ..docker import stops
 from ..docker.containers import COMPOSE_LABEL, Container
-from ..docker.engine import Engine
+from ..docker.engine import Inspector
 from ..docker.logs import RunLog
 from ..errors import UsageError, did_you_mean
 from ..redaction import mask_url
@@ -27,36 +28,38 @@ _LOG = "the log of this run"
 _LOG_PAUSE = 0.1
 
 
-class DockerProbe(Probe):
+class ContainerProbe(Probe):
+    """One container, by its name or ID."""
+
     OPTIONS = frozenset({"expect_text", "max_restarts"})
+    KIND: str
 
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(text, options)
         self._name = text.partition(":")[2].lstrip("/")
         if not re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_.-]*", self._name):
-            raise UsageError(f"{mask_url(text)!r} must name a container, as in docker:web")
-        self._guard = activation.Guard(docker_engine.locate(os.environ), strict=options.gone)
+            raise UsageError(f"{mask_url(text)!r} must name a container, as in {self.KIND}:web")
         self._hint, self._hint_expires = "", 0.0
         self._log = RunLog()
 
-    def attempt(self, attempt: Attempt) -> Outcome:
-        with self._guard.engine(attempt) as engine:
-            found = engine.inspect("containers", self._name) if self._is_unambiguous(engine) else None
-            if found is None:
-                raise NotYet("there is no such container", self._others(engine), absent=True)
-            container = Container(found)
-            judge, state = Judge.of_target(attempt.session, self, self.options), adapter.read(container, engine)
-            if not (state.is_up_so_far and self.options.expect_text) or self.options.gone:
-                return judge.verdict(state)
-            said = self._log.search(container, engine, lambda log: matching.examine(attempt, self.options, log, _LOG))
-            state = state.with_signal(said.state == READY, matching.after(state.words, said).reason)
-            return judge.verdict(state)._replace(retry_after=_LOG_PAUSE)
+    def look(self, attempt: Attempt, engine: Inspector) -> Outcome:
+        found = engine.inspect("containers", self._name) if self._is_unambiguous(engine) else None
+        if found is None:
+            raise NotYet("there is no such container", self._others(engine), absent=True)
+        container = Container(found)
+        stops.mark(engine, [container])
+        judge, state = Judge.of_target(attempt.session, self, self.options), adapter.read(container, engine)
+        if not (state.is_up_so_far and self.options.expect_text) or self.options.gone:
+            return judge.verdict(state)
+        said = self._log.search(container, engine, lambda log: matching.examine(attempt, self.options, log, _LOG))
+        state = state.with_signal(said.state == READY, matching.after(state.words, said).reason)
+        return judge.verdict(state)._replace(retry_after=_LOG_PAUSE)
 
-    def _is_unambiguous(self, engine: Engine) -> bool:
+    def _is_unambiguous(self, engine: Inspector) -> bool:
         """The engine takes a name that it lacks for the start of an ID, and `db` begins one ID in 256."""
         return not re.fullmatch(r"[0-9a-f]{1,11}", self._name) or bool(engine.containers(name=[f"^/?{self._name}$"]))
 
-    def _others(self, engine: Engine) -> str:
+    def _others(self, engine: Inspector) -> str:
         if not self.options.gone and time.monotonic() >= self._hint_expires:
             self._hint_expires = time.monotonic() + _HINT_LIFETIME
             services = {
@@ -66,7 +69,19 @@ class DockerProbe(Probe):
             }
             named = sorted(name for name, service in services.items() if service == self._name)
             if named:
-                self._hint = f"{self._name} is a Compose service: write docker:{named[0]}, or compose:FILE"
+                self._hint = f"{self._name} is a Compose service: write {self.KIND}:{named[0]}, or compose:FILE"
             else:
                 self._hint = did_you_mean(self._name, services).lstrip("; ")
         return self._hint
+
+
+class DockerProbe(ContainerProbe):
+    KIND = "docker"
+
+    def __init__(self, text: str, options: Options) -> None:
+        super().__init__(text, options)
+        self._guard = activation.Guard(docker_engine.locate(os.environ), strict=options.gone)
+
+    def attempt(self, attempt: Attempt) -> Outcome:
+        with self._guard.engine(attempt) as engine:
+            return self.look(attempt, engine)

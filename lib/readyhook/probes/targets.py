@@ -12,7 +12,8 @@ from .base import Probe
 if TYPE_CHECKING:
     # Ansible ships only the modules that it sees in an import statement, so each one below is also named here.
     from . import amqp, cni, command, compose, dns, docker, etcd, file, galera, grpc, http, k8s, kube_api  # noqa: F401, I001
-    from . import interface, kafka, memcached, mesos, mongodb, mysql, postgres, process, redis, systemd, tcp  # noqa: F401
+    from . import interface, kafka, memcached, mesos, mongodb, mysql, podman, postgres, process, redis  # noqa: F401
+    from . import systemd, tcp  # noqa: F401
 
 # The word before the first colon, and where its probe lives. Only the probes in use are imported.
 KINDS = {
@@ -49,6 +50,7 @@ KINDS = {
     "grpc": "grpc.GrpcProbe",
     "grpcs": "grpc.GrpcProbe",
     "docker": "docker.DockerProbe",
+    "podman": "podman.PodmanProbe",
     "compose": "compose.ComposeProbe",
     "cni": "cni.CniProbe",
     "mesos": "mesos.MesosProbe",

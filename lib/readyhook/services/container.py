@@ -6,18 +6,18 @@ import functools
 
 from .. import durations, textfiles
 from ..docker.containers import ONE_SHOT_LABEL, Container, Ending
-from ..docker.engine import Engine, Refused
+from ..docker.engine import Inspector, Refused
 from ..redaction import mask
 from .state import LAST_LINES, Crash, Phase, Signal, State, log_lines
 
-_IN_WORDS = {"created": "it has not been started", "removing": "it is being removed"}
+_IN_WORDS = {"created": "it has not been started", "stopping": "it is being stopped", "removing": "it is being removed"}
 _HAS_LEFT = (
     "it exited 0 as it started: a server must stay in the foreground, "
     f"and a job that publishes a port needs the label {ONE_SHOT_LABEL}=true"
 )
 
 
-def read(container: Container, engine: Engine, *, one_shot: bool = False) -> State:
+def read(container: Container, engine: Inspector, *, one_shot: bool = False) -> State:
     """One that is known to be a one-shot does not count as running. Raises NotYet."""
     one_shot = one_shot or container.is_labelled_one_shot
     lines = functools.partial(_last_lines, container, engine)
@@ -73,11 +73,11 @@ def _exit(container: Container) -> str:
     return "it ran out of memory" if container.ran_out_of_memory else f"it exited with code {container.exit_code}"
 
 
-def _last_lines(container: Container, engine: Engine) -> tuple[str, ...]:
+def _last_lines(container: Container, engine: Inspector) -> tuple[str, ...]:
     """There are none if its logging driver cannot be read."""
     try:
         # Not `since` its start, which the engine notes only after a quick process has said everything.
-        log = engine.request("GET", f"/containers/{container.id}/logs", stdout=1, stderr=1, tail=LAST_LINES)
+        log = engine.log(container.id, framed=container.log_is_framed, tail=LAST_LINES)
     except Refused:
         return ()
-    return log_lines(container.unframed(log), container.secrets()) if log else ()
+    return log_lines(log, container.secrets()) if log else ()

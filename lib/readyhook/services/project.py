@@ -28,11 +28,15 @@ def verdict(engine: Engine, project: Project, found: Mapping[str, Sequence[Conta
                 if container.status == "created" and not container.error:
                     unstarted.add(faults[-1])
         if len(containers) < wanted:
-            reason = f"it has {len(containers)} of {wanted} containers" if containers else "it has no container"
-            faults.append((name, Outcome(WAITING, reason)))
+            faults.append((name, Outcome(WAITING, shortfall(project, name, containers))))
     # A container that has not been started is most likely waiting for one of the others.
     outcome = summed_up(sorted(faults, key=lambda fault: fault in unstarted))
     return outcome if any(found.values()) or not faults else outcome._replace(hint=_why_empty(engine, project))
+
+
+def shortfall(project: Project, name: str, containers: Sequence[Container]) -> str:
+    wanted = project.services[name].replicas
+    return f"it has {len(containers)} of {wanted} containers" if containers else "it has no container"
 
 
 def summed_up(faults: Sequence[tuple[str, Outcome]]) -> Outcome:

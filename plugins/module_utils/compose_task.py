@@ -11,11 +11,11 @@ from . import speaking
 from .entry_point import expanded
 from .readyhook.attempts.report import NotReady
 from .readyhook.composing.change import UNCHANGED, ComposeChange
+from .readyhook.composing.deployment import Deployment
 from .readyhook.composing.down import Down
 from .readyhook.composing.operation import Operation
 from .readyhook.composing.options import DownOptions, UpOptions
 from .readyhook.composing.rehearsal import PendingFile
-from .readyhook.composing.up import Up
 from .readyhook.errors import Error
 
 
@@ -30,14 +30,16 @@ def run(module: AnsibleModule, request: dict[str, Any]) -> dict[str, Any]:
         if module.check_mode:
             module.warn(f"cannot tell what would change: {error}")
             return {**_result(module, change), "changed": True}
-        report = {"report": error.report.to_dict()} if isinstance(error, NotReady) else {}
+        report = (
+            {"report": error.report.to_dict(), "rolled_back": error.rolled_back} if isinstance(error, NotReady) else {}
+        )
         return {"failed": True, "msg": str(error), **_result(module, change), **report}
     diff = "".join(f"{step}\n" for step in change.steps if step.outcome != UNCHANGED)
     return {"msg": str(change), **_result(module, change), **({"diff": {"prepared": diff}} if diff else {})}
 
 
 def _result(module: AnsibleModule, change: ComposeChange) -> dict[str, Any]:
-    result = change.to_dict()
+    result = {**change.to_dict(), "rolled_back": False}
     for warning in result.pop("warnings", ()):
         module.warn(warning)
     return result
@@ -50,4 +52,5 @@ def _expanded(paths: object) -> object:
 def _operation(given: dict[str, Any]) -> Operation:
     if given["state"] == "down":
         return Down(given["path"], DownOptions.of(DownOptions.among(given)))
-    return Up(given["path"], UpOptions.of(UpOptions.among(given)), [PendingFile(*each) for each in given["pending"]])
+    pending = [PendingFile(*each) for each in given["pending"]]
+    return Deployment(given["path"], UpOptions.of(UpOptions.among(given)), pending)

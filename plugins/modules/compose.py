@@ -11,7 +11,7 @@ version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 description:
   - Compares the Docker engine with the project's files, so it needs no handler. Run it every time.
-  - Recreates only the services whose definition, environment, mounted config file or image has changed, and brings
+  - Recreates only the services whose definition, environment, mounted config or image has changed, and brings
     back a container that was stopped or removed.
   - A one-shot that exited 0 is not run again. One that fails is an error with the end of its log.
   - The engine is found as C(docker) finds it. Set E(DOCKER_HOST) with the C(environment) keyword.
@@ -27,7 +27,9 @@ options:
     type: raw
     required: true
   project_name:
-    description: By default the C(name) in the files, or else their folder's.
+    description:
+      By default the C(name) in the files, or else their folder's. A project that has only its
+      folder's name may not replace containers that another folder's files made.
     type: str
   profiles:
     description: The profiles to enable.
@@ -47,6 +49,13 @@ options:
     default: false
   build:
     description: With O(state=up), build the images even if they are there.
+    type: bool
+    default: false
+  rollback:
+    description:
+      - With O(state=up), if the project does not come up, go back to the last release that did, with its compose, env
+        and mounted files and its images. The task still fails.
+      - Volumes are not touched, and a one-shot that had run is not run again.
     type: bool
     default: false
   max_restarts:
@@ -140,6 +149,10 @@ steps:
     elapsed:
       description: The seconds from when work on it began until it was started, or as a one-shot had ended.
       type: float
+rolled_back:
+  description: Whether the task has failed, and the last good release is up again.
+  returned: unless an option is wrong
+  type: bool
 report:
   description: Why it failed, in the form that M(readyhook.deploy.wait) returns.
   returned: when the engine is down, Compose or a one-shot fails, or the time is up

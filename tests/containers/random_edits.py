@@ -1,8 +1,9 @@
-"""Random edits, stops, kills and takeovers of one project, each followed by `up` and held to plain Compose.
+"""Random edits, stops, kills, rollbacks and takeovers of one project, each held to plain Compose after an `up`.
 
     python -m tests.containers.random_edits [--steps N] [--seeds 1,2,3]
 
-That runs more of them than the tests do, on an engine of its own, with the first `docker-compose` on PATH.
+That runs more of them than the tests do, with the first `docker-compose` on PATH, on an engine of its own: the one that
+READYHOOK_TEST_ENGINE names.
 """
 
 import argparse
@@ -16,11 +17,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import pytest
+
 import readyhook
 from tests.support import programs
 from tests.support.docker import private_engine
 
-from .projects import Project, one_shot, server
+from .projects import SERVER, Project, one_shot, server
 
 _OWN_LABELS = ("com.docker.compose.", "readyhook.stamp")
 
@@ -30,13 +33,16 @@ class Walk:
         self.docker, self.random = docker, random.Random(seed)
         self.project = Project(folder / f"walk{seed}")
         self.name, self.done = self.project.folder.name, [["first"]]
+        # After a rollback: the job that last ran, and the one that the files have.
+        self.last_job = None
         self.wanted = {"env": 0, "conf": 0, "secret": 0, "inline": 0, "user": 0, "job": 0, "subnet": 0}
-        self.wanted.update(replicas=1, extra=False, image="busybox:local", policy="missing")
+        self.wanted.update(replicas=1, extra=False, image="busybox:local", policy="missing", broken=False)
 
-    def run(self, steps):
+    def run(self, steps, chosen=()):
         self.up()
         self.docker("exec", f"{self.name}-db-1", "sh", "-c", "echo named >/named/rows; echo anonymous >/anonymous/rows")
         moves = [self.edit] * 4 + [self.kill] * 3 + [self.disturb] * 2 + [self.take_over, self.fail]
+        moves = chosen or [*moves, self.roll_back, self.kill_a_rollback]
         for _ in range(steps):
             move = self.random.choice(moves)
             self.done.append([move.__name__])
@@ -68,6 +74,7 @@ class Walk:
                 depends_on={**needs, "job": {"condition": "service_completed_successfully"}},
             ),
             "side": server(network_mode="service:db", labels={"user": str(wanted["user"])}),
+            "gate": one_shot(f"test {wanted['broken']} = False && {{ {SERVER}; }}", depends_on=["web"]),
             **({"extra": server(networks=["back"])} if wanted["extra"] else {}),
         }
         top = {
@@ -84,10 +91,12 @@ class Walk:
 
     def up(self):
         self.write()
-        self.done[-1].append(self.project.up(wait=True, timeout=180))
+        self.done[-1].append(self.project.up(wait=True, rollback=True, timeout=180))
 
     def edit(self):
-        for key in self.random.sample(sorted(self.wanted.keys() - {"image", "policy"}), self.random.randint(1, 3)):
+        for key in self.random.sample(
+            sorted(self.wanted.keys() - {"image", "policy", "broken"}), self.random.randint(1, 3)
+        ):
             choices = {"replicas": [1, 2], "extra": [False, True]}.get(key, [0, 1, 2])
             self.wanted[key] = self.random.choice([each for each in choices if each != self.wanted[key]])
             self.done[-1].append(f"{key}={self.wanted[key]}")
@@ -123,6 +132,48 @@ class Walk:
             self.wanted = before
             self.done[-1].append("rolled back")
 
+    def break_it(self):
+        """Write a release that does not come up. Return the files of the one before."""
+        before, files = copy.copy(self.wanted), self.files()
+        self.wanted["broken"] = True
+        self.edit()
+        self.wanted = before
+        return files
+
+    def files(self):
+        return {name: (self.project.folder / name).read_text() for name in ("compose.yaml", "db.env", ".env", "conf")}
+
+    def roll_back(self):
+        self.expect_a_rollback(self.break_it(), self.jobs())
+
+    def kill_a_rollback(self):
+        """Kill a run some time after it has begun to put the files back."""
+        files, jobs = self.break_it(), self.jobs()
+        rejected, pause = self.files(), self.random.choice([0, 0.1, 0.5, 1, 1.5, 2.5])
+        self.done[-1].append(f"after {pause} s")
+        words = [programs.BIN / "readyhook", "up", self.project.path, "--rollback", "--quiet"]
+        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+            while run.poll() is None and self.files() == rejected:
+                time.sleep(0.001)
+            time.sleep(pause)
+            run.kill()
+        self.expect_a_rollback(files, jobs, may_be_over=pause > 0)
+
+    def expect_a_rollback(self, files, jobs, may_be_over=False):
+        try:
+            self.project.up(rollback=True, stable=None, timeout=180)
+            assert may_be_over
+        except readyhook.NotReady as error:
+            assert error.rolled_back, error
+        assert self.files() == files
+        # Only the rejected release's job may have run.
+        assert self.jobs()[len(jobs) :] in ([], *([each] for each in "012" if each != str(self.wanted["job"])))
+        self.last_job = self.jobs()[-1], self.wanted["job"]
+        assert self.project.up(timeout=180) == {}
+
+    def jobs(self):
+        return (self.project.folder / "runs").read_text().split()
+
     def take_over(self):
         self.project.plain_compose("up", "--detach", "--force-recreate")
         self.docker("wait", f"{self.name}-job-1")
@@ -150,14 +201,14 @@ class Walk:
         jobs = (self.project.folder / "runs").read_text()
         assert self.project.up(timeout=180) == {}
         assert (self.docker.runs(), (self.project.folder / "runs").read_text()) == (runs, jobs)
-        assert jobs.split()[-1] == str(wanted["job"])
+        assert jobs.split()[-1] == str(wanted["job"]) or self.last_job == (jobs.split()[-1], wanted["job"])
         said = self.docker("exec", f"{self.name}-db-1", "sh", "-c", "cat /named/rows /anonymous/rows; echo $V")
         assert said.split() == ["named", "anonymous", f"env${wanted['env']}"]
         ours = self.described(self.name)
         for web in ours["web"]:
             said = self.docker("exec", web["Id"], "cat", "/conf", "/run/secrets/key", "/inline")
             assert said == f"conf{wanted['conf']}secret{wanted['secret']}inline{wanted['inline']}"
-        for each in (each for name in ours.keys() - {"job", "side"} for each in ours[name]):
+        for each in (each for name in ours.keys() - {"job", "side", "gate"} for each in ours[name]):
             network = each["NetworkSettings"]["Networks"][f"{self.name}_back"]
             assert network["IPAddress"].startswith(self.subnet[:-4])
             assert each["Config"]["Labels"]["com.docker.compose.service"] in network["Aliases"]
@@ -212,7 +263,8 @@ def main():
     parser.add_argument("--seeds", default="1,2,3,4")
     arguments = parser.parse_args()
     with private_engine() as docker, tempfile.TemporaryDirectory() as folder:
-        os.environ["DOCKER_HOST"] = docker.host
+        docker.use(pytest.MonkeyPatch())
+        os.environ["READYHOOK_STATE_DIR"] = f"{folder}/state"
         for seed in map(int, arguments.seeds.split(",")):
             walk = Walk(Path(folder), docker, seed)
             walk.run(arguments.steps)

@@ -1,11 +1,13 @@
 """Projects that lean on what is outside their files: a registry, external networks and volumes, and other files."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
 import readyhook
+from readyhook.composing import stamps
 from tests.support.processes import eventually, free_port, running
 from tests.support.programs import need
 
@@ -92,18 +94,25 @@ def test_down_says_what_it_leaves_of_a_file_that_has_gone(project, docker):
     assert list(docker.runs()) == ["app-db-1"]
 
 
-def test_a_restarted_container_of_the_first_release_outlives_a_chmod(project, docker):
-    """Its label has none of the later keys."""
+def test_a_container_of_the_first_release_outlives_the_upgrade(project, docker, state_dir, monkeypatch):
+    """Its label has none of the later fields, and was made with no key."""
     conf = project.folder / "app.conf"
     conf.write_text("one")
-    project.write(web=server(volumes=["./app.conf:/conf:ro"])).up()
+    (project.folder / "site").mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr(stamps.Stamp, "_keyed", staticmethod(stamps._unkeyed))
+        project.write(web=server(volumes=["./app.conf:/conf:ro", "./site:/site:ro"])).up()
+    shutil.rmtree(state_dir)
     stamp = json.loads(docker.inspect("app-web-1")["Config"]["Labels"]["readyhook.stamp"])
-    first = {key: stamp[key] for key in ("format", "definition", "environment", "networks", "files")}
+    first = {"format": 1, **{key: stamp[key] for key in ("definition", "environment", "networks", "files")}}
     override = json.dumps({"services": {"web": {"labels": {"readyhook.stamp": json.dumps(first)}}}})
     words = ["docker-compose", "-f", project.path, "-f", "-", "up", "--detach"]
     subprocess.run(words, input=override.encode(), check=True, capture_output=True)
     docker("restart", "app-web-1")
     conf.chmod(0o640)
+    (project.folder / "site/page").write_text("one")
     assert project.up() == {}
+    (project.folder / "site/page").write_text("two")
+    assert project.up(dry_run=True) == {"web": f"recreated: {project.folder}/site changed"}
     conf.write_text("two")
     assert project.up() == {"web": f"recreated: {conf} changed"}

@@ -61,6 +61,11 @@ class Docker(Keeper):
         self._engine("kill", name)
 
 
+class Podman(Docker):
+    def target(self, name):
+        return f"podman:{name}"
+
+
 class Kubelet(Keeper):
     def __init__(self, plane):
         self._space = Space(plane)

@@ -36,15 +36,16 @@ HISTORIES = {
 }
 
 
-@pytest.fixture(scope="module", params=["systemd", "docker", "kubelet", "pebble"])
+@pytest.fixture(scope="module", params=["systemd", "docker", "podman", "kubelet", "pebble"])
 def keeper(request, tmp_path_factory):
     with contextlib.ExitStack() as stack:
         if request.param == "systemd":
             yield keepers.Systemd(stack.enter_context(systemd.systemd(tmp_path_factory.mktemp("systemd"))))
-        elif request.param == "docker":
-            engine = stack.enter_context(docker.private_engine())
-            stack.enter_context(pytest.MonkeyPatch.context()).setenv("DOCKER_HOST", engine.host)
-            yield keepers.Docker(engine)
+        elif request.param in ("docker", "podman"):
+            is_podman = request.param == "podman"
+            engine = stack.enter_context(docker.private_engine("podman" if is_podman else docker.CHOSEN))
+            engine.use(stack.enter_context(pytest.MonkeyPatch.context()))
+            yield (keepers.Podman if is_podman else keepers.Docker)(engine)
         elif request.param == "kubelet":
             yield keepers.Kubelet(request.getfixturevalue("cluster"))
         else:

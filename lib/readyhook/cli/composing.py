@@ -8,6 +8,7 @@ import json
 import sys
 
 from ..attempts.report import NotReady
+from ..changes.failure import NotUp
 from ..composing.operation import Operation
 from ..composing.options import Options
 from . import steps_display
@@ -24,20 +25,21 @@ def add_arguments(parser: Parser, options: type[Options]) -> None:
 
 
 def run(operation: Operation, arguments: argparse.Namespace) -> int:
-    report = None
+    failure = None
     try:
         with contextlib.nullcontext() if arguments.quiet else steps_display.showing(operation):
             operation.run()
     except NotReady as error:
-        report = error.report
+        failure = error
     change = operation.change
     for warning in change.warnings:
         print(f"readyhook: warning: {warning}", file=sys.stderr)
     if arguments.format == "json":
-        print(json.dumps({**change.to_dict(), **({} if report is None else {"report": report.to_dict()})}))
+        ending = {"report": failure.report.to_dict(), "rolled_back": failure.rolled_back} if failure else {}
+        print(json.dumps({**change.to_dict(), **ending}))
     elif change.steps:
-        print(change if report is None else f"begun before the failure:\n{change}", flush=True)
-    if report is not None:
-        print(report, file=sys.stderr)
-        return 124 if report.timed_out else 1
+        print(change if failure is None else f"begun before the failure:\n{change}", flush=True)
+    if failure:
+        print(failure, file=sys.stderr)
+        return failure.code if isinstance(failure, NotUp) else 124 if failure.report.timed_out else 1
     return 3 if change and arguments.dry_run else 0

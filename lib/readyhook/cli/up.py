@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
+from ..composing.deployment import Deployment
 from ..composing.options import UpOptions
-from ..composing.up import Up
 from . import composing
 from .parser import Parser
 
@@ -15,4 +15,4 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return composing.run(Up(arguments.path, UpOptions.of(UpOptions.among(vars(arguments)))), arguments)
+    return composing.run(Deployment(arguments.path, UpOptions.of(UpOptions.among(vars(arguments)))), arguments)

@@ -6,9 +6,9 @@ import os
 from typing import Sequence, Union
 
 from .change import ComposeChange
+from .deployment import Deployment
 from .down import Down
 from .options import TIMEOUT, DownOptions, UpOptions
-from .up import Up
 
 _Paths = Union[str, "os.PathLike[str]", Sequence[Union[str, "os.PathLike[str]"]]]
 
@@ -24,6 +24,7 @@ def compose_up(
     build: bool = False,
     wait: bool = True,
     stable: float | str | None = None,
+    rollback: bool = False,
     max_restarts: int | None = None,
     timeout: float | str = TIMEOUT,
     dry_run: bool = False,
@@ -34,12 +35,13 @@ def compose_up(
 
     `path` is a file, several, or a folder, which stands for the files that Compose would read there. It returns
     once every service is ready, unless `wait` is false. A container with no health check is ready when it has been up
-    for 3 s, or for `stable`. `timeout` covers all of it, image pulls included.
+    for 3 s, or for `stable`. `timeout` covers all of it, image pulls included. With `rollback`, a release that does
+    not come up gives way to the last that did; the error's `rolled_back` then says whether that one is up.
 
     Raises UsageError if Compose rejects the files or the project has more than were named, and NotReady if the engine
     is down, Compose or a service fails, or the time is up.
     """
-    return Up(path, UpOptions.of(UpOptions.among(locals()))).run()
+    return Deployment(path, UpOptions.of(UpOptions.among(locals()))).run()
 
 
 def compose_down(

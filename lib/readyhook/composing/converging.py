@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import re
 import time
-from typing import Any, Collection, Sequence
+from typing import Any, Callable, Collection, Sequence
 
 from ..attempts.outcome import FAILED, NotYet, Outcome
 from ..attempts.scope import Cancelled
 from ..docker import compose_program
 from ..docker.compose_project import label
 from ..docker.containers import COMPOSE_LABEL, Container, Ending, any_up
-from . import blanks, planning
+from . import planning
 from .change import CREATED, RECREATED, RESTARTED, SCALED, STARTED, Step
 from .images import Images
 from .memory import Interruptions
@@ -24,8 +24,9 @@ _UNLIKE_THE_FILES = "Compose finds that its container does not match the files"
 
 
 class Converger:
-    def __init__(self, operation: Operation, options: UpOptions) -> None:
-        self._operation = operation
+    def __init__(self, operation: Operation, options: UpOptions, vet: Callable[[Plan], None]) -> None:
+        """`vet` raises UsageError for a plan that must not be carried out."""
+        self._operation, self._vet = operation, vet
         self._images = Images(operation, pull=options.pull, build=options.build)
 
     def foresee(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> list[Step]:
@@ -56,7 +57,8 @@ class Converger:
             if names:
                 whole = len(names) == len(plan.project.services) and not operation.chosen
                 operands = [] if whole else operation.operands(names)
-                operation.command("up", "--no-start", *operands, override=plan.override())
+                flags = [] if plan.may_fetch else ["--no-build"]
+                operation.command("up", "--no-start", *flags, *operands, override=plan.override())
         except (OperationFailed, Cancelled):
             # Past the deadline the engine cannot be asked, and any of the steps may have been taken.
             stage = operation.scope.stage
@@ -75,7 +77,7 @@ class Converger:
     def _consult(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> set[str]:
         """Add to the plan what Compose would replace, and return the services that it would stop. Raises UsageError."""
         stopped = self._rehearse(plan) if any(plan.found.values()) and (plan.has_work or plan.unvouched) else set()
-        blanks.refuse(self._operation, plan)
+        self._vet(plan)
         plan.networks.refuse_to_cut_off({label(each, "service") for each in orphans})
         return stopped
 

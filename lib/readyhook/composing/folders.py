@@ -7,7 +7,7 @@ import hashlib
 import os
 import re
 import stat
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from .. import textfiles
 from ..docker.compose_project import Project, Service
@@ -18,7 +18,7 @@ from . import mounts
 MAX_ENTRIES = 1000
 _LOG_FILE = r"[^/]*[._]log([.-][\d_.-]+)?(\.(gz|xz|bz2|zst))?"
 # Logs, and what version control keeps for itself.
-_NOT_CONFIG = re.compile(rf"(.*/)?(logs|\.git|{_LOG_FILE})")
+_NOT_CONFIG = re.compile(rf"(.*/)?(logs|\.git|{_LOG_FILE})(/.*)?", re.DOTALL)
 
 
 class MountedFolder:
@@ -30,28 +30,34 @@ class MountedFolder:
         self._status = os.stat(self.place) if os.path.isdir(self.place) else None
         self._identity = [self._status.st_ino, mounts.generation(self.place)] if self._status else None
         home = project.source.folder
-        is_own = _is_within(self.path, home) or _is_within(self.place, os.path.realpath(home))
+        is_own = is_within(self.path, home) or is_within(self.place, os.path.realpath(home))
         # The paths in it that containers write to, or None if its content is not compared at all.
-        self._written: list[str] | None = None
+        self.written: list[str] | None = None
         if is_own and not mount.writable and os.path.basename(self.path) not in ("log", "logs"):
-            written = set(_written_by_containers(project, service))
-            if not any(_is_within(self.place, path) for path in written):
-                self._written = sorted(os.path.relpath(path, self.place) for path in written if self.holds(path))
-        self._content = None if self._written is None else self._read(self._written)
+            # What a one-shot writes before the service starts is its config.
+            makers = project.one_shots.intersection(project.with_needs(service.needs))
+            written = set(writable_places(project, project.services.keys() - makers))
+            # To mount the project's whole folder says nothing of what is written in it.
+            around = {path for path in written if path == self.place or not is_within(os.path.realpath(home), path)}
+            if not any(is_within(self.place, path) for path in around):
+                self.written = sorted(os.path.relpath(path, self.place) for path in written if self.holds(path))
+        self._content = None if self.written is None else self._read(self.written)
+
+    @property
+    def is_compared(self) -> bool:
+        return self._content is not None
 
     def holds(self, path: str) -> bool:
-        return _is_within(os.path.realpath(path), self.place)
+        return is_within(os.path.realpath(path), self.place)
 
     def counts(self, path: str) -> bool:
         """Whether a change to this file would be one to the folder."""
-        if not (self._content and self.holds(path)):
-            return False
-        parts = os.path.relpath(os.path.realpath(path), self.place).split("/")
-        return not any(_is_skipped("/".join(parts[: end + 1]), self._written or ()) for end in range(len(parts)))
+        name = os.path.relpath(os.path.realpath(path), self.place)
+        return self.is_compared and self.holds(path) and not is_left_out(name, self.written or ())
 
     def mark(self) -> list[Any]:
         """What `difference` needs later."""
-        return [self._identity, self._content, self._written]
+        return [self._identity, self._content, self.written]
 
     def was_replaced(self, mark: Sequence[Any], container: Container) -> bool:
         if not self._status:
@@ -62,14 +68,14 @@ class MountedFolder:
         return bool(mark[0] != self._identity) and (not container.finished or self._status.st_ctime > container.started)
 
     def changed_since(self, mark: Sequence[Any]) -> bool:
-        if self._written is None or mark[2] is None:
+        if self.written is None or mark[2] is None:
             return False
         # A call for other services or profiles knows of other writers.
-        return bool(mark[1] != (self._content if mark[2] == self._written else self._read(mark[2])))
+        return bool(mark[1] != (self._content if mark[2] == self.written else self._read(mark[2])))
 
     def changed_after(self, moment: float) -> bool:
         """For a container that has no mark. The time of a folder says nothing, since a new log moves it."""
-        entries = self._entries(self._written or ()) if self._content else None
+        entries = self._entries(self.written or ()) if self.is_compared else None
         return any(status.st_ctime > moment for _, status in entries or () if not stat.S_ISDIR(status.st_mode))
 
     def _is_not_the_one_in(self, container: Container) -> bool:
@@ -99,7 +105,7 @@ class MountedFolder:
                 for entry in listing:
                     name = os.path.join(folder, entry.name)
                     is_listed = entry.is_symlink() or entry.is_dir() or entry.is_file()
-                    if is_listed and not _is_skipped(name, written):
+                    if is_listed and not is_left_out(name, written):
                         status = entry.stat(follow_symlinks=False)
                         entries.append((name, status))
                         folders += [name] if stat.S_ISDIR(status.st_mode) else []
@@ -114,17 +120,14 @@ def of(project: Project, service: Service, digest: Callable[[bytes], str]) -> li
     return list({each.path: MountedFolder(project, service, each, digest) for each in listed}.values())
 
 
-def _written_by_containers(project: Project, reader: Service) -> Iterator[str]:
-    """What a one-shot writes before the reader starts is its config, and the project's whole folder is nobody's."""
-    makers = project.one_shots.intersection(project.with_needs(reader.needs))
-    home = os.path.realpath(project.source.folder)
-    for service in (each for name, each in project.services.items() if name not in makers):
-        places = (os.path.realpath(each.path) for each in mounts.sources(project, service) if each.writable)
-        yield from (place for place in places if not _is_within(home, place))
+def writable_places(project: Project, services: Iterable[str]) -> Iterator[str]:
+    for service in map(project.services.__getitem__, services):
+        yield from (os.path.realpath(each.path) for each in mounts.sources(project, service) if each.writable)
 
 
-def _is_skipped(name: str, written: Sequence[str]) -> bool:
-    return name in written or bool(_NOT_CONFIG.fullmatch(name))
+def is_left_out(name: str, written: Sequence[str]) -> bool:
+    """Whether this path in a folder is a log or data."""
+    return any(is_within(name, each) for each in written) or bool(_NOT_CONFIG.fullmatch(name))
 
 
 def _content(path: str, status: os.stat_result) -> bytes:
@@ -138,7 +141,7 @@ def _content(path: str, status: os.stat_result) -> bytes:
         return b"%d %d" % (status.st_size, status.st_mtime_ns)
 
 
-def _is_within(path: str, folder: str) -> bool:
+def is_within(path: str, folder: str) -> bool:
     return f"{os.path.normpath(path)}/".startswith(os.path.join(folder, ""))
 
 

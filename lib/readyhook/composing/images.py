@@ -23,6 +23,8 @@ class Images:
         return self._pull or self._build
 
     def fetch(self, plan: Plan) -> None:
+        if not plan.may_fetch:
+            return
         services = [plan.project.services[name] for name in plan.names if plan.project.services[name].replicas]
         buildable = [each for each in services if "build" in each.definition]
         # One service may run the image that another builds.

@@ -13,7 +13,7 @@ import tempfile
 import time
 from typing import Iterable, Iterator, NamedTuple
 
-from ..changes.record import Ledger
+from ..changes.state_folder import StateFolder
 
 _KEY_BYTES = 32
 
@@ -72,8 +72,13 @@ class Interruptions:
             os.unlink(self._path)
 
 
+def releases_folder(engine: str) -> str:
+    """A state directory of its own, so that no project is taken for a restart that is due."""
+    return os.path.join(_folder(), engine[:12])
+
+
 def _folder() -> str:
-    return os.path.join(os.path.dirname(Ledger().folder), "compose")
+    return os.path.join(StateFolder().top, "compose")
 
 
 @contextlib.contextmanager

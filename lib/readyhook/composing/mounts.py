@@ -50,7 +50,7 @@ class MountedFile:
 
     def __init__(self, path: str, writable: bool, status: os.stat_result) -> None:
         self.path = path
-        self._writable = writable
+        self.is_writable = writable
         self._status = status
         self._content: bytes | None = None
         self._generation = generation(path) if writable else ""
@@ -60,18 +60,17 @@ class MountedFile:
 
     def mark(self, digest: Digest) -> list[Any]:
         """What `changed_since` needs later. Only of a writable file does it tell the size, since others are secrets."""
-        place = [self._status.st_ino, self._status.st_size, self._generation] if self._writable else []
+        place = [self._status.st_ino, self._status.st_size, self._generation] if self.is_writable else []
         return [self._digest(self._content, digest), *place]
 
     def changed_since(self, mark: list[Any] | None, container: Container, digest: Digest) -> bool:
         """Compare with the mark that it had when the container was made, or without one go by the clock."""
         if mark is None:
-            return not self._is_data() and self._status.st_ctime > max(container.created, container.started)
+            return not self.is_data and self._status.st_ctime > max(container.created, container.started)
         if mark[0] == self._digest(self._content, digest):
             return False
         return not (
-            self._is_in_place(mark)
-            and (self._is_data() or self._is_work_of(container) or self._only_grew(mark, digest))
+            self._is_in_place(mark) and (self.is_data or self._is_work_of(container) or self._only_grew(mark, digest))
         )
 
     def may_have_been_put_back(self, mark: list[Any], container: Container) -> bool:
@@ -79,12 +78,18 @@ class MountedFile:
         restarted = container.is_up and container.finished > 0
         return restarted and self._status.st_ctime > container.started and not self._is_in_place(mark)
 
+    def holds_work(self, mark: list[Any], digest: Digest, since: float) -> bool:
+        """Whether a container may be what has changed it since the mark, as it is for any write after `since`."""
+        is_work = self.is_data or self._status.st_mtime > since or self._only_grew(mark, digest)
+        return self._is_in_place(mark) and is_work
+
     def _is_in_place(self, mark: list[Any]) -> bool:
         # A container can write only in place, so a file with another inode was replaced from outside.
-        return self._writable and mark[1:2] == [self._status.st_ino] and mark[3:4] in ([], [self._generation])
+        return self.is_writable and mark[1:2] == [self._status.st_ino] and mark[3:4] in ([], [self._generation])
 
-    def _is_data(self) -> bool:
-        return self._writable and (self._status.st_size > _MAX_WRITABLE_BYTES or b"\0" in (self._content or b""))
+    @property
+    def is_data(self) -> bool:
+        return self.is_writable and (self._status.st_size > _MAX_WRITABLE_BYTES or b"\0" in (self._content or b""))
 
     def _is_work_of(self, container: Container) -> bool:
         # From its creation, not its start: the engine notes the start only once the process is already running.

@@ -9,7 +9,7 @@ import queue
 import re
 import threading
 import time
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from ..attempts import options as attempt_options
 from ..attempts.inbox import Inbox
@@ -92,9 +92,11 @@ class Operation(abc.ABC):
     compose: Compose
 
     def __init__(self, path: object, options: Options) -> None:
-        self._named = compose_source.absolute(path), options.project_name, options.profiles, options.env_files
-        self.source = Source(*self._named)
-        self.chosen = options.services
+        self.named = compose_source.absolute(path), options.project_name, options.profiles, options.env_files
+        self.source = Source(*self.named)
+        self.subject, self.chosen = f"compose:{self.source.path}", options.services
+        # Laid over those of the process, for Compose.
+        self.variables: Mapping[str, str | None] = {}
         self.change = ComposeChange(self.source.path)
         self.journal = Journal(self.change, dry_run=options.dry_run)
         self.dry_run, self._timeout = options.dry_run, options.timeout
@@ -111,21 +113,35 @@ class Operation(abc.ABC):
 
     def run(self) -> ComposeChange:
         """Raises UsageError before anything is changed, and NotReady for whatever goes wrong on the machine."""
+        try:
+            with self.reporting(), self.engine, self._held:
+                self.perform()
+        finally:
+            self._pass_warnings_on()
+        return self.change
+
+    @contextlib.contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Turn whatever goes wrong on the machine into NotReady."""
         timed_out = False
         try:
-            with self.engine, self._held:
-                self.perform()
-            return self.change
+            yield
+            return
         except (OperationFailed, NotYet) as error:
             outcome = error.outcome
         except CannotRun as error:
             outcome = Outcome(WAITING, str(error))
         except Cancelled:
             outcome, timed_out = Outcome(WAITING, self.scope.stage), True
-        finally:
-            self._pass_warnings_on()
         elapsed = round(time.monotonic() - self._began, 3)
-        raise NotReady(Report([self._report(outcome, elapsed)], ready=False, timed_out=timed_out, elapsed=elapsed))
+        report = Report([self._report(outcome, elapsed)], ready=False, timed_out=timed_out, elapsed=elapsed)
+        raise NotReady(report) from None
+
+    def extend(self) -> None:
+        """Give what follows a failure as much time again."""
+        self.scope.deadline = time.monotonic() + self._timeout
+        # A request that was cut short has left its connection unusable.
+        self.engine.__exit__()
 
     def announce(self, doing: str | Loop, *, after: float = 0) -> None:
         """Say what the run is busy with from now on, if it still is after so many seconds."""
@@ -147,11 +163,11 @@ class Operation(abc.ABC):
 
     def load(self) -> Project:
         """Raises UsageError."""
-        self.source = Source(*self._named)
+        self.source = Source(*self.named)
         if self.source.missing:
             raise UsageError(self.source.missing)
         self._pass_warnings_on()
-        self.compose, model = Compose.open(self.scope, self.source, self.chosen)
+        self.compose, model = Compose.open(self.scope, self.source, self.chosen, self.variables)
         project = Project(self.source, model, self.chosen)
         if self._turn_of not in ("", project.name):
             raise OperationFailed(Outcome(FAILED, f"its files now name another project, {project.name}"))
@@ -261,6 +277,6 @@ class Operation(abc.ABC):
         return progress.report(elapsed, final=True)
 
     def _probe(self, look: Callable[[Attempt], Outcome]) -> Probe:
-        probe = _Look(f"compose:{self.source.path}", look)
+        probe = _Look(self.subject, look)
         probe.secrets = self.secrets
         return probe

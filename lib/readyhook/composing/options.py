@@ -44,6 +44,7 @@ class UpOptions(Options):
     )
     pull = switch("pull the images even if they are there")
     build = switch("build the images even if they are there")
+    rollback = switch("if it does not come up, go back to the last release that did")
     max_restarts = Option(count, None, "N", "fail once a container that is waited for has crashed more often than this")
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Collection, Iterator, Mapping, Sequence
 
 from ..docker.compose_project import Project, Service
-from ..docker.containers import Container
+from ..docker.containers import HAS_RUN_LABEL, Container
 from ..docker.dialects import ComposeDialect
 from ..docker.engine import Engine
 from ..errors import UsageError
@@ -48,6 +48,9 @@ class Plan:
         self.networks = Networks(engine, project, found, self.stamps)
         # The services that mount a path which is missing, and which a one-shot before them may yet write.
         self.deferred = self._awaiting_files()
+        self.may_fetch = True
+        # The one-shots that get a container which is not to be started.
+        self._have_run: Collection[str] = ()
         # Why each service that has containers needs new ones.
         self.reasons: dict[str, str] = {}
         for name in names:
@@ -82,11 +85,22 @@ class Plan:
             stays = self.found[name] and name not in self.reasons
             text = self.found[name][0].labels.get(stamps.LABEL) if stays else stamp.label()
             services[name] = {"labels": {stamps.LABEL: text.replace("$", "$$")}} if text else {}
-            if not may_pull:
+            if self.found[name][0].labels.get(HAS_RUN_LABEL) if stays else name in self._have_run:
+                services[name].setdefault("labels", {})[HAS_RUN_LABEL] = "true"
+            if not (may_pull and self.may_fetch):
                 services[name]["pull_policy"] = "never"
             if "build" in self.project.services[name].definition:
                 services[name]["build"] = {"labels": {stamps.BUILD_LABEL: stamp.build}}
         return self._dialect.override(self.project.model, services)
+
+    def go_back(self, done: Collection[str]) -> None:
+        """Make it the plan of a rollback, which takes the images that are there and runs none of these one-shots."""
+        self.may_fetch, self._have_run, self.deferred = False, done, set()
+        for name in (name for name in self.names if name in done):
+            if not all(
+                each.stands_for_a_run or (each.status, each.exit_code) == ("exited", 0) for each in self.found[name]
+            ):
+                self.reasons.setdefault(name, "it had run, and is not to run again")
 
     def replace_network(self, name: str) -> None:
         """Take Compose's word that the network of this name differs from the files."""

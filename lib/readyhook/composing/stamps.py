@@ -96,7 +96,7 @@ class Stamp:
 
     def lacks_injected(self, container: Container, engine: Engine) -> bool:
         """Compose makes a container first, and may then fail to copy a secret into it."""
-        is_new = container.status == "created"
+        is_new = container.status == "created" and not container.stands_for_a_run
         return is_new and any(injected.read(engine, container, path) is None for path in self._injected)
 
     def is_build(self, label: str) -> bool:

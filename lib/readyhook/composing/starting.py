@@ -54,7 +54,9 @@ def step_for(engine: Engine, project: Project, name: str, containers: Sequence[C
     idle = "it has run and exited 0"
     for container in containers:
         ending = container.ending(engine, one_shot=name in project.one_shots) if container.status == "exited" else None
-        if ending is Ending.FAILED and name in project.optional:
+        if container.stands_for_a_run:
+            idle = "it had run before a rollback"
+        elif ending is Ending.FAILED and name in project.optional:
             idle = f"it is optional, and has run and exited with code {container.exit_code}"
         elif ending is Ending.FAILED:
             return Step(name, STARTED, f"it had exited with code {container.exit_code}")

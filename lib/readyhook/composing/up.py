@@ -8,7 +8,7 @@ from ..attempts.outcome import FAILED, Outcome
 from ..docker.compose_project import Project, label
 from ..docker.containers import Container
 from ..errors import UsageError
-from . import injected, memory, ownership, planning, rehearsal, repairs, starting
+from . import blanks, injected, memory, ownership, planning, rehearsal, repairs, starting
 from .converging import Converger
 from .operation import Operation, OperationFailed
 from .options import UpOptions
@@ -26,14 +26,21 @@ class Up(Operation):
         super().__init__(path, options)
         self._options, self._pending = options, pending
         self._watch = Watch(self, options)
-        self._converger = Converger(self, options)
+        self._converger = Converger(self, options, self._refuse_harm)
         self._injected: dict[str, dict[str, str]] = {}
         # Compose reads the files for itself, so what it made may be newer than our stamps say.
         self._files_moved = False
 
     def perform(self) -> None:
+        self.start()
+        self.bring_up()
+
+    def start(self) -> None:
+        """Read the files, in the project's turn."""
         self._adopt(self.load_in_turn())
         self._key = memory.key(make=not self.dry_run)
+
+    def bring_up(self) -> None:
         if self.dry_run:
             self._rehearse()
             return
@@ -42,7 +49,12 @@ class Up(Operation):
             plan, orphans = self._survey()
             acted = self._converger.converge(plan, orphans)
             # Only now, so that nothing is lost to a failed pull; and before any start, which may need their ports.
-            self.remove(orphans, _ORPHANED)
+            if self._options.rollback:
+                # A rollback needs them, for their anonymous volumes.
+                for summary in orphans:
+                    self.order(summary["Id"], "stop")
+            else:
+                self.remove(orphans, _ORPHANED)
             found = self._project.containers(self.engine, self._project.services) if acted else plan.found
             # One of them may have had a name that is now free again.
             if orphans and repairs.mend(self, self._project, found):
@@ -57,9 +69,15 @@ class Up(Operation):
         project = self._project
         if self.change:
             found = project.containers(self.engine, project.services)
+        self.note_started()
         if self._options.wait:
             found = self._watch.until_all_are_ready(project, found)
+        if self._options.rollback:
+            self.remove(orphans, _ORPHANED)
         self.journal.list_containers(found)
+
+    def note_started(self) -> None:
+        """Called once every container matches the files and has been started."""
 
     def _adopt(self, project: Project) -> None:
         for name in project.providers:
@@ -76,10 +94,8 @@ class Up(Operation):
         """Return the plan for the whole project, and the containers whose services have gone. Raises UsageError."""
         project, names = self._project, self._in_order()
         summaries = project.summaries(self.engine)
-        ownership.refuse_others_containers(project, summaries, "up")
-        ownership.refuse_partial_view(project.source, summaries, project.services, "up")
+        self._refuse_others(summaries)
         found = project.containers(self.engine, names, summaries)
-        ownership.refuse_to_detach(self.engine, project, found)
         cut_short = [name for name in names if any(repairs.is_successor(project, each) for each in found[name])]
         if not self.dry_run and repairs.mend(self, project, found):
             found = project.containers(self.engine, names)
@@ -88,9 +104,18 @@ class Up(Operation):
         for name in names:
             if any(plan.stamps[name].lacks_injected(each, self.engine) for each in found[name]):
                 plan.reasons.setdefault(name, "its container lacks its secrets or configs")
+        return plan, self._orphans(summaries)
+
+    def _refuse_others(self, summaries: Sequence[dict[str, Any]]) -> None:
+        ownership.refuse_others_containers(self._project, summaries, "up")
+        ownership.refuse_partial_view(self._project.source, summaries, self._project.services, "up")
+
+    def _refuse_harm(self, plan: Plan) -> None:
+        """Called with a plan that has Compose's own reasons too."""
+        ownership.refuse_to_detach(self.engine, plan.project, plan.found)
+        blanks.refuse(self, plan)
         if not (self._options.pull or self._options.build):
             starting.refuse_missing_checks(plan)
-        return plan, self._orphans(summaries)
 
     def _renew(self, names: list[str]) -> Plan:
         self._reload()

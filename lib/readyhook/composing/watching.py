@@ -17,6 +17,8 @@ from .options import UpOptions
 
 # How long at most a container that failed before is watched for another failure.
 _LONGEST_WATCH = 20.0
+# With a way back, a crash loop is not watched until the deadline. Many crash once or twice while their database starts.
+_MOST_CRASHES = 2
 
 Found = Mapping[str, Sequence[Container]]
 
@@ -24,7 +26,10 @@ Found = Mapping[str, Sequence[Container]]
 class Watch:
     def __init__(self, operation: Operation, options: UpOptions) -> None:
         self._operation = operation
-        self._judge = Judge(operation.scope.clock, settle=options.stable, max_restarts=options.max_restarts)
+        patience = _MOST_CRASHES if options.rollback and options.max_restarts is None else None
+        self._judge = Judge(
+            operation.scope.clock, settle=options.stable, max_restarts=options.max_restarts, give_up_after=patience
+        )
         # The services that were started and have yet to be seen past an early failure.
         self.started: set[str] = set()
         # The last failure of each service that runs for too long for us to see whether it fails again.

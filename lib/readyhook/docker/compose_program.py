@@ -35,6 +35,10 @@ _BEFORE_A_VALUE = re.compile(
 _DOCKERS_OWN_FAULT = 125
 
 
+class FilesRejected(UsageError):
+    """Compose does not accept the files."""
+
+
 class _NoPlugin(UsageError):
     """`docker` itself has refused the command line, as it does when it lacks Compose."""
 
@@ -42,11 +46,12 @@ class _NoPlugin(UsageError):
 class Compose:
     """The Compose of this machine, on one project's files. Its methods raise NotYet or CannotRun if it cannot run."""
 
-    def __init__(self, words: Sequence[str], source: Source) -> None:
+    def __init__(self, words: Sequence[str], source: Source, variables: Mapping[str, str | None]) -> None:
+        """`variables` are laid over those of the process; None takes one out."""
         self._words = list(words)
         self.source = source
         self.dialect = dialects.ComposeDialect()
-        self._variables: dict[str, str] = {}
+        self._variables = variables
         # What it has warned of so far, and the variables that it has found not to be set.
         self.warnings: list[str] = []
         self.unset: set[str] = set()
@@ -54,13 +59,19 @@ class Compose:
         self.name = source.name
 
     @classmethod
-    def open(cls, scope: Scope, source: Source, services: Sequence[str] = ()) -> tuple[Compose, dict[str, Any]]:
+    def open(
+        cls,
+        scope: Scope,
+        source: Source,
+        services: Sequence[str] = (),
+        variables: Mapping[str, str | None] | None = None,
+    ) -> tuple[Compose, dict[str, Any]]:
         """Find Compose, and return it with the `model` of the files. Raises UsageError if it rejects them."""
         # Without the variable, Podman would point Compose at another engine than the one that we ask.
         of_podman = [["podman", "compose"]] if os.environ.get("DOCKER_HOST") else []
         for words in (["docker", "compose"], ["docker-compose"], *of_podman):
             if shutil.which(words[0]):
-                compose = cls(words, source)
+                compose = cls(words, source, variables or {})
                 # Each run takes a tenth of a second, and one that works needs no more proof of what it is.
                 try:
                     return compose, compose._printed(scope, ["--format", "json", "--", *services])
@@ -86,7 +97,7 @@ class Compose:
     def with_variable(self, name: str, value: str) -> Compose:
         """Return one for a trial, whose warnings are its own."""
         other = copy.copy(self)
-        other._variables, other.warnings, other.unset = {name: value}, [], set()
+        other._variables, other.warnings, other.unset = {**self._variables, name: value}, [], set()
         return other
 
     def shown(self, variable: str) -> str:
@@ -100,8 +111,9 @@ class Compose:
 
     def run(self, scope: Scope, *words: str, override: Mapping[str, Any] | None = None) -> processes.Finished:
         """Run it with these words, and with an override laid over the files."""
+        env = {name: value for name, value in {**os.environ, **self._variables}.items() if value is not None}
         # Otherwise `up` could remove the containers of another file in the same project.
-        env = {**os.environ, **self._variables, "COMPOSE_REMOVE_ORPHANS": "false", "COMPOSE_IGNORE_ORPHANS": "true"}
+        env.update(COMPOSE_REMOVE_ORPHANS="false", COMPOSE_IGNORE_ORPHANS="true")
         # We read what it prints.
         env.update(COMPOSE_PROGRESS="plain", COMPOSE_ANSI="never", COMPOSE_STATUS_STDOUT="false")
         command = [*self._words, *self.source.flags(), *(["-p", self.name] if self.name else [])]
@@ -121,7 +133,7 @@ class Compose:
             first, *more = complaints(asked) or [f"it exited with code {asked.returncode}"]
             # Further lines may quote the file, unless the first is only a heading.
             cause = f"{first} {more[0]}" if more and (first.endswith(":") or more[0].startswith('in "')) else first
-            fault = _NoPlugin if asked.returncode == _DOCKERS_OWN_FAULT else UsageError
+            fault = _NoPlugin if asked.returncode == _DOCKERS_OWN_FAULT else FilesRejected
             raise fault(f"Compose rejects {', '.join(self.source.files)}: {cause}")
         return asked.stdout.decode("utf-8", "replace")
 

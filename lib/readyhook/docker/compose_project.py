@@ -10,7 +10,7 @@ from typing import Any, Iterable, NamedTuple, Sequence
 from .. import textfiles
 from ..errors import UsageError, did_you_mean
 from ..redaction import variable_secrets
-from . import compose_source, stops
+from . import compose_files, compose_source, stops
 from .compose_source import Source, files_of, is_among
 from .containers import COMPOSE_LABEL, ONE_SHOT_LABEL, Container
 from .engine import Engine
@@ -92,16 +92,10 @@ class Project:
     @property
     def is_named(self) -> bool:
         """Whether the caller or the files give its name, which is otherwise its folder's."""
-        from ..formats.yaml import text as yaml_text
-
         source = self.source
         if source.name or compose_source.variable("COMPOSE_PROJECT_NAME", source.variable_files).value:
             return True
-        for file in source.files:
-            with contextlib.suppress(UsageError):
-                if "name" in (yaml_text.load_document(textfiles.read_text(file), file) or ()):
-                    return True
-        return self.name != _normalized(os.path.basename(source.folder)).lstrip("_-")
+        return any("name" in document for file in source.files for document in compose_files.documents(file))
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """These services and all that they depend on."""

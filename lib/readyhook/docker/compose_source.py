@@ -56,6 +56,11 @@ class Source:
         """Those that give the values of `${NAME}`."""
         return self.env_files or [os.path.join(self.folder, ".env")]
 
+    @property
+    def candidates(self) -> list[str]:
+        """For a folder, the files whose coming would change which ones Compose reads."""
+        return [os.path.join(self.path, name) for name in (*_NAMES, *_OVERRIDES, ".env")] if self.is_folder else []
+
     def sets(self, name: str) -> bool:
         return name in os.environ or name in variables(self.variable_files)
 

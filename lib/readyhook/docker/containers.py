@@ -14,6 +14,8 @@ from .engine import Inspector, Refused
 COMPOSE_LABEL = "com.docker.compose"
 # "true" on a container that is meant to exit. Without it, one that is still running cannot be told from a server.
 ONE_SHOT_LABEL = "readyhook.one-shot"
+# "true" on a one-shot's container that a rollback has made and will not start, since the one before it had run.
+HAS_RUN_LABEL = "readyhook.has-run"
 
 # The exit codes of SIGINT, SIGKILL and SIGTERM, and the one that the engine records when it died with the container.
 _ENDED_FROM_OUTSIDE = {130, 137, 143, 255}
@@ -90,6 +92,10 @@ class Container:
     @property
     def is_up(self) -> bool:
         return self.status in ("running", "restarting", "paused")
+
+    @property
+    def stands_for_a_run(self) -> bool:
+        return self.status == "created" and self.labels.get(HAS_RUN_LABEL) == "true"
 
     @property
     def ports(self) -> list[Port]:

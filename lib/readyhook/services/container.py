@@ -42,6 +42,8 @@ def read(container: Container, engine: Inspector, *, one_shot: bool = False) -> 
     if container.error:
         words = f"it could not be started: {mask(container.error, container.secrets())}"
         return state._replace(phase=Phase.STOPPED, words=words)
+    if container.stands_for_a_run:
+        return state._replace(phase=Phase.DONE, words="it had run before a rollback")
     if container.status != "exited":
         return state
     ending = container.ending(engine, one_shot=one_shot)

@@ -1,0 +1,188 @@
+"""A whole call of `compose_up`: bring the project up, keep the release if it works, and go back if it does not."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from typing import TYPE_CHECKING, Any, Sequence
+
+from ..attempts.outcome import NotYet
+from ..attempts.report import NotReady, TargetReport
+from ..attempts.scope import Cancelled
+from ..changes.failure import NotUp
+from ..changes.record import Ledger
+from ..docker.compose_program import FilesRejected
+from ..docker.compose_project import Project, label
+from ..docker.containers import COMPOSE_LABEL
+from ..errors import UsageError, WriteError
+from . import memory
+from .options import UpOptions
+from .planning import Plan
+from .rehearsal import PendingFile
+from .up import Up
+
+if TYPE_CHECKING:
+    from ..changes.snapshots import Snapshot
+    from .last_good import LastGood, Rejected
+    from .release import Call, Facts
+
+
+class Deployment(Up):
+    def __init__(self, path: object, options: UpOptions, pending: Sequence[PendingFile] = ()) -> None:
+        if options.rollback and not options.wait:
+            raise UsageError("rollback must see whether the project comes up, so it cannot go with wait=False")
+        super().__init__(path, options, pending)
+        self._ledger = Ledger(memory.releases_folder(self.identity("")))
+        self._last_good: LastGood | None = None
+        self._release: Snapshot | None = None
+        self._way_back: _WayBack | None = None
+
+    def perform(self) -> None:
+        began, project = time.time(), None
+        try:
+            self.start()
+            project = self._project
+            if self._options.rollback and self._last_good:
+                self._raise(self._last_good.resumed(self._bring_back))
+            self._try(began)
+        except FilesRejected as error:
+            if not self._options.rollback or self.dry_run:
+                raise
+            self._give_up_files(error, project, began)
+        if self._last_good and self._release:
+            try:
+                self._last_good.remember(self._release)
+                return
+            except WriteError as error:
+                self.warn(f"no rollback can return to this release: {error}")
+        if self._last_good and self.change:
+            # The one that is kept is no longer the last that came up.
+            self._last_good.forget()
+
+    def take_turn(self, project: str) -> bool:
+        """Once a project has a last good release, calls without `rollback` keep that up to date too."""
+        if self.dry_run or self._last_good or not (self._options.rollback or self._is_known(project)):
+            return super().take_turn(project)
+        last_good = self._of(project)
+        if self._options.rollback and self._ledger.state.other_owner():
+            raise UsageError(
+                f"root rolls back nothing by the word of {self._ledger.state.top}, which is another user's"
+            )
+        before = last_good.record.rollbacks
+        waited = super().take_turn(project)
+        if last_good.record.rollbacks > before:
+            raise NotUp.of(self.subject, f"another call has just rolled back the files of {project}")
+        self._last_good = last_good
+        return waited
+
+    def snapshot(self) -> list[TargetReport]:
+        return self._way_back.snapshot() if self._way_back else super().snapshot()
+
+    def note_started(self) -> None:
+        """The files are read before the wait, during which those of the next release may arrive."""
+        if self._last_good and self._options.wait:
+            from . import release
+
+            try:
+                self._release = release.take(self, self._project)
+            except (UsageError, WriteError) as error:
+                self.warn(f"no rollback can return to this release: {error}")
+
+    def _try(self, began: float) -> None:
+        try:
+            with self.reporting():
+                self.bring_up()
+        except NotReady as error:
+            # Anything else is no fault of the release, as when the engine is down.
+            if not (self._options.rollback and self._last_good and (error.report.failed or error.report.timed_out)):
+                raise
+            self.extend()
+            self._raise(self._last_good.go_back(NotUp(error.report), self._project, began, self._bring_back))
+
+    def _give_up_files(self, error: FilesRejected, project: Project | None, began: float) -> None:
+        """They do not say which project they are of, so it is the one that last came up from them."""
+        for name in [] if self._last_good else self._ledger.names():
+            call = self._of(name).call
+            if (
+                call
+                and (call.paths, call.project_name) == self.named[:2]
+                and list(call.env_files) == list(self.named[3])
+            ):
+                self.take_turn(name)
+                break
+        # The fault may be in the caller's choice of services.
+        if not self._last_good or (self.chosen and "no such service" in str(error).lower()):
+            raise error
+        self._raise(self._last_good.resumed(self._bring_back))
+        self._raise(
+            self._last_good.go_back(NotUp.of(self.subject, str(error), code=2), project, began, self._bring_back)
+        )
+
+    def _raise(self, failure: NotUp | None) -> None:
+        """Add what runs now."""
+        if failure is None or not self._last_good:
+            return
+        ran = self._way_back.rejected.ran if self._way_back else ()
+        lines = [
+            failure.ending,
+            *(f"{name} had already run; that is not undone, and it is not run again" for name in ran),
+        ]
+        self.extend()
+        with contextlib.suppress(NotYet, Cancelled):
+            listed = self.engine.containers(label=[f"{COMPOSE_LABEL}.project={self._last_good.project}"])
+            running = {f"{label(each, 'service')} ({each['Image']})" for each in listed if each["State"] == "running"}
+            lines.append(f"running now: {', '.join(sorted(running)) or 'nothing'}")
+        failure.ending = "\n".join(lines)
+        raise failure
+
+    def _bring_back(self, call: Call, facts: Facts, rejected: Rejected) -> None:
+        assert self._last_good
+        try:
+            self._way_back = _WayBack(self, self._options, self._last_good.project, call, facts, rejected)
+            self._way_back.run()
+        except NotReady as error:
+            raise NotUp(error.report) from None
+        except UsageError as error:
+            raise NotUp.of(self.subject, str(error)) from None
+
+    def _is_known(self, project: str) -> bool:
+        return os.path.isdir(self._ledger.folder) and project in self._ledger.names()
+
+    def _of(self, project: str) -> LastGood:
+        # Most calls need none of this.
+        from .last_good import LastGood
+
+        return LastGood(self, self._ledger, project)
+
+
+class _WayBack(Up):
+    """The ordinary way up, on the files that have been put back, in the turn of the call that failed."""
+
+    def __init__(
+        self, failed: Up, options: UpOptions, project: str, call: Call, facts: Facts, rejected: Rejected
+    ) -> None:
+        active = {*(() if failed.chosen else facts.active), *(rejected.services or failed.chosen)}
+        services = sorted(active.intersection(facts.services)) or facts.active
+        given = {"project_name": project, "env_files": list(call.env_files), "services": services}
+        super().__init__(
+            list(call.paths), UpOptions.of({**given, "timeout": options.timeout, "stable": options.stable})
+        )
+        self.variables, self._turn_of = call.variables, project
+        self.change, self.journal, self.secrets = failed.change, failed.journal, failed.secrets
+        self.rejected, self._facts = rejected, facts
+
+    def _refuse_others(self, summaries: Sequence[dict[str, Any]]) -> None:
+        """The other files that made containers are those of the rejected release."""
+
+    def _refuse_harm(self, plan: Plan) -> None:
+        """These values and volumes are those with which it worked."""
+
+    def _plan(self, *parts: Any) -> Plan:
+        plan = super()._plan(*parts)
+        plan.go_back(self._facts.done)
+        return plan
+
+    def _orphans(self, summaries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        added = set(self.rejected.services).difference(self._facts.services)
+        return [each for each in summaries if label(each, "service") in added]

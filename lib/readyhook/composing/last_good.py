@@ -1,0 +1,157 @@
+"""A project's last good release in the store of `changes/`, and the way back to it."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any, Callable, NamedTuple, Sequence
+
+from ..attempts.outcome import NotYet
+from ..changes import snapshots
+from ..changes.failure import NotUp
+from ..changes.going_back import GoingBack
+from ..changes.record import Ledger, Record
+from ..changes.service import Definitions, Service, Try
+from ..changes.snapshots import Snapshot
+from ..changes.store import Store
+from ..docker.compose_project import Project
+from ..errors import UsageError, WriteError
+from . import folders, mounts, release
+from .operation import Operation
+from .release import CALL, FACTS, IMAGES, Call, Facts
+
+
+class Rejected(NamedTuple):
+    """What the way back needs to know of the release that failed. It outlives a kill."""
+
+    services: Sequence[str] = ()
+    # Its one-shots that have been started.
+    ran: Sequence[str] = ()
+    # The paths that hold what its containers have written.
+    written: Sequence[str] = ()
+
+
+# It gets the call to repeat, and raises NotUp.
+BringUp = Callable[[Call, Facts, Rejected], None]
+
+
+class _Project(Service):
+    def __init__(self, bring_up: Callable[[], None]) -> None:
+        self._bring_up = bring_up
+
+    def bring_up(self, attempt: Try) -> Definitions:
+        self._bring_up()
+        return {}
+
+    def is_running(self) -> None:
+        """There is no need to tell: the way up leaves alone what matches its files."""
+
+
+class LastGood:
+    """That of one project on one engine. Its methods raise WriteError."""
+
+    def __init__(self, operation: Operation, ledger: Ledger, project: str) -> None:
+        self._operation, self._ledger, self.project = operation, ledger, project
+        self._store = Store(ledger.state, project)
+        self._tags = release.Tags(operation, project)
+
+    @property
+    def record(self) -> Record:
+        return self._ledger.read(self.project) or Record()
+
+    @property
+    def call(self) -> Call | None:
+        stored = self._noted(CALL)
+        return Call(*stored) if stored else None
+
+    def remember(self, snapshot: Snapshot) -> None:
+        self._store.keep(snapshot.data)
+        for name in (path for system, path in snapshot.trees if system == IMAGES):
+            try:
+                self._tags.hold(name, "readyhook-last-good")
+            except OSError as error:
+                raise WriteError(f"cannot keep the image {name}: {error}") from None
+        self._store.set_good(snapshot.trees)
+        self._store.keep_only({entry.content for tree in snapshot.trees.values() for entry in tree.values()})
+        self._clear()
+
+    def forget(self) -> None:
+        self._store.set_good({})
+        self._store.keep_only(())
+        self._clear()
+
+    def resumed(self, bring_up: BringUp) -> NotUp | None:
+        """Finish a rollback that was killed, if there is one, and return its first cause."""
+        record = self.record
+        if not (record.going_back and self.call):
+            return None
+        going_back = self._going_back(Rejected(**record.marks), bring_up)
+        return going_back.finish(record.going_back) if going_back.is_under_way(record) else None
+
+    def go_back(self, failure: NotUp, project: Project | None, began: float, bring_up: BringUp) -> NotUp:
+        """`project` is None if Compose has rejected the files. `began` is when the call did, by `time.time`."""
+        if not self.call:
+            failure.ending = "it could not be rolled back: no release is known that came up under `rollback`"
+            return failure
+        try:
+            rejected = self._rejected(project, began)
+            self._ledger.update(self.project, lambda old: old._replace(marks=rejected._asdict()))
+            return self._going_back(rejected, bring_up).begin(failure, was_running=True)
+        except (NotYet, UsageError, WriteError) as error:
+            failure.ending = f"it could not be rolled back: {error}"
+        return failure
+
+    def _rejected(self, project: Project | None, began: float) -> Rejected:
+        facts, engine = Facts(*self._noted(FACTS)), self._operation.engine
+        written = [path for path, mark in facts.writable.items() if _holds_work(path, mark, began)]
+        if not project:
+            return Rejected(written=written)
+        written += [path for path in folders.writable_places(project, project.services) if os.path.isdir(path)]
+        ran = [
+            name
+            for name, listed in project.containers(engine, project.services).items()
+            if any(each.started > facts.time for each in listed)
+            if name in {*project.one_shots, *facts.done} or release.has_run(engine, listed)
+        ]
+        return Rejected(sorted(project.services), sorted(ran), written)
+
+    def _going_back(self, rejected: Rejected, bring_up: BringUp) -> GoingBack:
+        facts, good = Facts(*self._noted(FACTS)), self._store.good()
+        call = release.Note(CALL, release.call_of(self._operation, list(Call(*self._noted(CALL)).variables)))
+        # What the last good release had there is config, whoever mounts it now.
+        kept = {path for tree in good.values() for path in tree}
+        data = [os.path.realpath(path) for path in rejected.written if path in facts.writable or path not in kept]
+        written = {
+            root: [*own, *(os.path.relpath(path, root) for path in data if folders.is_within(path, root))]
+            for root, own in facts.folders.items()
+        }
+        roots = [(system, path) for system, path in good if system != FACTS and path not in data]
+
+        # By then the note holds the last good call.
+        service = _Project(lambda: bring_up(Call(*json.loads(call.data)), facts, rejected))
+
+        def take_the_way_up(*, is_untouched: bool) -> None:
+            try:
+                service.bring_up(Try(self.record, self._operation.scope.deadline, lambda: None, is_way_back=True))
+            except NotUp:
+                self._clear()
+                raise
+            self._clear(rollbacks=1)
+
+        systems = {"": release.Files(written), IMAGES: self._tags, CALL: call}
+        return GoingBack(self.project, self._ledger, systems, roots, service, take_the_way_up)
+
+    def _clear(self, *, rollbacks: int = 0) -> None:
+        self._ledger.update(self.project, lambda old: Record(rollbacks=old.rollbacks + rollbacks))
+
+    def _noted(self, name: str) -> Any:
+        entry = self._store.good().get((name, name), {}).get(name)
+        return json.loads((entry and self._store.content(entry.content)) or "null")
+
+
+def _holds_work(path: str, mark: list[Any], began: float) -> bool:
+    """Whether a writable file has been written by a container, as far as one can tell."""
+    try:
+        return mounts.MountedFile(path, True, os.stat(path)).holds_work(mark, snapshots.digest, began)
+    except OSError:
+        return False

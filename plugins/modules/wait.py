@@ -28,7 +28,7 @@ options:
         C(cmd:COMMAND), C(kube-api), C(kube-api:URL), C(k8s:KIND/NAME), C(k8s:KIND?selector=LABELS), C(k8s:workloads),
         C(k8s-file:MANIFEST), C(etcd:URL), C(postgres://), C(mysql://), C(galera://), C(redis://), C(valkey://),
         C(memcached://), C(amqp://), C(rabbit://), C(mongodb://), C(kafka://), C(grpc://), C(docker:CONTAINER),
-        C(compose:FILE), C(cni:DIR), C(mesos:URL), C(systemd:UNIT), C(systemd:UNIT?listening=PORT),
+        C(podman:CONTAINER), C(compose:FILE), C(cni:DIR), C(mesos:URL), C(systemd:UNIT), C(systemd:UNIT?listening=PORT),
         C(process:NAME), C(process:/PIDFILE), C(interface:NAME) and C(interface:NAME?address=IP).
       - Paths are those of the host.
     type: list
@@ -80,7 +80,7 @@ options:
     description:
       - A regular expression that the HTTP body, TCP greeting, file or command's output must match, or a list of
         alternatives.
-      - For C(systemd:) and C(docker:), it is searched for in the log of the current run.
+      - For C(systemd:), C(docker:) and C(podman:), it is searched for in the log of the current run.
     type: raw
   expect_json:
     description: A map of dotted paths to the values that the same content must hold as JSON. A list gives alternatives.

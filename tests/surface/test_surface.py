@@ -148,14 +148,17 @@ def test_a_baseline_of_format_1_opens(tmp_path):
         ('"one', '"two', "app.conf changed"),
     ],
 )
-def test_a_container_label_of_format_1_still_shows_changes(old, new, difference, tmp_path, monkeypatch):
-    stored = json.loads((HERE / "stored/stamp-1.json").read_text().replace(old, new))
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_stored_container_label_still_shows_changes(number, old, new, difference, tmp_path, monkeypatch):
+    stored = json.loads((HERE / f"stored/stamp-{number}.json").read_text().replace(old, new))
+    # From format 2 on, a secret's value is compared, and not its spelling in .env.
+    difference = "" if (number, old) == (2, "'old'") else difference
     monkeypatch.chdir(tmp_path)
     for name, text in stored["files"].items():
         Path(name).write_text(text)
     project = Project(Source(["compose.yaml"]), stored["model"])
     container = Container({"Id": "1", "Config": {"Labels": {"readyhook.stamp": stored["label"]}, "Env": ["A=1"]}})
     assert (
-        Stamp(project, project.services["web"], {}, memory.key(make=False)).difference(container, engine=None)
+        Stamp(project, project.services["web"], {}, memory.Key(b"k" * 32, 0)).difference(container, engine=None)
         == difference
     )

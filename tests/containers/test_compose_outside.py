@@ -8,7 +8,8 @@ import pytest
 
 import readyhook
 from readyhook.composing import stamps
-from tests.support.processes import eventually, free_port, running
+from tests.support.podman import REGISTRY
+from tests.support.processes import eventually, running
 from tests.support.programs import need
 
 from .projects import failure, server
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def registry(docker, tmp_path):
     """A real one, on the loopback of the engine's own network namespace."""
-    address, log = f"127.0.0.1:{free_port()}", tmp_path / "registry.log"
+    address, log = REGISTRY, tmp_path / "registry.log"
     storage = {"filesystem": {"rootdirectory": str(tmp_path / "registry")}}
     (tmp_path / "registry.yml").write_text(json.dumps({"version": 0.1, "storage": storage, "http": {"addr": address}}))
     command = [need("nsenter"), "--net", f"--target={docker.pid}", need("docker-registry")]
@@ -33,7 +34,7 @@ def test_a_newer_image_is_pulled_only_on_request(project, docker, registry, each
 
     def publish(release):
         docker.import_image(image, {"release": release})
-        docker("push", image)
+        subprocess.run(["podman" if docker.kind == "podman" else "docker", "push", image], check=True)
         docker("rmi", image)
 
     publish("one")
@@ -58,6 +59,8 @@ def test_external_networks_and_volumes_are_used_and_never_removed(project, docke
     docker("exec", "app-web-1", "touch", "/data/mine")
     assert project.up() == {}
     docker("stop", "app-web-1")
+    if docker.kind == "podman":
+        docker("network", "disconnect", "edge", "app-web-1")
     docker("network", "rm", "edge")
     docker("network", "create", "edge")
     assert project.up() == {"web": "recreated: it is not on the present network edge"}

@@ -13,6 +13,8 @@ import threading
 from .processes import eventually, running
 from .programs import TOOLS, missing, need
 
+# In its own network namespace. It speaks plain HTTP to no other.
+REGISTRY = "127.0.0.1:5000"
 _SETTINGS = """
 [engine]
 cgroup_manager = "cgroupfs"
@@ -36,7 +38,7 @@ def service(folder):
     if not (prefix / "bin/podman").exists():
         missing("Podman 5")
     (folder / "containers.conf").write_text(_SETTINGS.format(folder=folder, tools=TOOLS))
-    (folder / "registries.conf").write_text('[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n')
+    (folder / "registries.conf").write_text(f'[[registry]]\nlocation = "{REGISTRY}"\ninsecure = true\n')
     (folder / ".config/containers").mkdir(parents=True)
     shutil.copy(prefix / "etc/containers/policy.json", folder / ".config/containers")
     podman = [

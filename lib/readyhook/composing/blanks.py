@@ -28,9 +28,9 @@ def refuse(operation: Operation, plan: Plan) -> None:
     for service, container in running:
         for what, variable in _passed_through(operation, plan, service, container):
             raise _refusal(service.name, what, variable, f"give it an empty value, as in `{variable}=`")
-        wanted = _wanted(project, service)
-        had = _had(operation, project, service, container) if compose.unset else {}
-        changing.update({(service.name, key): each for key, each in wanted.items() if had.get(key, each) != each})
+        if compose.unset:
+            wanted, had = _wanted(project, service), _had(operation, project, service, container)
+            changing.update({(service.name, key): each for key, each in wanted.items() if had.get(key, each) != each})
     for variable in sorted(compose.unset) if changing else ():
         filled = _filled(operation, compose, variable)
         for (name, what), value in changing.items():

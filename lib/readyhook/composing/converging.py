@@ -134,7 +134,7 @@ class Converger:
         for summary in orphans:
             operation.order(summary["Id"], "stop")
         for network in old:
-            operation.engine.request("DELETE", f"/networks/{network['Id']}")
+            operation.engine.remove_network(network)
 
     def _taken(self, plan: Plan) -> list[Step]:
         """Compare the containers with those that the plan was made for."""

@@ -64,13 +64,15 @@ class _RemoteEngine(docker_engine.Engine):
         super().__init__(scope, endpoint)
         self._scope = scope
 
-    def request(self, method: str, path: str, /, *, first: int = 0, **query: object) -> bytes | None:
+    def request(
+        self, method: str, path: str, /, *, first: int = 0, data: object = None, **query: object
+    ) -> bytes | None:
         ask = super().request
         answers: Inbox[bytes | BaseException | None] = Inbox()
 
         def work() -> None:
             try:
-                answers.put(ask(method, path, first=first, **query))
+                answers.put(ask(method, path, first=first, data=data, **query))
             except BaseException as error:
                 answers.put(error)
 

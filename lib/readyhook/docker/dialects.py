@@ -74,6 +74,8 @@ class EngineDialect:
     # How many events it remembers, if a stop that is under way shows in nothing else.
     remembered_events: int | None = 256
     description_path = "/containers/{}/json"
+    # Whether a network cannot be removed while a stopped container is on it.
+    stopped_containers_hold_networks = False
 
     def description(self, found: dict[str, Any]) -> dict[str, Any]:
         """A container's description, in Docker's terms."""
@@ -89,6 +91,7 @@ class EngineDialect:
 
 class PodmanDialect(EngineDialect):
     remembered_events = None
+    stopped_containers_hold_networks = True
     # Its Docker API leaves out whether a container was stopped, and calls one that is stopping "running".
     description_path = "/v4.0.0/libpod/containers/{}/json"
 

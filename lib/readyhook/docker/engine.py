@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import time
-from typing import Any, Mapping, NamedTuple
+from typing import Any, Iterable, Mapping, NamedTuple
 from urllib.parse import quote, urlencode
 
 from .. import textfiles
@@ -93,6 +93,13 @@ class Asleep(NotYet):
     """The engine is not running, and a connection would start it."""
 
 
+class _Client(http_client.Client):
+    body = b""
+
+    def _request(self, method: str, path: str, headers: Iterable[tuple[str, str]]) -> bytes:
+        return super()._request(method, path, headers) + self.body
+
+
 class Inspector(abc.ABC):
     """One thread's way to ask what containers are doing. Its methods raise NotYet, and answer in Docker's terms."""
 
@@ -129,7 +136,7 @@ class Engine(Inspector):
         super().__init__(dialects.EngineDialect())
         self.is_local = endpoint.address.startswith("unix://")
         self._name = f"the Docker engine at {mask_url(endpoint.address)}"
-        self._client = http_client.Client(scope, endpoint.route())
+        self._client = _Client(scope, endpoint.route())
 
     def __enter__(self) -> Engine:
         return self
@@ -137,12 +144,18 @@ class Engine(Inspector):
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def request(self, method: str, path: str, /, *, first: int = 0, **query: object) -> bytes | None:
+    def request(
+        self, method: str, path: str, /, *, first: int = 0, data: object = None, **query: object
+    ) -> bytes | None:
         """Return the body of the reply, or only its `first` bytes; or None if the engine has no such object."""
         fields = {name: json.dumps(value) if isinstance(value, dict) else value for name, value in query.items()}
+        target = f"{quote(os.fsencode(path), safe='/:@')}?{urlencode(fields)}"
+        sent = b"" if data is None else json.dumps(data).encode()
+        headers = [("Content-Type", "application/json"), ("Content-Length", str(len(sent)))] if sent else []
         try:
             asked = time.time()
-            response = self._client.send(method, f"{quote(os.fsencode(path), safe='/:@')}?{urlencode(fields)}")
+            self._client.body = sent
+            response = self._client.send(method, target, headers)
             self.clock.note(response.header("Date"), asked)
             self.dialect = dialects.of_engine(response.header("Server"))
             body = response.read_some(first)[0] if first else response.read(_MAX_REPLY_BYTES)
@@ -183,6 +196,13 @@ class Engine(Inspector):
 
     def networks(self, **filters: list[str]) -> list[dict[str, Any]]:
         return self._objects(self._json(self.request("GET", "/networks", filters=filters) or b""))
+
+    def remove_network(self, network: Mapping[str, Any]) -> None:
+        """The containers on it must have been stopped."""
+        holders = self.containers(network=[network["Name"]]) if self.dialect.stopped_containers_hold_networks else []
+        for summary in holders:
+            self.request("POST", f"/networks/{network['Id']}/disconnect", data={"Container": summary["Id"]})
+        self.request("DELETE", f"/networks/{network['Id']}")
 
     def volumes(self, **filters: list[str]) -> list[dict[str, Any]]:
         reply = self._json(self.request("GET", "/volumes", filters=filters) or b"")

@@ -175,6 +175,9 @@ class Walk:
         return (self.project.folder / "runs").read_text().split()
 
     def take_over(self):
+        if self.docker.kind == "podman":
+            # Plain Compose cannot replace db there while side shares its namespace.
+            self.project.plain_compose("rm", "--stop", "--force", "side")
         self.project.plain_compose("up", "--detach", "--force-recreate")
         self.docker("wait", f"{self.name}-job-1")
         before = self.docker.runs()
@@ -225,7 +228,8 @@ class Walk:
         compose = ["docker-compose", "-f", path, "-p", "twin"]
         subprocess.run([*compose, "up", "--no-start"], check=True, capture_output=True)
         described = self.described("twin")
-        self.docker("rm", "--volumes", *(each["Id"] for listed in described.values() for each in listed))
+        for names in ["side"], described.keys() - {"side"}:
+            self.docker("rm", "--volumes", *(each["Id"] for name in names for each in described[name]))
         return self.comparable(described, "twin")
 
     def described(self, project):

@@ -84,7 +84,10 @@ class Engine:
 
     def clear(self):
         ids = self("ps", "--all", "--quiet").split()
-        if ids:
+        if ids and self.kind == "podman":
+            # Its API removes no container whose namespace another shares.
+            subprocess.run([self.programs / "podman", "rm", "--all", "--force", "--volumes", "--time=0"], check=True)
+        elif ids:
             self("rm", "--force", "--volumes", *ids)
 
 

@@ -6,7 +6,6 @@ import json
 import os
 import shlex
 import shutil
-import signal
 import socket
 import threading
 
@@ -51,12 +50,11 @@ def service(folder):
         *(f"CONTAINERS_CONF={folder}/containers.conf", f"CONTAINERS_REGISTRIES_CONF={folder}/registries.conf"),
         *("podman", f"--root={folder}/root", f"--runroot={folder}/run", "--storage-driver=vfs"),
     ]
-    isolate = 'for at in /run /dev/shm /var/lib; do mount -t tmpfs t $at || exit; done; ip link set lo up; exec "$@"'
+    # The shell stays, to hold the namespaces: Podman moves its threads to others as it unpacks images.
+    isolate = 'for at in /run /dev/shm /var/lib; do mount -t tmpfs t $at || exit; done; ip link set lo up; "$@" & wait'
     api = folder / "docker.sock"
     command = [need("unshare"), "--net", "--mount", "sh", "-c", isolate, "sh", *podman]
-    with running(
-        [*command, "system", "service", "--time=0", f"unix://{api}"], folder / "log", signal.SIGTERM
-    ) as process:
+    with running([*command, "system", "service", "--time=0", f"unix://{api}"], folder / "log") as process:
         eventually(lambda: process.poll() is not None or api.exists())
         assert process.poll() is None, (folder / "log").read_text()
         enter = [need("nsenter"), f"--target={process.pid}", "--net", "--mount"]

@@ -12,7 +12,8 @@ from ..attempts.scope import Cancelled
 from ..docker import compose_program
 from ..docker.compose_project import label
 from ..docker.containers import COMPOSE_LABEL, Container, Ending, any_up
-from . import planning
+from ..errors import UsageError
+from . import mounts, planning
 from .change import CREATED, RECREATED, RESTARTED, SCALED, STARTED, Step
 from .images import Images
 from .memory import Interruptions
@@ -50,8 +51,11 @@ class Converger:
             running = [each.id for listed in plan.found.values() for each in listed if each.is_up]
             if running:
                 interruptions.expect(running, operation.scope.remaining())
+            sharers = self._sharers(plan)
             self._free_names(plan, orphans)
             self._unpause(plan)
+            if sharers:
+                operation.command("rm", "--stop", "--force", *operation.operands(sharers))
             if plan.networks.outdated:
                 self._remove_networks(plan, orphans)
             if names:
@@ -101,6 +105,18 @@ class Converger:
         for name in plan.unvouched:
             if any(each.labels.get(f"{COMPOSE_LABEL}.config-hash") != hashes.get(name) for each in plan.found[name]):
                 plan.reasons[name] = "its container was made by other means, and may not match the file"
+
+    def _sharers(self, plan: Plan) -> list[str]:
+        """Compose would stop a container, and then find that Podman does not let it go. Raises UsageError."""
+        names = plan.sharers([*plan.reasons, *plan.with_a_new_image()]) if plan.sharers(plan.names) else []
+        for name in names:
+            named = {each["target"] for each in mounts.volumes(plan.project.services[name]) if each.get("source")}
+            for target in (target for each in plan.found[name] for target in each.volumes.keys() - named):
+                raise UsageError(
+                    f"{name} must be removed before the service whose namespace it shares can be replaced, and would "
+                    f"lose its anonymous volume at {target}; give that volume a name, or remove the container yourself"
+                )
+        return names
 
     def _free_names(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> None:
         """A renamed service may keep its container's name. The old container goes once the new one is there."""

@@ -34,8 +34,8 @@ class Images:
             if self._name(service) not in made_here and not _may_be_pulled(service) and self._lacks(service):
                 reason = f"{service.name}: No such image: {service.definition['image']}, and it may not be pulled"
                 raise OperationFailed(Outcome(FAILED, reason))
-        # A network is removed before `up` runs, and some services may have to be left to a later `up`.
-        everything = bool(plan.networks.outdated or plan.deferred)
+        # A network or a container is removed before `up` runs, and some services may have to be left to a later `up`.
+        everything = bool(plan.networks.outdated or plan.deferred or plan.sharers(plan.reasons))
         built = [each for each in buildable if self._build or self._is_stale(plan, each)]
         pulled = [
             each

@@ -36,7 +36,7 @@ _PROGRESS = re.compile(r"(Container|Network|Volume|Image) \S+ +[A-Z]\w+$|\w+ \S+
 _LAST_COMPLAINTS = 5
 # For progress: what Compose's commands do, and what the run does between them.
 _DOING = {"--no-start": "making containers, and any missing images", "pull": "pulling", "build": "building"}
-_DOING.update(up="starting", stop="stopping", down="stopping and removing containers")
+_DOING.update(up="starting", stop="stopping", rm="removing", down="stopping and removing containers")
 _ROUTINE = "asking Compose and the engine about the project"
 
 

@@ -78,6 +78,14 @@ class Plan:
         unstamped = [name for name in self.names if not all(map(self.stamps[name].can_read, self.found[name]))]
         return [name for name in unstamped if name not in self.reasons and self.project.services[name].replicas]
 
+    def sharers(self, replaced: Collection[str]) -> list[str]:
+        """The services whose containers must go before these can, in the order in which they can."""
+        names: list[str] = []
+        for name in self.names if self._engine.dialect.sharers_hold_containers else ():
+            if self.found[name] and not self.project.services[name].joins.isdisjoint([*replaced, *names]):
+                names.insert(0, name)
+        return names
+
     def override(self, *, may_pull: bool = True) -> dict[str, Any]:
         """The stamps for Compose: a container's own if it may stay, so that Compose finds it as it made it."""
         services: dict[str, dict[str, Any]] = {}
@@ -128,6 +136,11 @@ class Plan:
         if not reason and self._image_moved(container):
             return moved(service, container)
         return reason or self.networks.difference(service, container) or self._other_volume(service, container)
+
+    def with_a_new_image(self) -> list[str]:
+        """The services whose image is another since the plan was made."""
+        self.image.cache_clear()
+        return [name for name in self.names if any(map(self._image_moved, self.found[name]))]
 
     def _image_moved(self, container: Container) -> bool:
         image = self.image(container.image_name)

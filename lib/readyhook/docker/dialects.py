@@ -76,6 +76,8 @@ class EngineDialect:
     description_path = "/containers/{}/json"
     # Whether a network cannot be removed while a stopped container is on it.
     stopped_containers_hold_networks = False
+    # Whether a container cannot be removed while another shares one of its namespaces.
+    sharers_hold_containers = False
 
     def description(self, found: dict[str, Any]) -> dict[str, Any]:
         """A container's description, in Docker's terms."""
@@ -91,7 +93,7 @@ class EngineDialect:
 
 class PodmanDialect(EngineDialect):
     remembered_events = None
-    stopped_containers_hold_networks = True
+    stopped_containers_hold_networks = sharers_hold_containers = True
     # Its Docker API leaves out whether a container was stopped, and calls one that is stopping "running".
     description_path = "/v4.0.0/libpod/containers/{}/json"
 

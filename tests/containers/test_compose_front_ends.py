@@ -120,6 +120,8 @@ def test_release_1_of_compose(tmp_path, docker, monkeypatch):
     folder = programs.TOOLS / "compose1/bin"
     if not (folder / "docker-compose").exists():
         programs.missing("docker-compose 1")
+    if docker.kind.startswith("docker28"):
+        pytest.skip("Compose 1 does not work with Docker 28")
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/docker-compose").symlink_to(folder / "docker-compose")
     project = Project(tmp_path / "Old App")

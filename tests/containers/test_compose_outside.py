@@ -34,7 +34,7 @@ def test_a_newer_image_is_pulled_only_on_request(project, docker, registry, each
 
     def publish(release):
         docker.import_image(image, {"release": release})
-        subprocess.run(["podman" if docker.kind == "podman" else "docker", "push", image], check=True)
+        docker("push", image)
         docker("rmi", image)
 
     publish("one")

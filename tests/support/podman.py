@@ -37,9 +37,10 @@ def service(folder):
     if not (prefix / "bin/podman").exists():
         missing("Podman 5")
     (folder / "containers.conf").write_text(_SETTINGS.format(folder=folder, tools=TOOLS))
-    (folder / "registries.conf").write_text(f'[[registry]]\nlocation = "{REGISTRY}"\ninsecure = true\n')
-    (folder / ".config/containers").mkdir(parents=True)
-    shutil.copy(prefix / "etc/containers/policy.json", folder / ".config/containers")
+    settings = folder / ".config/containers"
+    settings.mkdir(parents=True)
+    (settings / "registries.conf").write_text(f'[[registry]]\nlocation = "{REGISTRY}"\ninsecure = true\n')
+    shutil.copy(prefix / "etc/containers/policy.json", settings)
     podman = [
         *(
             need("env"),
@@ -47,7 +48,7 @@ def service(folder):
             f"PATH={prefix}/bin:{os.environ['PATH']}",
             "PODMAN_IGNORE_CGROUPSV1_WARNING=1",
         ),
-        *(f"CONTAINERS_CONF={folder}/containers.conf", f"CONTAINERS_REGISTRIES_CONF={folder}/registries.conf"),
+        f"CONTAINERS_CONF={folder}/containers.conf",
         *("podman", f"--root={folder}/root", f"--runroot={folder}/run", "--storage-driver=vfs"),
     ]
     # The shell stays, to hold the namespaces: Podman moves its threads to others as it unpacks images.

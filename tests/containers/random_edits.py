@@ -25,7 +25,9 @@ from tests.support.docker import private_engine
 
 from .projects import SERVER, Project, one_shot, server
 
-_OWN_LABELS = ("com.docker.compose.", "readyhook.stamp")
+_OWN_LABELS = ("com.docker.compose.", "readyhook.stamp", "readyhook.has-run")
+# By Podman.
+_SET_AT_THE_START = ("HOME=", "HOSTNAME=")
 
 
 class Walk:
@@ -217,7 +219,10 @@ class Walk:
             assert each["Config"]["Labels"]["com.docker.compose.service"] in network["Aliases"]
         namespaces = {os.readlink(f"/proc/{ours[name][0]['State']['Pid']}/ns/net") for name in ("db", "side")}
         assert len(namespaces) == 1
-        assert self.comparable(ours, self.name) == self.made_by_plain_compose()
+        made, expected = self.comparable(ours, self.name), self.made_by_plain_compose()
+        assert made == expected, {
+            name: (made.get(name), each) for name, each in expected.items() if made.get(name) != each
+        }
 
     def made_by_plain_compose(self):
         """The same files as another project, from nothing. Only its subnet cannot be the same."""
@@ -251,7 +256,7 @@ class Walk:
                 name,
                 each["Image"],
                 config["Cmd"],
-                sorted(config["Env"] or ()),
+                sorted(each for each in config["Env"] or () if not each.startswith(_SET_AT_THE_START)),
                 labels,
                 mounts,
                 networks,

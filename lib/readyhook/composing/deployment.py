@@ -103,12 +103,7 @@ class Deployment(Up):
     def _give_up_files(self, error: FilesRejected, project: Project | None, began: float) -> None:
         """They do not say which project they are of, so it is the one that last came up from them."""
         for name in [] if self._last_good else self._ledger.names():
-            call = self._of(name).call
-            if (
-                call
-                and (call.paths, call.project_name) == self.named[:2]
-                and list(call.env_files) == list(self.named[3])
-            ):
+            if self._of(name).came_from_these_files():
                 self.take_turn(name)
                 break
         # The fault may be in the caller's choice of services.

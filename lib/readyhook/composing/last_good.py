@@ -64,6 +64,10 @@ class LastGood:
         stored = self._noted(CALL)
         return Call(*stored) if stored else None
 
+    def came_from_these_files(self) -> bool:
+        call, ours = self.call, release.call_of(self._operation, ())
+        return call is not None and call._replace(variables={}) == ours
+
     def remember(self, snapshot: Snapshot) -> None:
         self._store.keep(snapshot.data)
         for name in (path for system, path in snapshot.trees if system == IMAGES):

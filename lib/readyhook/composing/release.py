@@ -141,7 +141,7 @@ class Tags(_Values):
 
 def call_of(operation: Operation, names: Sequence[str]) -> Call:
     paths, project_name, _, env_files = operation.named
-    return Call(paths, project_name, env_files, {name: os.environ.get(name) for name in names})
+    return Call(list(paths), project_name, list(env_files), {name: os.environ.get(name) for name in names})
 
 
 def take(operation: Operation, project: Project) -> Snapshot:

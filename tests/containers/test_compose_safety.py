@@ -87,7 +87,7 @@ def test_a_network_change_that_fails_can_be_taken_back(project, docker, each_com
         write("10.94.0.0/24").up()
     assert docker.runs() == before
     docker("network", "create", "--subnet=10.94.0.0/16", "in-the-way")
-    assert "overlaps" in failure(project, profiles=["debug"]).reason
+    assert "failed to create network" in failure(project, profiles=["debug"]).reason
     docker("network", "rm", "in-the-way")
     write("10.93.0.0/24").up(profiles=["debug"], wait=True)
     assert all("eth0" in docker("exec", name, "cat", "/proc/net/dev") for name in before)

@@ -35,7 +35,9 @@ def run(operation: Operation, arguments: argparse.Namespace) -> int:
     for warning in change.warnings:
         print(f"readyhook: warning: {warning}", file=sys.stderr)
     if arguments.format == "json":
-        ending = {"report": failure.report.to_dict(), "rolled_back": failure.rolled_back} if failure else {}
+        ending: dict[str, object] = {"report": failure.report.to_dict()} if failure else {}
+        if vars(arguments).get("rollback"):
+            ending["rolled_back"] = bool(failure and failure.rolled_back)
         print(json.dumps({**change.to_dict(), **ending}))
     elif change.steps:
         print(change if failure is None else f"begun before the failure:\n{change}", flush=True)

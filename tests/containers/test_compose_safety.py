@@ -235,6 +235,8 @@ def test_down_without_its_env_file_spares_the_other_project_of_the_same_files(pr
 
 
 def test_a_rename_that_fails_half_way_can_be_taken_back(project, docker):
+    if docker.kind == "podman":
+        pytest.skip("Podman makes a missing bind source, whatever the file says")
     project.write(web=server(container_name="app")).up()
     before = docker.runs()
     absent = {"type": "bind", "source": f"{project.folder}/absent", "target": "/x", "bind": {"create_host_path": False}}
@@ -268,7 +270,8 @@ def test_an_image_that_the_user_has_built_is_not_built_over(project, docker):
     (project.folder / "Dockerfile").write_text(f"FROM {IMAGE}\nARG V\nENV V=$V\n")
     project.write(web=server(image="by-hand", build="."))
     for value in "1", "2":
-        project.plain_compose("build", f"--build-arg=V={value}")
+        # Podman's cache would overlook the argument.
+        project.plain_compose("build", "--no-cache", f"--build-arg=V={value}")
         project.up()
         assert f"V={value}" in docker("exec", "app-web-1", "env")
 

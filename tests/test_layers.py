@@ -23,7 +23,7 @@ ROWS = [
     "changes waiting",
     "rendering",
     "composing observing restarting",
-    "cli charm",
+    "cli charm testing",
 ]
 LAYERS = {part: number for number, row in enumerate(ROWS) for part in row.split()}
 

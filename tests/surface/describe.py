@@ -16,7 +16,9 @@ from tests.support import plugin_docs
 from tests.support.programs import ROOT
 
 # Callers make these; the other classes are only results, or are raised.
-_CONSTRUCTED = {"Retry"}
+_CONSTRUCTED = {"Reconciler", "Retry"}
+# Only their names are public, for annotations.
+_OPAQUE = {"Destination", "PebbleTarget"}
 
 
 def _parameters(name, function):
@@ -33,7 +35,7 @@ def _python():
             yield name
             if inspect.isfunction(value) or short in _CONSTRUCTED:
                 yield from _parameters(name, value)
-            if inspect.isclass(value):
+            if inspect.isclass(value) and short not in _OPAQUE:
                 yield from (f"{name} has {each}" for each in vars(value) if not each.startswith("_"))
                 if issubclass(value, Exception):
                     yield from (f"{name} is a {base.__name__}" for base in value.__bases__)

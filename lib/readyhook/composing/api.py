@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import Sequence, Union
+from typing import Sequence, Union, cast
 
+from .. import stand_in
 from .change import ComposeChange
 from .deployment import Deployment
 from .down import Down
@@ -41,6 +42,8 @@ def compose_up(
     Raises UsageError if Compose rejects the files or the project has more than were named, and NotReady if the engine
     is down, Compose or a service fails, or the time is up.
     """
+    if stand_in.current:
+        return cast(ComposeChange, stand_in.current.compose(path, wait=wait))
     return Deployment(path, UpOptions.of(UpOptions.among(locals()))).run()
 
 
@@ -61,4 +64,6 @@ def compose_down(
 
     With `volumes` its volumes and their data go too. Raises UsageError and NotReady as `compose_up` does.
     """
+    if stand_in.current:
+        return cast(ComposeChange, stand_in.current.compose(path, wait=False))
     return Down(path, DownOptions.of(DownOptions.among(locals()))).run()

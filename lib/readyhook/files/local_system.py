@@ -8,8 +8,9 @@ import functools
 import os
 import stat
 import time
-from typing import TYPE_CHECKING, Iterator, Sequence
+from typing import TYPE_CHECKING, Iterator, Sequence, cast
 
+from .. import stand_in
 from . import attributes, directories, staging
 from .destination import Access
 from .systems import FILE, FOLDER, LINK, Entry, FileSystem, Found
@@ -71,6 +72,8 @@ class LocalSystem(FileSystem):
         from ..attempts.scope import Scope
         from ..running import processes
 
+        if stand_in.current:
+            return cast("Finished", stand_in.current.run(command))
         return processes.run(Scope(time.monotonic() + seconds), command, limit=MAX_OUTPUT, merge=True)
 
 

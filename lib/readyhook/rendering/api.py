@@ -21,7 +21,9 @@ import functools
 import os
 from typing import TYPE_CHECKING, Any, Mapping, Sequence, Union
 
+from .. import stand_in
 from ..errors import RenderError, did_you_mean
+from ..files import given_paths
 from ..files.destination import Destination
 from ..files.local_file import LocalFile
 from ..formats import table
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
 
     from .options import Shared
 
-    Where = Union[str, os.PathLike[str], Destination]
+    Where = Union[str, os.PathLike[str], Destination, given_paths.ContainerPath]
 
 
 def render_env(
@@ -194,7 +196,13 @@ def render_quietly(files: object, prune: object, defaults: Mapping[str, Any]) ->
 
 
 def template(
-    path: str | os.PathLike[str], context: Mapping[str, Any] | None = None, *, undefined: str = "error"
+    path: str | os.PathLike[str],
+    context: Mapping[str, Any] | None = None,
+    *,
+    undefined: str = "error",
+    trim_blocks: bool = False,
+    lstrip_blocks: bool = False,
+    keep_trailing_newline: bool = True,
 ) -> str:
     """Return the text of a Jinja2 template. Raises RenderError, which names each undefined variable and its line.
 
@@ -202,12 +210,18 @@ def template(
 
     Includes are found beside the file, the last newline is kept, and `env_quote` and `compose_quote` are filters.
     With `undefined="empty"`, an undefined variable is empty and false, as it is by Jinja's default.
+    The three options for whitespace are Jinja's.
     """
     from .templates import plain
 
     if not isinstance(path, (str, os.PathLike)) or not isinstance(context, (Mapping, type(None))):
         raise RenderError("template takes the path of a file, and a map of variables")
-    return plain.render(os.fspath(path), context or {}, undefined)
+    spacing = {
+        "trim_blocks": trim_blocks,
+        "lstrip_blocks": lstrip_blocks,
+        "keep_trailing_newline": keep_trailing_newline,
+    }
+    return plain.render(os.fspath(path), context or {}, undefined, **spacing)
 
 
 def _refuse_unknown(given: Mapping[str, Any], known: set[str]) -> None:
@@ -216,7 +230,8 @@ def _refuse_unknown(given: Mapping[str, Any], known: set[str]) -> None:
 
 
 def _destination(path: object, follow: bool = True) -> Destination:
-    return path if isinstance(path, Destination) else LocalFile(path, follow=follow)
+    local = stand_in.current.file if stand_in.current else LocalFile
+    return given_paths.as_destination(path) or local(path, follow=follow)
 
 
 def _render(kind: str, path: Where, source: object, own: Mapping[str, object], options: Mapping[str, Any]) -> Change:

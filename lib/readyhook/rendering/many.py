@@ -7,6 +7,7 @@ import os
 import re
 from typing import Callable, Iterator, Sequence
 
+from .. import stand_in
 from ..errors import Error, RenderError, UsageError
 from ..files import staging
 from ..files.local_file import LocalFile
@@ -28,7 +29,7 @@ def checked_patterns(patterns: object) -> list[str]:
         # An empty variable in "{{ folder }}/*" must not prune the root.
         if not (name and folder.startswith("/") and folder.strip("/.")) or re.search(r"[*?\0]", folder):
             raise RenderError("prune takes patterns for the files of one folder, such as /etc/nginx/conf.d/*.conf")
-    return list(map(str, texts))
+    return [os.fspath(stand_in.current.path(text) if stand_in.current else text) for text in map(str, texts)]
 
 
 def apply(

@@ -37,10 +37,11 @@ class _Loader(jinja2.BaseLoader):
         return text, path, None
 
 
-def render(path: str, context: Mapping[str, Any], undefined: str) -> str:
+def render(path: str, context: Mapping[str, Any], undefined: str, **spacing: bool) -> str:
     """Raises RenderError with the file, the line and the cause."""
     loader, trace = _Loader(os.path.dirname(path)), Trace()
     environment = _environment(loader, is_strict=checked(undefined) == "error")
+    vars(environment).update(spacing)
     Watcher(environment, trace)
     try:
         text = _text(environment, path, context)

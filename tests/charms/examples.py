@@ -1,6 +1,7 @@
 """The example charms, and a stand-in for the image that one of them runs."""
 
 import importlib.util
+import re
 import sys
 
 from tests.support.programs import ROOT
@@ -28,3 +29,9 @@ def load(name):
     finally:
         sys.path.remove(str(source))
     return module
+
+
+def from_the_manual(name):
+    """The block of docs/charms.md that defines this class or function."""
+    blocks = re.findall(r"(?s)```python[^\n]*\n(.*?)```", (ROOT / "docs/charms.md").read_text("utf-8"))
+    return next(block for block in blocks if re.search(rf"(?m)^(class|def) {name}\b", block))

@@ -1,7 +1,6 @@
 """`readyhook.charm`, under `ops.testing`."""
 
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -13,9 +12,9 @@ from ops import testing
 
 import readyhook
 import readyhook.charm
+from readyhook.changes.state_folder import StateFolder
 from readyhook.charm import in_container
 from tests.support import fakes
-from tests.support.programs import ROOT
 
 META = {"name": "example", "containers": {"app": {}}}
 
@@ -263,6 +262,10 @@ def test_a_simulated_service(service, check, status):
         target = readyhook.charm.pebble(container, "web")
         assert (readyhook.charm.status(readyhook.charm.check(target)), target()) == (status, status.name == "active")
         assert readyhook.charm.check(readyhook.charm.pebble(container))
+        assert readyhook.charm.pebble(container, "web", checks="up")() == (status.name == "active")
+        assert readyhook.charm.pebble(container, "web", checks=[])() == (service == "active")
+        mistyped = readyhook.charm.check(readyhook.charm.pebble(container, "web", checks="upp"))
+        assert mistyped.reason.endswith("no check upp; did you mean up?") == (service == "active")
         manager.run()
 
 
@@ -292,26 +295,6 @@ def test_a_callable_that_loads_stored_state_fails_and_says_why():
         manager.run()
 
 
-def test_the_first_example_of_the_manual(tmp_path, monkeypatch):
-    source = re.search(r"(?s)```python[^\n]*\n(.*?)```", (ROOT / "docs/charms.md").read_text("utf-8"))[1]
-    names, waits = {"ops": ops, "readyhook": readyhook}, []
-    exec(source.replace("/etc/api", str(tmp_path)), names)
-    monkeypatch.setattr(readyhook.charm, "wait", lambda db: waits.append(db) or readyhook.check(db))
-    monkeypatch.setenv("PATH", "/nowhere")
-    context = testing.Context(names["ApiCharm"], meta={"name": "api"}, config={"options": {"db": {"type": "string"}}})
-
-    def run(deferred=(), **config):
-        return context.run(context.on.config_changed(), testing.State(config=config, deferred=deferred))
-
-    assert [run(**config).unit_status.name for config in ({}, {"db": ""}, {"db": "nonsense"})] == ["blocked"] * 3
-    waits.clear()
-    db = f"file:{tmp_path}/db"
-    state = run(run(db=db).deferred, db=db)
-    assert (state.unit_status.name, len(waits), len(state.deferred)) == ("waiting", 2, 1)
-    (tmp_path / "db").touch()
-    assert "cannot run systemctl" in run(state.deferred, db=db).unit_status.message
-
-
 def test_the_plugin_keeps_restarts_out_of_the_machine_and_apart(tmp_path):
     (tmp_path / "conftest.py").write_text('pytest_plugins = ["readyhook.testing"]\n')
     (tmp_path / "test_it.py").write_text(
@@ -338,8 +321,58 @@ def test_the_plugin_keeps_restarts_out_of_the_machine_and_apart(tmp_path):
     )
     (tmp_path / "tmp").mkdir()
     command = [sys.executable, "-m", "pytest", "-q", "-pno:hypothesispytest", "-pno:tmpdir"]
-    env = {**os.environ, "TMPDIR": str(tmp_path / "tmp")}
+    env = {**os.environ, "TMPDIR": str(tmp_path / "tmp"), "READYHOOK_STATE_DIR": ""}
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert "4 passed" in done.stdout, done.stdout
     assert not os.listdir(tmp_path / "tmp")
-    assert not os.path.exists(os.environ["READYHOOK_STATE_DIR"])
+
+
+@pytest.mark.parametrize("where", ["environment", "fixture"])
+def test_the_plugin_leaves_the_users_state_directory_in_force(tmp_path, where):
+    mine = tmp_path / "mine"
+    (tmp_path / "test_it.py").write_text(
+        "import os, pytest, readyhook\n"
+        "@pytest.fixture(scope='session', autouse=True)\n"
+        "def early():\n"
+        f"    os.environ.update({ {'READYHOOK_STATE_DIR': str(mine)} if where == 'fixture' else {} })\n"
+        "@pytest.mark.parametrize('name', 'ab')\n"
+        "def test_it(name):\n"
+        "    readyhook.render_file(name, '', restarts=name)\n"
+    )
+    env = {**os.environ, "READYHOOK_STATE_DIR": str(mine) if where == "environment" else ""}
+    command = [sys.executable, "-m", "pytest", "-q", "-pno:hypothesispytest", "-preadyhook.testing"]
+    subprocess.run(command, cwd=tmp_path, env=env, check=True)
+    assert [readyhook.restart_due(name, state_dir=mine) for name in "ab"] == [True, True]
+
+
+def test_a_units_state_lies_in_jujus_folder_for_it_unless_it_has_older_state(tmp_path, monkeypatch):
+    agent = tmp_path / "agents/unit-my-app-0"
+    monkeypatch.delenv("READYHOOK_STATE_DIR")
+    monkeypatch.setenv("JUJU_UNIT_NAME", "my-app/0")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    monkeypatch.setattr(os, "geteuid", lambda: 170)
+    monkeypatch.setenv("JUJU_CHARM_DIR", str(tmp_path / "simulated"))
+    assert StateFolder().path() == f"{tmp_path}/readyhook/units/my-app-0"
+    monkeypatch.setenv("JUJU_CHARM_DIR", f"{agent}/charm")
+    assert StateFolder().path() == f"{agent}/readyhook/units/my-app-0"
+    (tmp_path / "readyhook/units/my-app-0").mkdir(parents=True)
+    assert StateFolder().path() == f"{tmp_path}/readyhook/units/my-app-0"
+
+
+def test_a_container_path_of_pathops_stands_for_a_path(container):
+    pathops = pytest.importorskip("charmlibs.pathops")
+    folder = pathops.ContainerPath("/etc/app", container=container)
+    assert readyhook.render_env(folder / "app.env", {"A": "1"})
+    assert readyhook.render_files([{"path": folder / "b", "content": "b"}])
+    assert [readyhook.restart("app", lambda: None, watch=folder) for _ in range(2)] == [True, False]
+    assert readyhook.remove(folder / "b")
+    assert readyhook.restart("app", lambda: None, watch=[folder])
+    assert [(each.name, each.read_text()) for each in folder.iterdir()] == [("app.env", "A=1\n")]
+
+
+def test_a_template_takes_jinjas_options_for_whitespace(tmp_path):
+    path = tmp_path / "a.j2"
+    path.write_text("  {% if true %}\nA={{ a }}\n  {% endif %}\nB=2\n")
+    assert readyhook.template(path, {"a": 1}) == "  \nA=1\n  \nB=2\n"
+    assert readyhook.template(path, {"a": 1}, trim_blocks=True, lstrip_blocks=True) == "A=1\nB=2\n"
+    assert readyhook.template(path, {"a": 1}, trim_blocks=True, keep_trailing_newline=False) == "  A=1\n  B=2"

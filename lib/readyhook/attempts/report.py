@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Sequence
 
 from ..errors import Error
 from .outcome import FAILED, READY
+from .pending import Pending
 
 _MAX_TARGETS_IN_TEXT = 20
 
@@ -78,6 +79,9 @@ class ReportWithReply(TargetReport):
 class Report:
     """The result of a wait or a check. It is true when `ready`, and `str()` gives the text for people."""
 
+    # For `Retry.later`; not public.
+    pending = Pending()
+
     def __init__(self, targets: Sequence[TargetReport], *, ready: bool, timed_out: bool, elapsed: float) -> None:
         self.targets = list(targets)
         self.ready = ready
@@ -99,6 +103,10 @@ class Report:
 
     def __bool__(self) -> bool:
         return self.ready
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy leaves out the targets themselves, which may be functions or hold passwords."""
+        return {name: value for name, value in vars(self).items() if name != "pending"}
 
     def __repr__(self) -> str:
         return f"<Report {self.reason or 'ready'}>"

@@ -7,6 +7,7 @@ import os
 import re
 from typing import Iterator
 
+from .. import stand_in
 from ..errors import RenderError, WriteError
 from ..files import directories, staging
 from ..files.destination import Access
@@ -23,9 +24,10 @@ class StateFolder:
     """That of one user, or under Juju of one unit. Its methods raise OSError."""
 
     def __init__(self, state_dir: str | os.PathLike[str] | None = None) -> None:
-        self.top = checked_folder(state_dir, "state_dir") or os.environ.get("READYHOOK_STATE_DIR") or _default_top()
-        unit = os.environ.get("JUJU_UNIT_NAME")
-        self._parts = ["units", escaped(unit.replace("/", "-"))] if unit else []
+        unit = escaped(os.environ.get("JUJU_UNIT_NAME", "").replace("/", "-"))
+        self._parts = ["units", unit] if unit else []
+        top = checked_folder(state_dir, "state_dir") or os.environ.get("READYHOOK_STATE_DIR") or _default_top(unit)
+        self.top = os.fspath(stand_in.current.path(top)) if stand_in.current else top
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.top, *self._parts, *parts)
@@ -60,7 +62,16 @@ def escaped(name: str) -> str:
     return re.sub(rb"^\.|[^\w.@-]", lambda found: b"%%%02X" % found[0][0], name.encode(errors="replace")).decode()
 
 
-def _default_top() -> str:
+def _default_top(unit: str) -> str:
+    """Juju's folder for a unit belongs to the charm's user, and on Kubernetes lasts as long as the pod."""
+    agent, users = os.path.dirname(os.environ.get("JUJU_CHARM_DIR", "").rstrip("/")), _users_top()
+    # A unit that has a record in the user's directory keeps it there.
+    if unit and os.path.basename(agent) == f"unit-{unit}" and not os.path.isdir(os.path.join(users, "units", unit)):
+        return os.path.join(agent, "readyhook")
+    return users
+
+
+def _users_top() -> str:
     if os.geteuid() == 0:
         return "/var/lib/readyhook"
     home = os.environ.get("XDG_STATE_HOME", "")

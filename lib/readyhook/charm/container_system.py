@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import functools
 import posixpath
-from typing import Iterator, Sequence
+from typing import Iterator, Sequence, cast
 
 import ops
 
+from .. import stand_in
 from ..errors import WriteError
 from ..files import staging
 from ..files.destination import Access
@@ -61,6 +62,8 @@ class ContainerSystem(FileSystem):
             self._container.remove_path(path)
 
     def run(self, command: Sequence[str], seconds: float) -> Finished:
+        if stand_in.current:
+            return cast(Finished, stand_in.current.run(command))
         with self._asking("run", command[0]):
             done = pebble_api.run(self._container, command, seconds)
         # What is cut off may be the start of a secret, without which the rest of its line would not be masked.

@@ -6,6 +6,7 @@ import http.client
 import re
 import socket
 import time
+import traceback
 import urllib.parse
 import urllib.request
 from typing import Mapping, Sequence
@@ -36,6 +37,12 @@ def is_no_answer(error: BaseException) -> bool:
     if isinstance(error, ops.pebble.APIError):
         return error.code in (502, 503)
     return isinstance(error, _SILENCE)
+
+
+def is_pebbles(error: BaseException) -> bool:
+    """One of ops.pebble's own, or one of the socket's that has come through its client."""
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, ops.pebble.Error) or (isinstance(error, _SILENCE) and "ops.pebble" in modules)
 
 
 def cause(error: BaseException) -> str:

@@ -7,6 +7,7 @@ import json
 import math
 import re
 import time
+from typing import Sequence
 
 import ops
 
@@ -21,19 +22,22 @@ _PERIOD, _TIMEOUT = 10.0, 3.0
 _LEVELS = "alive", "ready"
 
 
-def read(container: ops.Container, service: str) -> State:
-    """Raises one of `pebble_api.ERRORS`."""
-    return _Look(container, service).state()
+def read(container: ops.Container, service: str, checks: Sequence[str] | None = None) -> State:
+    """With `checks`, only those count. Raises one of `pebble_api.ERRORS`."""
+    return _Look(container, service, checks).state()
 
 
 class _Look:
-    """One look at a service. It keeps nothing, so that a check in the next hook agrees with a wait in this one."""
+    """One look at a service. It keeps nothing, so that a check in the next hook agrees with a wait in this one.
 
-    def __init__(self, container: ops.Container, service: str) -> None:
-        self._container, self._service = container, service
+    It uses only the container's client, which is all that a waiter has.
+    """
+
+    def __init__(self, container: ops.Container, service: str, checks: Sequence[str] | None) -> None:
+        self._container, self._service, self._checks = container, service, checks
         self._is_real = pebble_api.is_real(container)
         self._state, self._since = self._current()
-        self._plan = container.get_plan()
+        self._plan = container.pebble.get_plan()
         self._known_changes: list[ops.pebble.Change] | None = None
 
     def state(self) -> State:
@@ -71,7 +75,7 @@ class _Look:
     def _current(self) -> tuple[str | None, float]:
         """Its state, and since when it has had that; ops does not pass the time on."""
         if not self._is_real:
-            found = self._container.get_services(self._service).values()
+            found = self._container.pebble.get_services([self._service])
             return next(((getattr(each.current, "value", str(each.current)), 0.0) for each in found), (None, 0.0))
         listed = json.loads(pebble_api.get(self._container, "/v1/services", names=self._service))["result"] or []
         named = (each for each in listed if each["name"] == self._service)
@@ -92,8 +96,14 @@ class _Look:
         return False
 
     def _with_checks(self, state: State) -> State:
-        for check in self._container.get_checks().values():
+        for name in self._checks or ():
+            if name not in self._plan.checks:
+                advice = did_you_mean(name, self._plan.checks)
+                return state.with_signal(False, f"Pebble's plan has no check {name}{advice}")
+        for check in self._container.pebble.get_checks():
             status, level = (getattr(each, "value", each) for each in (check.status, check.level))
+            if self._checks is not None:
+                level = None if check.name not in self._checks else level if level in _LEVELS else "ready"
             if status == "inactive" or level not in _LEVELS:
                 continue
             if status != "up" or check.failures:

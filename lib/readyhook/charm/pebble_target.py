@@ -2,38 +2,52 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
+import types
+from typing import Any, Sequence, cast
+
 import ops
 
 from ..attempts.options import Options
 from ..attempts.outcome import READY, WAITING, Outcome
 from ..attempts.scope import Attempt
-from ..errors import UsageError
+from ..errors import UsageError, WriteError
+from ..options import texts
 from ..probes.function import BuiltIn
 from ..services.judge import Judge
 from . import pebble_api, pebble_service
 from .container_system import ContainerSystem
 
 _REST = 0.2
+_NOT_FOR_THE_PROCESS = "summary", "description", "override"
 
 
-def pebble(container: ops.Container, service: str | None = None) -> BuiltIn:
+def pebble(
+    container: ops.Container, service: str | None = None, *, checks: str | Sequence[str] | None = None
+) -> PebbleTarget:
     """A target that is ready when Pebble answers. A service must also be active and stay so, with its checks passed.
 
         readyhook.restart("app", lambda: container.restart("app"), ready=pebble(container, "app"))
         event.add_status(status(check(pebble(container, "app"))))
 
     No check of level `alive` may fail, and each of level `ready` must have passed since the service last started.
+    Pebble's checks belong to no service, so name this one's in `checks` if the container has others.
     """
     if not isinstance(container, ops.Container):
         raise UsageError(f"pebble takes the result of unit.get_container, not {type(container).__name__}")
     if service is not None and not (isinstance(service, str) and service):
         raise UsageError("service must be the name of a service in Pebble's plan")
-    return _PebbleTarget(container, service)
+    if checks is not None and service is None:
+        raise UsageError("checks needs a service")
+    return PebbleTarget(container, service, None if checks is None else texts(checks, "checks"))
 
 
-class _PebbleTarget(BuiltIn):
-    def __init__(self, container: ops.Container, service: str | None) -> None:
-        self._container, self._service = container, service
+class PebbleTarget(BuiltIn):
+    """A container or one of its services, as `pebble()` makes it."""
+
+    def __init__(self, container: ops.Container, service: str | None, checks: Sequence[str] | None) -> None:
+        self._container, self._service, self._checks = container, service, checks
         self.system = ContainerSystem(container)
         self.label = f"pebble:{container.name}" + (f"/{service}" if service else "")
 
@@ -44,11 +58,37 @@ class _PebbleTarget(BuiltIn):
                 self._container.pebble.get_system_info()
                 return Outcome(READY, "Pebble answers")
             judge = Judge.of_target(attempt.session, self, options)
-            outcome = judge.verdict(pebble_service.read(self._container, self._service))
+            outcome = judge.verdict(pebble_service.read(self._container, self._service, self._checks))
             # A single look that gave up now would leave a healthy unit Waiting until its next hook.
             if attempt.session.once and 0 < outcome.ready_in <= min(judge.settle, attempt.remaining() - 0.5):
                 attempt.sleep(outcome.ready_in)
-                outcome = judge.verdict(pebble_service.read(self._container, self._service))
+                outcome = judge.verdict(pebble_service.read(self._container, self._service, self._checks))
             return outcome._replace(retry_after=_REST)
         except pebble_api.ERRORS as error:
             return Outcome(WAITING, pebble_api.cause(error))
+
+    def definition(self) -> str | None:
+        try:
+            planned = self._container.get_plan().services.get(self._service) if self._service else None
+        except pebble_api.ERRORS as error:
+            kind = pebble_api.NoAnswer if pebble_api.is_no_answer(error) else WriteError
+            raise kind(f"cannot read the plan of container {self._container.name}: {pebble_api.cause(error)}") from None
+        if planned is None:
+            return None
+        settings = {key: value for key, value in planned.to_dict().items() if key not in _NOT_FOR_THE_PROCESS}
+        return hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()
+
+    def excuse(self, error: Exception) -> str:
+        return pebble_api.cause(error) if pebble_api.is_no_answer(error) else ""
+
+    def is_simulated(self) -> bool:
+        return not pebble_api.is_real(self._container)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a waiter, which has Pebble's socket but no hook."""
+        return _outside_a_hook, (self._container.name, self._container.pebble.socket_path, self._service, self._checks)
+
+
+def _outside_a_hook(name: str, socket: str, service: str | None, checks: Sequence[str] | None) -> PebbleTarget:
+    container = types.SimpleNamespace(name=name, pebble=ops.pebble.Client(socket))
+    return PebbleTarget(cast(ops.Container, container), service, checks)

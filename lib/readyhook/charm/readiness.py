@@ -58,7 +58,7 @@ def wait(*targets: api.OneOrMany, timeout: float | str = 10, **options: Unpack[_
         return error.report
 
 
-def status(report: Report | Error | ops.pebble.Error | OSError) -> ops.StatusBase:
+def status(report: Report | Exception) -> ops.StatusBase:
     """Return Active if it is ready, Blocked if no amount of waiting can help, and otherwise Waiting.
 
     The message names the weightiest target and its reason. A target's `name` option gives it a short name.

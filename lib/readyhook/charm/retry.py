@@ -1,4 +1,4 @@
-"""Try again when the charm next runs."""
+"""Try again when the charm next runs, and have it run as soon as its targets are ready."""
 
 from __future__ import annotations
 
@@ -7,8 +7,17 @@ from typing import Callable
 
 import ops
 
+from .. import durations, stand_in
+from ..attempts.pending import Pending
+from ..attempts.report import Report
+from ..errors import UsageError
+from ..waiting import api
+from .pebble_target import PebbleTarget
+
 # After these a retry would set up again what the charm has just taken down.
 _LAST_HOOKS = ("hooks/stop", "hooks/remove")
+# The targets that another process can take up.
+_PORTABLE = str, PebbleTarget
 
 
 class _DueEvent(ops.EventBase):
@@ -23,23 +32,34 @@ class Retry(ops.Object):
     """Calls a function at the start of the charm's next hook or action, each time that `later` has asked for it.
 
         self.retry = Retry(self, self._reconcile)  # in __init__
-        self.retry.later()
+        self.retry.later("postgres://db")
 
     It defers an event of its own, so it also works from actions and collect-status, which cannot be deferred. A charm
     with several needs a different `key` for each.
     """
 
-    on = _Events()
+    on = _Events()  # pyright: ignore[reportIncompatibleMethodOverride, reportAssignmentType]
 
     def __init__(self, charm: ops.CharmBase, action: Callable[[], object], *, key: str = "default") -> None:
         super().__init__(charm, key)
-        self._action = action
-        self._asked = False
-        self._acting = False
+        self._action, self._key = action, key
+        self._asked = self._acting = False
+        # What the waiter is to wait for once this hook has ended, and for how long. None leaves it as it is.
+        self._wanted: tuple[Pending, float] | None = None
         self.framework.observe(self.on.due, self._on_due)
+        self.framework.observe(self.framework.on.commit, self._on_commit)
 
-    def later(self) -> None:
-        """Ask for one more call. Asking again before it has been made adds nothing."""
+    def later(self, *targets: api.OneOrMany | Report, timeout: float | str = "1h") -> None:
+        """Ask for one more call, and return at once. Asking again before it has been made adds no second one.
+
+        With targets, the charm is run as soon as all are ready or one has failed, if that is within `timeout`. They
+        replace those of an earlier `later`. A report stands for its targets that are not ready, except functions.
+
+        Raises UsageError for a bad target, which includes a function: the wait goes on in another process.
+        """
+        seconds = durations.positive(timeout, "timeout")
+        if targets:
+            self._wanted = _pending(targets), seconds
         self._asked = True
         if not self._acting:
             try:
@@ -49,9 +69,10 @@ class Retry(ops.Object):
 
     def _on_due(self, event: _DueEvent) -> None:
         if os.environ.get("JUJU_DISPATCH_PATH") in _LAST_HOOKS:
+            self._wanted = Pending(), 0.0
             return
         if not self._asked:
-            self._acting = True
+            self._wanted, self._acting = (Pending(), 0.0), True
             try:
                 self._action()
             finally:
@@ -59,3 +80,27 @@ class Retry(ops.Object):
         if self._asked:
             self._asked = False
             event.defer()
+
+    def _on_commit(self, _: ops.CommitEvent) -> None:
+        """Not sooner: a hook that fails loses its deferred event, and leaves the waiter that it found."""
+        if self._wanted is None:
+            return
+        (pending, seconds), self._wanted = self._wanted, None
+        if stand_in.current:
+            stand_in.current.later(api.probes_again(pending))
+        # Only Juju itself sets this, and ops.testing does not.
+        elif os.environ.get("JUJU_CONTEXT_ID"):
+            from . import waiters
+
+            waiters.replace(self._key, pending, seconds, self.model.unit.name, str(self.framework.charm_dir))
+
+
+def _pending(targets: tuple[api.OneOrMany | Report, ...]) -> Pending:
+    reports = [each.pending for each in targets if isinstance(each, Report)]
+    probes = api.probes_for([each for each in targets if not isinstance(each, Report)], {}, rehearsal=False)
+    for probe in probes:
+        if not isinstance(probe.recipe.subject, _PORTABLE):
+            raise UsageError(f"later cannot wait for {probe.label} once the hook has ended; name a target such as cmd:")
+    recipes = [*(probe.recipe for probe in probes), *(recipe for each in reports for recipe in each.recipes)]
+    whole = reports[0] if reports and len(targets) == 1 else Pending()
+    return whole._replace(recipes=[each for each in recipes if isinstance(each.subject, _PORTABLE)])

@@ -6,6 +6,7 @@ import abc
 
 from ..attempts.options import Options
 from ..attempts.outcome import Outcome
+from ..attempts.pending import Recipe
 from ..attempts.scope import Attempt
 
 
@@ -29,6 +30,7 @@ class Probe(abc.ABC):
 
     def __init__(self, text: str, options: Options) -> None:
         self.options = options
+        self.recipe = Recipe(type(self), text, options)
         # What reports call the target. It must hold no secret.
         self.label = text
         # Values to mask in whatever an attempt says. An attempt may add to them.

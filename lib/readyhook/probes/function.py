@@ -27,6 +27,18 @@ class BuiltIn(abc.ABC):
     def attempt(self, attempt: Attempt, options: Options) -> Outcome:
         """As that of a probe, but it masks its own secrets, and may serve one wait after another."""
 
+    def definition(self) -> str | None:
+        """For a service, a digest of what it would be started with: a change of that makes its restart due."""
+        return None
+
+    def excuse(self, error: Exception) -> str:
+        """If this error of a restart's action means only that the service's keeper is busy, say so."""
+        return ""
+
+    def is_simulated(self) -> bool:
+        """Whether a test framework already answers for it."""
+        return False
+
     def __call__(self) -> bool:
         """Look once."""
         session = Session(time.monotonic() + _SINGLE_LOOK, once=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import re
 import subprocess
@@ -11,13 +13,18 @@ from typing import TYPE_CHECKING, Callable, Sequence
 
 from ..attempts.report import NotReady, Report, TargetReport
 from ..changes.failure import NotUp
+from ..changes.record import Record
 from ..changes.service import Definitions, Service, Try
-from ..errors import RenderError
+from ..errors import RenderError, WriteError
 from ..redaction import mask
 from ..running import processes
 
 if TYPE_CHECKING:
     from .watching import Watch
+
+# The key in the record's `replacing` for the time at which the action returned.
+_ACTED = "action"
+_LONGEST_START = 3600
 
 
 class Action(Service):
@@ -27,17 +34,46 @@ class Action(Service):
 
     def bring_up(self, attempt: Try) -> Definitions:
         watch, began = self._watch, time.monotonic()
-        if watch:
-            watch.begin(attempt)
-        attempt.note(marks=watch.mark() if watch else {})
-        call(self._function, "its action", catching=attempt.has_way_back or attempt.is_way_back)
-        if watch:
-            watch.deadline += time.monotonic() - began
-            watch.until_up()
+        catching = attempt.has_way_back or attempt.is_way_back
+        if not watch:
+            attempt.note(marks={}, replacing={})
+            call(self._function, "its action", catching=catching)
+            return {}
+        watch.begin(attempt)
+        if _has_begun(attempt.record, watch):
+            watch.resume(attempt.record.marks)
+        else:
+            attempt.note(marks=watch.mark(), replacing={})
+            call(functools.partial(self._act, watch), "its action", catching=catching)
+            definitions = dict(attempt.record.definitions)
+            # The action itself may have added a layer.
+            with contextlib.suppress(WriteError):
+                definitions.update(watch.definitions())
+            attempt.note(replacing={_ACTED: str(int(time.time()))}, definitions=definitions)
+        watch.deadline += time.monotonic() - began
+        watch.until_up()
         return {}
 
     def is_running(self) -> bool | None:
         return self._watch.is_running() if self._watch else None
+
+    def _act(self, watch: Watch) -> object:
+        try:
+            return self._function()
+        except Exception as error:
+            watch.raise_if_excused(error)
+            raise
+
+
+def _has_begun(record: Record, watch: Watch) -> bool:
+    """Whether an earlier try's action has done its job. A slow service would never come up if each try began anew."""
+    acted = record.replacing.get(_ACTED, "")
+    if not acted.isdigit():
+        return False
+    # Hooks follow each other unasked. Elsewhere, somebody who tries again has most likely removed the cause.
+    if os.environ.get("JUJU_UNIT_NAME") and time.time() < int(acted) + _LONGEST_START:
+        return watch.may_be_starting()
+    return watch.is_up([], marks=record.marks)
 
 
 class Command:

@@ -6,8 +6,10 @@ import logging
 import os
 from typing import TYPE_CHECKING, Callable, Sequence, Union
 
+from .. import stand_in
 from ..changes import record
 from ..errors import RenderError, UsageError
+from ..files import given_paths
 from .options import Options
 from .restart import Restart
 
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from ..files.destination import Destination
     from ..waiting.api import OneOrMany
 
-    _Watched = Union[str, os.PathLike[str], Destination]
+    _Watched = Union[str, os.PathLike[str], Destination, given_paths.ContainerPath]
 
 
 def restart(
@@ -42,29 +44,52 @@ def restart(
         restart("app", lambda: container.restart("app"), ready=readyhook.charm.pebble(container, "app"))
 
     It is due after a render with that name in `restarts`, when what is in `watch` differs from what the service last
-    came up with, and with `force`. `validate` must accept the files first. A unit must then stay up for 3 s, or for
-    `stable`; with `reload` it is reloaded if that is enough. The targets in `ready` must be ready within `timeout`, by
-    default 300 s, or 20 s in a Juju hook. With `start`, what is not running is started even if nothing is due.
+    came up with, when the plan of a Pebble service in `ready` does, and with `force`. `validate` must accept the files
+    first. A unit must then stay up for 3 s, or for `stable`; with `reload` it is reloaded if that is enough. The
+    targets in `ready` must be ready within `timeout`, by default 300 s, or 20 s in a Juju hook. With `start`, what is
+    not running is started even if nothing is due.
 
     Raises NotReady, with the cause, if any of that fails, or the action returns False or an exit code other than 0.
     The restart then stays due; or with `rollback` the last files that worked are put back, and the error's
     `rolled_back` says whether the service is up on them.
     """
     given = Options.among(locals())
+    if watch is not None:
+        listed = watch if isinstance(watch, (list, tuple)) else [watch]
+        given["watch"] = [given_paths.as_destination(each) or each for each in listed]
     try:
         if (unit is None) == (action is None):
             raise UsageError("restart takes either a function to call or a unit")
         if unit is None and not callable(action):
             raise UsageError(f"restart takes a function to call, not {type(action).__name__}")
-        job = Restart(name, Options.of(given), action, _warn)
+        options = Options.of(given)
+        if stand_in.current:
+            options, action = stand_in.current.restart(name, options, action)
+        job = Restart(name, options, action, _warn)
     except UsageError as error:
         raise RenderError(str(error)) from None
+    if options.ready:
+        _count_new_definitions(job, options)
     return job.run().is_due
 
 
 def restart_due(name: str, *, state_dir: str | os.PathLike[str] | None = None) -> bool:
     """Whether a change has been recorded that makes this restart due. It clears nothing."""
     return record.Ledger(state_dir).is_due(record.checked_name(name))
+
+
+def _count_new_definitions(job: Restart, options: Options) -> None:
+    """One that has not been seen before is new too, since nobody knows what the service was started with."""
+    from . import watching
+
+    now = watching.definitions(options)
+
+    def counted(old: record.Record) -> record.Record:
+        known = {**old.definitions, **now}
+        return old if known == old.definitions else old.with_a_change()._replace(definitions=known)
+
+    if now:
+        job.ledger.update(job.name, counted)
 
 
 def _warn(warning: str) -> None:

@@ -8,7 +8,8 @@ import time
 from typing import Any, Callable, Mapping, Sequence
 
 from ..attempts.options import WaitOptions
-from ..attempts.outcome import FAILED, READY
+from ..attempts.outcome import FAILED, READY, WAITING, Outcome
+from ..attempts.pending import Pending
 from ..attempts.recent_restart import RecentRestart
 from ..attempts.report import Report, TargetReport
 from ..attempts.scope import Scope
@@ -20,6 +21,8 @@ from ..waiting import api
 from .options import Options
 
 _LOOK_FOR_THE_CAUSE = 3.0
+# If one of these is absent, nothing is starting. A port or a file is absent during a slow start too.
+_SERVICES = "pebble:", "systemd:", "docker:", "podman:", "compose:"
 
 
 def check(options: Options) -> None:
@@ -28,6 +31,16 @@ def check(options: Options) -> None:
         raise UsageError(f"stable ({options.stable:g} s) must be shorter than the timeout ({options.seconds:g} s)")
     if options.ready:
         api.prepare(options.ready, {}, WaitOptions(timeout=options.seconds), rehearsal=True)
+
+
+def built_in(options: Options) -> list[BuiltIn]:
+    subjects = (getattr(each, "subject", each) for each in options.ready)
+    return [each for each in subjects if isinstance(each, BuiltIn)]
+
+
+def definitions(options: Options) -> dict[str, str]:
+    """Those of the services among the targets, by their labels. Raises WriteError."""
+    return {each.label: digest for each in built_in(options) for digest in [each.definition()] if digest}
 
 
 class Watch:
@@ -84,7 +97,7 @@ class Watch:
         if report:
             return
         self._go_on()
-        timed_out = time.monotonic() >= self.deadline
+        timed_out = report.timed_out or time.monotonic() >= self.deadline
         if log and all(each.ready for each in report.targets[: len(units)]):
             lines = api.check(log, timeout=_LOOK_FOR_THE_CAUSE).targets[0].details
             next(each for each in report.targets if not each.ready).details.extend(lines)
@@ -102,19 +115,47 @@ class Watch:
 
     def is_running(self) -> bool | None:
         """By a single look at the targets: False if one is not there or has failed, and None in doubt."""
-        seconds = min(api.CHECK_TIMEOUT, self.seconds / 4)
-        probes = api.probes_for(self._options.ready, {}, rehearsal=True)
-        if not probes:
+        outcomes = [outcome for _, outcome in self._look()]
+        if not outcomes:
             return None
-        outcomes = api.look(probes, seconds)
         if any(each.state == FAILED or (each.absent and each.state != READY) for each in outcomes):
             return False
         return True if all(each.state == READY for each in outcomes) else None
+
+    def may_be_starting(self) -> bool:
+        """By a single look: no target has failed, and no service among them is stopped."""
+        return not any(
+            outcome.state == FAILED or (outcome.state == WAITING and outcome.absent and label.startswith(_SERVICES))
+            for label, outcome in self._look()
+        )
+
+    def raise_if_excused(self, error: Exception) -> None:
+        """Raises NotUp, as after a timeout, if an action's error says nothing of the service."""
+        for target in built_in(self._options):
+            if target.excuse(error):
+                failure = NotUp.of(target.label, target.excuse(error), timed_out=True)
+                failure.is_no_verdict, failure.report.pending = True, self._pending()
+                raise failure from None
+
+    def definitions(self) -> dict[str, str]:
+        return definitions(self._options)
 
     def failure(self, cause: BuiltIn, *, timed_out: bool = False) -> NotUp:
         self._go_on()
         now = time.monotonic()
         return self._not_up(api.check(cause, timeout=_LOOK_FOR_THE_CAUSE), now, timed_out=timed_out)
+
+    def _look(self) -> list[tuple[str, Outcome]]:
+        probes = api.probes_for(self._options.ready, {}, rehearsal=True)
+        outcomes = api.look(probes, min(api.CHECK_TIMEOUT, self.seconds / 4)) if probes else []
+        return [(probe.label, outcome) for probe, outcome in zip(probes, outcomes)]
+
+    def _pending(self) -> Pending:
+        """What must be ready for a later try to find the service up."""
+        options = self._options
+        probes = api.probes_for([*(f"systemd:{unit}" for unit in options.unit), *options.ready], {}, rehearsal=True)
+        restart = RecentRestart(0.0, 0.0, options.settling, self._marks)
+        return Pending([probe.recipe for probe in probes], restart=restart)
 
     def _go_on(self) -> None:
         if self._abandoned.is_set():
@@ -126,4 +167,7 @@ class Watch:
 
         targets = [later(each)._replace(history=list(map(later, each.history))) for each in report.targets]
         elapsed = round(time.monotonic() - self._began, 3)
-        return NotUp(Report(targets, ready=False, timed_out=timed_out, elapsed=elapsed))
+        failure = NotUp(Report(targets, ready=False, timed_out=timed_out, elapsed=elapsed))
+        with contextlib.suppress(UsageError):
+            failure.report.pending = self._pending()
+        return failure

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import TYPE_CHECKING, Any, Callable, Collection, Iterable, Mapping, Sequence, Union
+from typing import TYPE_CHECKING, Any, Callable, Collection, Iterable, Mapping, Sequence, Union, cast
 
+from .. import stand_in
 from ..attempts import options as target_options
 from ..attempts.clock import REAL_CLOCK, Clock
 from ..attempts.options import Options, WaitOptions
 from ..attempts.outcome import Outcome
+from ..attempts.pending import Pending, Recipe
 from ..attempts.report import NotReady, Report, TargetReport
 from ..errors import UsageError
 from ..probes import targets as target_kinds
@@ -52,7 +54,7 @@ class Target:
         for names in (["password_file"], ["ca_file"], ["cert_file", "key_file"]) if rehearsal else ():
             if not all(os.path.exists(options[name]) for name in names if name in options):
                 options = _without(options, names)
-        return self._kind(self.subject, Options(**options))  # type: ignore[arg-type]
+        return _made(Recipe(self._kind, self.subject, Options(**options)))
 
     def _expects_password(self) -> bool:
         return "password" in self._takes and self._kind.expects_password(str(self.subject))
@@ -142,6 +144,8 @@ def prepare(
         raise UsageError("stable needs more than a single attempt")
     if stable >= seconds:
         raise UsageError(f"stable ({stable:g} s) must be shorter than the timeout ({seconds:g} s)")
+    if stand_in.current:
+        return cast(Loop, stand_in.current.loop(probes, whole))
     if rehearsal:
         probes = [probe.rehearsed() for probe in probes]
         whole, seconds = whole.replace(once=True), min(seconds, CHECK_TIMEOUT)
@@ -153,13 +157,16 @@ def prepare(
 
 def look(probes: Sequence[Probe], seconds: float) -> list[Outcome]:
     """Try each once, as in a dry run, and return what the attempts found."""
-    loop = Loop([probe.rehearsed() for probe in probes], WaitOptions(timeout=seconds, once=True), REAL_CLOCK.now())
+    whole, probes = WaitOptions(timeout=seconds, once=True), [probe.rehearsed() for probe in probes]
+    loop: Loop = stand_in.current.loop(probes, whole) if stand_in.current else Loop(probes, whole, REAL_CLOCK.now())
     loop.run()
     return loop.outcomes()
 
 
 def probes_for(targets: Iterable[OneOrMany], options: Mapping[str, object], *, rehearsal: bool) -> list[Probe]:
     """Give each target the shared options that apply to it. Raises UsageError."""
+    # The files that options name are not on a machine that a test stands in for.
+    rehearsal = rehearsal or stand_in.current is not None
     listed = [each for given in targets for each in (given if isinstance(given, (list, tuple)) else [given])]
     if not listed:
         return []
@@ -176,6 +183,18 @@ def probes_for(targets: Iterable[OneOrMany], options: Mapping[str, object], *, r
     # The password of a database must not go to a web server that is waited for beside it.
     for_others = _without(shared, target_options.PASSWORD) if any(map(Target._expects_password, wanted)) else shared
     return [each._probe(shared if each._expects_password() else for_others, rehearsal=rehearsal) for each in wanted]
+
+
+def probes_again(pending: Pending) -> list[Probe]:
+    """New ones, which know nothing of earlier attempts."""
+    return list(map(_made, pending.recipes))
+
+
+def _made(recipe: Recipe) -> Probe:
+    probe: Probe = recipe.kind(recipe.subject, recipe.options)
+    # A probe may have rewritten its text and its options on the way to the base class.
+    probe.recipe = recipe
+    return probe
 
 
 def _without(options: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from ..attempts.clock import REAL_CLOCK, Clock
 from ..attempts.inbox import Inbox
 from ..attempts.options import WaitOptions
 from ..attempts.outcome import FAILED, READY, WAITING, Outcome
+from ..attempts.pending import Pending
 from ..attempts.recent_restart import RecentRestart
 from ..attempts.report import Report, TargetReport
 from ..attempts.scope import Attempt, Session
@@ -108,7 +109,10 @@ class Loop:
         finally:
             self._shut_down()
         elapsed = round(self._clock.now() - self._began, 3)
-        return Report(self.snapshot(final=True), ready=self._ready(), timed_out=timed_out, elapsed=elapsed)
+        report = Report(self.snapshot(final=True), ready=self._ready(), timed_out=timed_out, elapsed=elapsed)
+        unready = [each.progress.probe.recipe for each in self._schedules if each.progress.state != READY]
+        report.pending = Pending([] if report.ready else unready, self._any_one)
+        return report
 
     def _ready(self) -> bool:
         return self._states[READY] >= (1 if self._any_one else len(self._schedules))

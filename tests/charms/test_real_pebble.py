@@ -249,7 +249,9 @@ def test_the_web_app_is_not_active_while_its_service_keeps_crashing(root, folder
         state = context.run(context.on.config_changed(), state)
         assert state.unit_status == ops.ActiveStatus()
         state = dataclasses.replace(state, config={"command": f"sh {folder}/serve again"})
-        with mock.patch.object(ops.Container, "replan", side_effect=MemoryError), pytest.raises(Exception, match="Mem"):
+        with mock.patch.object(ops.Container, "restart", side_effect=MemoryError), pytest.raises(
+            Exception, match="Mem"
+        ):
             context.run(context.on.config_changed(), state)
         state = context.run(context.on.config_changed(), state)
         assert (state.unit_status, (folder / "word").read_text()) == (ops.ActiveStatus(), "again\n")

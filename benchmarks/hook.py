@@ -2,6 +2,8 @@
 
 Each hook is a real process under a stand-in for Juju. The sides take turns, and every run has a change to make. The
 figure is the median of user and system time, hook tools included. The peer does the same job with Jinja and a write.
+
+Also how long after a file appears, for which a waiter has waited five seconds, the charm's dispatch script begins.
 """
 
 from __future__ import annotations
@@ -11,9 +13,12 @@ import compileall
 import resource
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
 from tests.charms.juju import Agent
+from tests.charms.test_waiter import CHARM as WAITING_CHARM
+from tests.support.processes import eventually
 from tests.support.programs import ROOT
 
 from . import ratios
@@ -56,6 +61,15 @@ def cpu_milliseconds(agent: Agent) -> float:
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
+def seconds_to_come_back(folder: Path) -> float:
+    agent = Agent(folder, WAITING_CHARM % "'file:up'")
+    agent.run("config-changed")
+    time.sleep(5)
+    (folder / "up").touch()
+    eventually(lambda: len(agent.lines("ended")) > 1)
+    return (folder / "begun").stat().st_mtime - (folder / "up").stat().st_mtime
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=40)
@@ -68,12 +82,14 @@ def main() -> None:
             agents.append(Agent(Path(folder, str(number)), CHARM.format(imports=imports, work=work)))
             (agents[-1].folder / "app.j2").write_text("port = {{ port }}\n")
         _first, *times = [list(map(cpu_milliseconds, agents)) for _ in range(trials + 1)]
+        lags = [seconds_to_come_back(Path(folder, f"waiter{number}")) for number in range(5)]
     alone, jinja, data, template = map(statistics.median, zip(*times))
     ratios.ratio("a hook that renders data", data, "ops alone", alone)
     ratios.ratio("a hook that renders a template", template, "ops and Jinja", jinja)
     ratios.figure("added to ops' own, from data", data - alone, "ms", at_most=30)
     ratios.figure("added to ops' own, from a template", template - alone, "ms", at_most=30)
     ratios.figure("of which Jinja's own", jinja - alone, "ms")
+    ratios.figure("from readiness to the next hook, the longest of five", max(lags), "s", at_most=1)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import socket
 import subprocess
+import tempfile
 import time
 
 import ops
@@ -112,6 +113,9 @@ def test_files_validators_and_projects(host, tmp_path):
     readyhook.render_file(f"{folder}/old.conf", "old", **given)
     readyhook.render_files([{"path": f"{folder}/a.conf", "content": "a"}], prune=f"{folder}/*.conf")
     assert (os.listdir(host.path(folder)), os.path.exists(folder), host.path(tmp_path)) == (["a.conf"], False, tmp_path)
+    with tempfile.TemporaryDirectory() as moved:
+        readyhook.render_file(f"{moved}/a", "a")
+        assert os.listdir(moved) == ["a"]
 
     def restart():
         return readyhook.restart("web", unit="nginx", reload=True, watch=folder, validate="nginx -t", rollback=True)

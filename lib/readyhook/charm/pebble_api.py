@@ -9,14 +9,16 @@ import time
 import traceback
 import urllib.parse
 import urllib.request
-from typing import Mapping, Sequence
+from typing import TYPE_CHECKING, Mapping, Sequence
 
 import ops
 
 from ..attempts.scope import Cancelled
 from ..errors import WriteError
 from ..redaction import mask
-from ..running.processes import CannotRun, Finished
+
+if TYPE_CHECKING:
+    from ..running.processes import Finished
 
 # ops lets the socket's own errors through once it has connected.
 ERRORS = (ops.pebble.Error, OSError, http.client.HTTPException)
@@ -94,6 +96,8 @@ def _get(container: ops.Container, path: str, query: Mapping[str, object], accep
 
 def run(container: ops.Container, command: Sequence[str], seconds: float) -> Finished:
     """All its output is in `stderr`. Raises CannotRun, Cancelled if it takes longer, and one of ERRORS."""
+    from ..running.processes import CannotRun, Finished
+
     deadline = time.monotonic() + seconds
     try:
         # Latin-1 keeps every byte, and ops.testing has text to give. By default Pebble wants a home to work in.

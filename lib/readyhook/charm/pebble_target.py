@@ -46,6 +46,8 @@ def pebble(
 class PebbleTarget(BuiltIn):
     """A container or one of its services, as `pebble()` makes it."""
 
+    IS_PORTABLE = True
+
     def __init__(self, container: ops.Container, service: str | None, checks: Sequence[str] | None) -> None:
         self._container, self._service, self._checks = container, service, checks
         self.system = ContainerSystem(container)

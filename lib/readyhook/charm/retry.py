@@ -8,16 +8,14 @@ from typing import Callable
 import ops
 
 from .. import durations, stand_in
-from ..attempts.pending import Pending
+from ..attempts.pending import Pending, Recipe
 from ..attempts.report import Report
 from ..errors import UsageError
+from ..probes.function import BuiltIn
 from ..waiting import api
-from .pebble_target import PebbleTarget
 
 # After these a retry would set up again what the charm has just taken down.
 _LAST_HOOKS = ("hooks/stop", "hooks/remove")
-# The targets that another process can take up.
-_PORTABLE = str, PebbleTarget
 
 
 class _DueEvent(ops.EventBase):
@@ -99,8 +97,13 @@ def _pending(targets: tuple[api.OneOrMany | Report, ...]) -> Pending:
     reports = [each.pending for each in targets if isinstance(each, Report)]
     probes = api.probes_for([each for each in targets if not isinstance(each, Report)], {}, rehearsal=False)
     for probe in probes:
-        if not isinstance(probe.recipe.subject, _PORTABLE):
+        if not _is_portable(probe.recipe):
             raise UsageError(f"later cannot wait for {probe.label} once the hook has ended; name a target such as cmd:")
     recipes = [*(probe.recipe for probe in probes), *(recipe for each in reports for recipe in each.recipes)]
     whole = reports[0] if reports and len(targets) == 1 else Pending()
-    return whole._replace(recipes=[each for each in recipes if isinstance(each.subject, _PORTABLE)])
+    return whole._replace(recipes=[each for each in recipes if _is_portable(each)])
+
+
+def _is_portable(recipe: Recipe) -> bool:
+    """Whether another process can take it up."""
+    return isinstance(recipe.subject, str) or (isinstance(recipe.subject, BuiltIn) and recipe.subject.IS_PORTABLE)

@@ -24,7 +24,8 @@ _BETWEEN_COMMANDS = 0.5
 _SECONDS_FOR_JUJU = 3600
 
 
-def main(order: Order) -> None:
+def main() -> None:
+    order: Order = pickle.load(sys.stdin.buffer)
     began, probes = time.monotonic(), api.probes_again(order.pending)
     for probe in probes:
         if probe.IS_COMMAND:
@@ -54,7 +55,3 @@ def main(order: Order) -> None:
     dispatch = shlex.quote(os.path.join(order.charm_dir, "dispatch"))
     command = f"{IDLE_WAKES}={0 if has_waited else order.idle_wakes + 1} JUJU_DISPATCH_PATH={HOOK} {dispatch}"
     subprocess.run([order.juju_exec, "-u", order.unit, command], timeout=_SECONDS_FOR_JUJU, check=False)
-
-
-if __name__ == "__main__":
-    main(pickle.load(sys.stdin.buffer))

@@ -96,11 +96,12 @@ def _take(lock: int) -> None:
 
 def _start(order: Order) -> None:
     env = {name: value for name, value in os.environ.items() if name not in _OF_THE_HOOK}
-    env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
     data = pickle.dumps(order)
+    # Not by PYTHONPATH, which the commands among its targets would inherit.
+    program = f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; import {__package__}.waiter as it; it.main()"
     # Juju reads a hook's output to its end, so the waiter must not share that.
     process = subprocess.Popen(
-        [sys.executable, "-m", f"{__package__}.waiter", order.unit],
+        [sys.executable, "-c", program, order.unit],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

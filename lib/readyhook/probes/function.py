@@ -22,6 +22,8 @@ class BuiltIn(abc.ABC):
     """A target of our own that text cannot name. It is callable so that it goes wherever a callable does."""
 
     label: str
+    # It can be pickled, for a wait in another process.
+    IS_PORTABLE = False
 
     @abc.abstractmethod
     def attempt(self, attempt: Attempt, options: Options) -> Outcome:

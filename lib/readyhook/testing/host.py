@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import tempfile
 from pathlib import Path
 from typing import Callable, Sequence
 
@@ -50,6 +51,8 @@ class Host:
         """Where a file of the machine really lies."""
         whole = Path(os.path.abspath(path))
         is_temporary = any(folder == whole or folder in whole.parents for folder in self._kept)
+        # What `tempfile` has made, for a test that moves a path by itself.
+        is_temporary |= str(whole).startswith(os.path.join(tempfile.gettempdir(), tempfile.gettempprefix()))
         return whole if is_temporary else self.root.joinpath(*whole.parts[1:])
 
     def file(self, path: object, *, follow: bool) -> LocalFile:

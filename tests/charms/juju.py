@@ -51,10 +51,10 @@ class Agent:
             path.write_text(f"#!/bin/sh\n{script}\n")
             path.chmod(0o755)
 
-    def run(self, hook):
-        command = [self.juju_exec, "-u", UNIT, f"JUJU_DISPATCH_PATH=hooks/{hook} ./dispatch"]
+    def run(self, hook, inside=()):
+        command = [*inside, self.juju_exec, "-u", UNIT, f"JUJU_DISPATCH_PATH=hooks/{hook} ./dispatch"]
         done = subprocess.run(command, capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, ""), self.lines("log")
+        assert (done.returncode, done.stderr) == (0, ""), [done.stderr, *self.lines("log")]
 
     def lines(self, name):
         path = self.folder / name

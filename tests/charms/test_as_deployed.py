@@ -34,7 +34,8 @@ def old_python(tmp_path_factory):
 
 def test_the_other_tests_pass_with_the_old_ops(old_python, tmp_path):
     # The real process below covers the engine.
-    chosen = ["--ignore", __file__, "-k", "not missing_engine", Path(__file__).parent]
+    wanted = "not missing_engine and (not test_waiter or pebble)"
+    chosen = ["-p", "readyhook.testing", "--ignore", __file__, "-k", wanted, Path(__file__).parent]
     done = subprocess.run(
         [old_python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/run", *chosen],
         cwd=ROOT,

@@ -12,6 +12,7 @@ import readyhook
 import readyhook.charm
 from readyhook.waiting import api
 from tests.support import pebble as server
+from tests.support import systemd
 from tests.support.processes import eventually
 
 from .juju import Agent
@@ -53,6 +54,21 @@ class Charm(ops.CharmBase):
         app = readyhook.charm.pebble(container, "app")
         readyhook.restart("app", lambda: container.restart("app"), ready=app, timeout=1)
         return readyhook.charm.check(app)
+
+ops.main(Charm)
+"""
+WITH_A_UNIT = """
+import ops, readyhook, readyhook.charm
+
+class Charm(ops.CharmBase):
+    def __init__(self, framework):
+        super().__init__(framework)
+        self.reconcile = readyhook.charm.Reconciler(self, self.run, on=[self.on.config_changed])
+
+    def run(self):
+        readyhook.render_file("app.conf", "new", restarts="app")
+        readyhook.restart("app", unit=%r, timeout=2, stable=0.1)
+        return ops.ActiveStatus()
 
 ops.main(Charm)
 """
@@ -122,6 +138,19 @@ def test_a_slow_pebble_service_is_started_once_and_brings_the_charm_back(deploy,
         (tmp_path / "up").touch()
         eventually(lambda: agent.status == "active" and not agent.waiters())
     assert (len(agent.lines("starts")), agent.lines("ended")[-1]) == (1, RETRY)
+
+
+def test_a_slow_unit_is_started_once_and_brings_the_charm_back(tmp_path_factory):
+    with systemd.systemd(tmp_path_factory.mktemp("systemd")) as system:
+        folder = system.folder / "juju"
+        gate = f"ExecStartPost=/bin/sh -c 'until test -e {folder}/up; do sleep 0.05; done'"
+        agent = Agent(folder, WITH_A_UNIT % system.add(f"echo >>{folder}/starts; exec sleep 600", gate))
+        for hook in "config-changed", "update-status":
+            agent.run(hook, inside=system.enter)
+            assert agent.status == "waiting"
+        (folder / "up").touch()
+        eventually(lambda: agent.status == "active" and RETRY in agent.lines("ended"))
+        assert len(agent.lines("starts")) == 1
 
 
 @pytest.mark.parametrize(

@@ -79,14 +79,13 @@ class ReportWithReply(TargetReport):
 class Report:
     """The result of a wait or a check. It is true when `ready`, and `str()` gives the text for people."""
 
-    # For `Retry.later`; not public.
-    pending = Pending()
-
     def __init__(self, targets: Sequence[TargetReport], *, ready: bool, timed_out: bool, elapsed: float) -> None:
         self.targets = list(targets)
         self.ready = ready
         self.timed_out = timed_out
         self.elapsed = elapsed
+        # For `Retry.later`; not public.
+        self.pending = Pending()
 
     @property
     def failed(self) -> bool:
@@ -106,7 +105,7 @@ class Report:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves out the targets themselves, which may be functions or hold passwords."""
-        return {name: value for name, value in vars(self).items() if name != "pending"}
+        return {**vars(self), "pending": Pending()}
 
     def __repr__(self) -> str:
         return f"<Report {self.reason or 'ready'}>"

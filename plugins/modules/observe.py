@@ -11,7 +11,7 @@ version_added: 0.2.0
 author: The Readyhook authors (!UNKNOWN)
 description:
   - Put it in the place of M(ansible.builtin.pause). It takes the same time and changes nothing, but watches the host's
-    TCP ports, Unix sockets, systemd units and Docker containers, and prints the M(readyhook.deploy.wait) to paste.
+    TCP ports, Unix sockets, systemd units and containers, and prints the M(readyhook.deploy.wait) to paste.
   - Unless the task has C(no_log), its report is shown on standard error.
   - It connects to nothing that it discovers, and does not fail for what it sees.
   - The host needs only Python 3.8. Without root it reports what its user may see, and says what it could not.

@@ -69,7 +69,7 @@ def test_unquoted_secret(repo):
     variables = "A={{ db_password }}  # found\nB=\"{{ db_password }}\"  # found\nC='{{ db_password }}'\nD={{ user }}\n"
     repo.write("templates/unknown.env.j2", variables)
     repo.assert_marked("unquoted-secret", "templates/db.env.j2", variables)
-    repo.write("tasks/main.yml", "- readyhook.deploy.env_file: {src: db.env.j2, path: /db.env, exact: true}\n")
+    repo.write("tasks/main.yml", "- readyhook.deploy.env_file: {src: db.env.j2, path: /db.env}\n")
     assert repo.places() == []
 
 

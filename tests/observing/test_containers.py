@@ -1,8 +1,10 @@
 """On a real engine, from inside its network namespace."""
 
+import os
+
 import pytest
 
-from tests.support.docker import IMAGE
+from tests.support.docker import IMAGE, private_engine
 from tests.support.programs import need
 
 from .watching import met, story, targets, watching
@@ -95,3 +97,15 @@ def test_an_engine_that_systemd_would_start_is_asked_only_while_it_runs(docker, 
         found = watch.end()
     assert system.property("engine", "ActiveState") == "inactive"
     assert (found["suggested"], found["unseen"]) == ([], [])
+
+
+def test_podmans_containers_are_seen_through_its_command(monkeypatch):
+    with private_engine("podman") as podman:
+        monkeypatch.setenv("PATH", f"{podman.programs}:{os.environ['PATH']}")
+        podman.run("old", SERVE)
+        with watching([need("nsenter"), "--net", f"--target={podman.pid}"]) as watch:
+            podman.run("web", SERVE)
+            podman("rm", "--force", "old")
+            watch.sees("web started", "old was removed")
+            found = watch.end()
+    assert (found["suggested"], found["suggested_gone"], found["unseen"]) == (["podman:web"], ["podman:old"], [])

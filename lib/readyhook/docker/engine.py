@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import time
-from typing import Any, Iterable, Mapping, NamedTuple
+from typing import Any, Mapping, NamedTuple
 from urllib.parse import quote, urlencode
 
 from .. import textfiles
@@ -93,13 +93,6 @@ class Asleep(NotYet):
     """The engine is not running, and a connection would start it."""
 
 
-class _Client(http_client.Client):
-    body = b""
-
-    def _request(self, method: str, path: str, headers: Iterable[tuple[str, str]]) -> bytes:
-        return super()._request(method, path, headers) + self.body
-
-
 class Inspector(abc.ABC):
     """One thread's way to ask what containers are doing. Its methods raise NotYet, and answer in Docker's terms."""
 
@@ -136,7 +129,7 @@ class Engine(Inspector):
         super().__init__(dialects.EngineDialect())
         self.is_local = endpoint.address.startswith("unix://")
         self._name = f"the Docker engine at {mask_url(endpoint.address)}"
-        self._client = _Client(scope, endpoint.route())
+        self._client = http_client.Client(scope, endpoint.route())
 
     def __enter__(self) -> Engine:
         return self
@@ -154,8 +147,7 @@ class Engine(Inspector):
         headers = [("Content-Type", "application/json"), ("Content-Length", str(len(sent)))] if sent else []
         try:
             asked = time.time()
-            self._client.body = sent
-            response = self._client.send(method, target, headers)
+            response = self._client.send(method, target, headers, sent)
             self.clock.note(response.header("Date"), asked)
             self.dialect = dialects.of_engine(response.header("Server"))
             body = response.read_some(first)[0] if first else response.read(_MAX_REPLY_BYTES)

@@ -159,9 +159,9 @@ class Client:
         """Send a request for a path with its query, and read the head of the reply. Raises NotYet."""
         return self.send("GET", path, headers)
 
-    def send(self, method: str, path: str, headers: Iterable[tuple[str, str]] = ()) -> Response:
-        """Like `get`, for any request without a body that does no harm if it arrives twice."""
-        request = self._request(method, path, headers)
+    def send(self, method: str, path: str, headers: Iterable[tuple[str, str]] = (), body: bytes = b"") -> Response:
+        """Like `get`, for any request that does no harm if it arrives twice. The headers must give a body's length."""
+        request = self._request(method, path, headers) + body
         self._scope.requests += 1
         if self._last and self._last[1].reusable:
             # The server may have closed an idle connection, which is no fault.

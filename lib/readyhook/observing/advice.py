@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Iterable
+from typing import Iterable, Sequence
 
 from ..attempts.outcome import READY
 from ..running import procfs
@@ -36,13 +36,13 @@ class Advice:
     """Worked out once the sources have ended. One that has lost sight of its subject vouches for nothing."""
 
     def __init__(
-        self, ports: Ports, sockets: Sockets, units: Units, containers: Containers, rehearsal: Rehearsal
+        self, ports: Ports, sockets: Sockets, units: Units, engines: Sequence[Containers], rehearsal: Rehearsal
     ) -> None:
-        self._ports, self._containers = ports, containers
+        self._ports, self._containers = ports, engines[0]
         self._open = [] if ports.blindness else list(ports.open.values())
         self._numbers_at_start = {port.listener.port for port in ports.at_start}
         self._units = {} if units.blindness else dict(units.seen)
-        self._sees_containers = containers.answers and not containers.blindness
+        self._engines = [each for each in engines if each.answers and not each.blindness]
         self._given = [each.target for each in rehearsal.results]
         # When each target was met, and what to say of it.
         self._met = rehearsal.proven()
@@ -65,7 +65,7 @@ class Advice:
         self.notes += from_the_start
         starting = [unit_source.target(name) for name in units.unfinished() if name in self._units]
         starting += [
-            f"docker:{each.container.name}"
+            each.target
             for each in self._each_container()
             if each.container.status == "restarting" or (each.container.is_up and each.container.health == "starting")
         ]
@@ -73,7 +73,8 @@ class Advice:
             self.notes.append(f"still starting when the time was up: {_some(starting)}")
 
     def _each_container(self) -> list[container_source.Seen]:
-        return list(self._containers.seen.values()) if self._sees_containers else []
+        """Once each, since the Docker API may be Podman's."""
+        return list({key: each for engine in self._engines for key, each in list(engine.seen.items())}.values())
 
     def _add_ports(self) -> set[str]:
         """Return the units that have a target with `listening`."""
@@ -176,9 +177,9 @@ class Advice:
 
     def _add_containers(self) -> None:
         for each in self._each_container():
-            name, inside = each.container.name, each.published
-            if each.outcome.state == READY and each.changed and not self._containers.at_start.get(name):
-                self._met[f"docker:{name}"] = each.changed
+            inside = each.published
+            if each.outcome.state == READY and each.changed and not each.was_ready:
+                self._met[each.target] = each.changed
             protocol = protocols.of(procfs.process(inside.pid)) if inside.opened else None
             for own, since in inside.opened.items():
                 address = self._way_in(inside, own)
@@ -192,8 +193,8 @@ class Advice:
                     self._met[target] = since
                     self._only_open.add(target)
                 if is_private:
-                    remark = f"docker:{name} may be ready before it listens on {own}, and its address may change"
-                    remarks = self._remarks.setdefault(target or f"docker:{name}", [])
+                    remark = f"{each.target} may be ready before it listens on {own}, and its address may change"
+                    remarks = self._remarks.setdefault(target or each.target, [])
                     remarks.append(f"{remark}: give it a health check")
 
     def _way_in(self, inside: Published, own: int) -> str:
@@ -206,14 +207,14 @@ class Advice:
     def _gone(self) -> list[str]:
         units = [name for name, unit in self._units.items() if unit.has_gone]
         names = {each.container.name for each in self._each_container()}
-        removed = [name for name in self._containers.removed if name not in names and self._sees_containers]
+        removed = [f"{each.KIND}:{name}" for each in self._engines for name in each.removed if name not in names]
         still_open = {port.listener.port for port in self._open}
         addresses: dict[int, str] = {}
         for port in () if self._ports.blindness else self._ports.at_start:
             number, owner = port.listener.port, port.owner
             if number not in still_open and not (owner.is_noise or owner.unit in units or self._is_forwarded(port)):
                 addresses[number] = addresses.get(number) or port_source.reachable_at(port.listener)
-        found = [*map(unit_source.target, units), *(f"docker:{name}" for name in removed), *addresses.values()]
+        found = [*map(unit_source.target, units), *removed, *addresses.values()]
         return [each for each in found if each]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from ..attempts.outcome import FAILED, READY, NotYet, Outcome
 from ..attempts.scope import Scope
 from ..docker import engine as docker_engine
 from ..docker.containers import Container
-from ..docker.engine import Engine
+from ..docker.engine import Engine, Inspector
+from ..docker.podman_command import PodmanCommand
 from ..services import activation
 from ..services import container as adapter
 from ..services.state import Crash
@@ -30,8 +32,10 @@ _ASLEEP_REST = 1.0
 
 class Seen(NamedTuple):
     container: Container
-    # What `docker:NAME` says.
+    target: str
+    # What that target says, and whether it was met at the start.
     outcome: Outcome
+    was_ready: bool
     changed: float
     published: Published
 
@@ -39,6 +43,7 @@ class Seen(NamedTuple):
 class Containers(Source):
     SUBJECT = "containers"
     PACE = 0.25
+    KIND = "docker"
 
     def __init__(self, log: Log, scope: Scope) -> None:
         super().__init__(log, scope)
@@ -82,7 +87,7 @@ class Containers(Source):
         if self._engine:
             self._engine.__exit__()
 
-    def _connect(self) -> Engine | None:
+    def _connect(self) -> Inspector | None:
         if not self._engine:
             guard = activation.Guard(docker_engine.locate(os.environ), strict=True)
             self._path, self._engine = guard.socket_path, guard.engine(self.scope)
@@ -92,7 +97,7 @@ class Containers(Source):
             raise NotYet(f"this user may not use {self._path}", "it takes root, or a member of the group docker")
         return self._engine
 
-    def _ask(self, engine: Engine, last: bool) -> None:
+    def _ask(self, engine: Inspector, last: bool) -> None:
         if last or not self.answers or self.log.now() >= self._next_list:
             self._read_list(engine)
         self._stale |= self._events.read(engine)
@@ -106,7 +111,7 @@ class Containers(Source):
         for seen in self.seen.values():
             seen.published.look(self.log, last=last)
 
-    def _read_list(self, engine: Engine) -> None:
+    def _read_list(self, engine: Inspector) -> None:
         summaries = engine.containers()
         listed = {each["Id"]: (each.get("State"), each.get("Status", "").partition("(")[2][:9]) for each in summaries}
         changed = {key for key in {*listed, *self._listed} if listed.get(key) != self._listed.get(key)}
@@ -117,7 +122,7 @@ class Containers(Source):
         self._stale |= changed
         self._listed, self._next_list = dict(listed), self.log.now() + _LIST_EVERY
 
-    def _inspect(self, engine: Engine, key: str) -> None:
+    def _inspect(self, engine: Inspector, key: str) -> None:
         found, before = engine.inspect("containers", key), self.seen.get(key)
         if found is None:
             self._note_removal(key)
@@ -128,17 +133,18 @@ class Containers(Source):
         if before and before.container.started == container.started and container.is_up:
             published = before.published
         else:
-            published = Published(container, found, is_new=is_new)
+            published = Published(container, f"{self.KIND}:{name}", found, is_new=is_new)
         self.names[key] = name
         self.publishers.update(dict.fromkeys(published.ports, name))
         changed = before.changed if before else 0.0
         for when, reason in self._changes(before.container if before else None, container, outcome):
             changed = self.log.ago(time.time() - when)
-            self.log.add(changed, f"docker:{name}", reason)
+            self.log.add(changed, f"{self.KIND}:{name}", reason)
         if not self._has_begun:
             self.at_start[name] = outcome.state == READY and container.created < self._began
             self.unserved_at_start |= set() if is_new else published.unserved
-        self.seen[key] = Seen(container, outcome, changed, published)
+        was_ready = self.at_start.get(name, False)
+        self.seen[key] = Seen(container, f"{self.KIND}:{name}", outcome, was_ready, changed, published)
 
     def _changes(self, before: Container | None, now: Container, outcome: Outcome) -> list[tuple[float, str]]:
         """With their times by the engine's clock."""
@@ -179,10 +185,26 @@ class Containers(Source):
             self.removed.append(container.name)
         passing = container.name not in self.at_start and time.time() - container.created < _BRIEF
         if passing and (killed or code in ("", "0")):
-            self.log.forget(f"docker:{container.name}")
+            self.log.forget(seen.target)
         else:
             ending = f"exited with code {code} and " if code and container.is_up and not killed else ""
-            self.log.add(self.log.now(), f"docker:{container.name}", f"{ending}was removed")
+            self.log.add(self.log.now(), seen.target, f"{ending}was removed")
+
+
+class PodmanContainers(Containers):
+    """Those of this user. Each look runs a program."""
+
+    SUBJECT = "Podman's containers"
+    PACE = 0.5
+    KIND = "podman"
+
+    def __init__(self, log: Log, scope: Scope, docker: Containers) -> None:
+        super().__init__(log, scope)
+        # A port is the host's, whichever engine's container has it.
+        self.names, self.publishers, self.unserved_at_start = docker.names, docker.publishers, docker.unserved_at_start
+
+    def _connect(self) -> Inspector | None:
+        return PodmanCommand(self.scope) if shutil.which("podman") else None
 
 
 def _is_missing(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""The Docker engine's own account of its containers, which says which to look at and what they no longer show."""
+"""An engine's own account of its containers, which says which to look at and what they no longer show."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import contextlib
 import time
 from typing import Any
 
-from ..docker.engine import Engine, Refused
+from ..docker.engine import Inspector, Refused
 
 _ACTIONS = ["create", "start", "die", "health_status", "pause", "unpause", "rename", "destroy"]
 # An event is logged a moment after the time that it bears.
@@ -19,7 +19,7 @@ class EngineEvents:
         # The last of each action, by the container's ID.
         self._last: dict[str, dict[str, dict[str, Any]]] = {}
 
-    def read(self, engine: Engine) -> set[str]:
+    def read(self, engine: Inspector) -> set[str]:
         """Return the IDs of which there is news. Raises NotYet."""
         now, news = time.time(), set()
         with contextlib.suppress(Refused):

@@ -12,7 +12,7 @@ from ..probes.base import Probe
 from ..waiting import clean_up
 from ..waiting.loop import Loop
 from .advice import Advice
-from .containers import Containers
+from .containers import Containers, PodmanContainers
 from .events import Event, Log
 from .observation import Observation
 from .ports import Ports
@@ -35,12 +35,13 @@ class Observer:
         self.loop = Loop(probes, WaitOptions(timeout=seconds), log.began, throughout=True)
         self._rehearsal = Rehearsal(probes, self.loop, log)
         self._session = Session(log.began + seconds)
-        self._scopes = [Attempt(self._session.deadline, self._session, lambda: None) for _ in range(4)]
+        self._scopes = [Attempt(self._session.deadline, self._session, lambda: None) for _ in range(5)]
         self._units, self._containers = Units(log, self._scopes[0]), Containers(log, self._scopes[1])
         runs_commands = any(probe.IS_COMMAND for probe in probes)
         self._ports = Ports(log, self._scopes[2], self._units, self._containers, runs_commands=runs_commands)
         self._sockets = Sockets(log, self._scopes[3], runs_commands=runs_commands)
-        self._sources = self._ports, self._sockets, self._units, self._containers
+        self._engines = self._containers, PodmanContainers(log, self._scopes[4], self._containers)
+        self._sources = self._ports, self._sockets, self._units, *self._engines
 
     @property
     def elapsed(self) -> float:
@@ -75,7 +76,7 @@ class Observer:
     def _conclude(self) -> Observation:
         self._ports.name_forwarders()
         events, left_out = self._log.close()
-        advice = Advice(self._ports, self._sockets, self._units, self._containers, self._rehearsal)
+        advice = Advice(self._ports, self._sockets, self._units, self._engines, self._rehearsal)
         unseen = [each for source in self._sources for each in source.unseen()]
         notes = advice.notes + [f"{left_out} events of what kept changing are left out"] * bool(left_out)
         if not (events or notes or unseen or advice.suggested or self._rehearsal.results):

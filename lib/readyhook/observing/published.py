@@ -21,9 +21,9 @@ _SETTLED = 600.0
 class Published:
     """Those of one run of a container."""
 
-    def __init__(self, container: Container, inspected: dict[str, Any], *, is_new: bool) -> None:
+    def __init__(self, container: Container, target: str, inspected: dict[str, Any], *, is_new: bool) -> None:
         """Unless it `is_new`, what listens now did so before the start."""
-        self._target, self._id = f"docker:{container.name}", container.id
+        self._target, self._id = target, container.id
         self.pid: int = (inspected.get("State") or {}).get("Pid", 0)
         # The container's own port for each of the host's.
         self.ports = {port.published: port.target for port in container.ports if port.protocol == "tcp"}

@@ -5,7 +5,7 @@ Expressions here are compiled when a text first needs them, which spares a short
 
 from .commands import harmless_words
 from .lines import Line, mask_lines, mask_quotations, masked_values
-from .names import header_secrets, looks_secret, may_hold_bare_secret, variable_secrets
+from .names import header_secrets, looks_secret, variable_secrets
 from .shapes import HASH
 from .text import MASK, mask, mask_start, mask_tokens, mask_url, secrets_in
 
@@ -23,7 +23,6 @@ __all__ = [
     "mask_tokens",
     "mask_url",
     "masked_values",
-    "may_hold_bare_secret",
     "secrets_in",
     "variable_secrets",
 ]

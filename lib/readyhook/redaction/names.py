@@ -9,21 +9,11 @@ _SECRET_NAME = (
     r"(?i)pass|pwd|secret|token|credential|auth|private|signature|cookie|(?<!target_)session|salt|bearer|webhook"
     r"|(?:api|access|licen[sc]e|ssh)[_.-]?key|keys?(?:$|[_.-])|(?:^|[_.-])(?:pw|sig|jwt|dsn|pin|psk)(?:$|[_.-])"
 )
-_BEFORE_A_SECRET = r"(?i)(?:add.?user|passw(?:or)?d|unseal|login|auth|identified by|token|secret)\b"
 
 
 def looks_secret(name: str) -> bool:
     """Whether a variable, option or parameter of this name is likely to hold a secret."""
     return re.search(_SECRET_NAME, name) is not None
-
-
-def may_hold_bare_secret(command: str, placeholder: str) -> bool:
-    """As `rabbitmqctl add_user NAME PASSWORD` does. Too loose to mask by, but a reason not to show the command.
-
-    The `placeholder` stands where a template has a variable, which gives nothing away.
-    """
-    rest = "".join(re.split(_BEFORE_A_SECRET, command, maxsplit=1)[1:]).replace(placeholder, " ")
-    return any(re.search(r"\w{3}", word) and word[0] != "-" for word in rest.split())
 
 
 def variable_secrets(variables: Mapping[str, object], *, inherited: bool = False) -> set[str]:

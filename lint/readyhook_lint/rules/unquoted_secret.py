@@ -24,7 +24,8 @@ _AS_IT_IS = patterns.lazy(
 # The core also masks settings such as `auth_url`; and tokens, keys and "secrets", which a machine makes without a `$`.
 _IS_A_PASSWORD = patterns.lazy(r"(?i)(?:pass|passw(?:or)?d|passphrase|pwd?)\W*$")
 _ENTRY = patterns.lazy(r"(?m)^(?:export +)?\w+ *=.*\{\{")
-_EXACT = patterns.lazy(r"\bexact(?:: *|=)(?:[Tt]rue|yes)\b")
+_RENDERS = patterns.lazy(r"\bdeploy\.(?:env_file|compose_file|files)\b|\brender_(?:env|compose|files)\(")
+_NOT_EXACT = patterns.lazy(r"\bexact(?:: *|=)(?:[Ff]alse|no)\b")
 # In the variable's definition.
 _MADE_OR_ESCAPED = patterns.lazy(
     r"""lookup\(\s*["'][\w.]*(?:password|random_\w+)["']|\| *(?:regex_)?replace|\| *(?:hash|to_uuid|b64encode)"""
@@ -91,7 +92,7 @@ def _is_kept_in_a_file(name: str, source: Source) -> bool:
 def _is_rendered_exactly(source: Source) -> bool:
     """Whether a task file that names the template also has Readyhook quote the values."""
     texts = (text for _, text in source.project.texts_with(source.name, source.path))
-    return any("readyhook" in text and _EXACT.search(text) for text in texts)
+    return any(_RENDERS.search(text) and not _NOT_EXACT.search(text) for text in texts)
 
 
 def _unprotected_values(source: Source) -> list[tuple[int, int]]:
@@ -115,7 +116,7 @@ RULE = Rule(
     "A value that goes "
     "through a filter which may escape it is left alone, as is one that a program makes: by a lookup, or going by a "
     "comment, by a file in which tasks keep it, or by a name such as `client_secret` or `api_token`. A template "
-    "whose task has `exact` needs no filter. Outside Ansible, use `replace('$', '$$')`.",
+    "that Readyhook renders needs no filter. Outside Ansible, use `replace('$', '$$')`.",
     example="templates/compose.yaml.j2",
     before=_SERVICE + "{{ db_password }}\n",
     after=_SERVICE + "{{ db_password | readyhook.deploy.compose_quote }}\n",

@@ -43,8 +43,8 @@ def run(module: AnsibleModule, request: Mapping[str, Any]) -> dict[str, Any]:
     outcome = "a later change keeps the restart due" if due else "restarted" if acted.is_due else "no restart is due"
     # `unit` has stood in for a command that only asked systemd.
     output = _output(command) or ({"rc": 0, "stdout": "", "stderr": ""} if command and acted.is_due else {})
-    ending = {"changed": acted.is_due, "restart_due": due, "rolled_back": False, "files": list(acted.files)}
-    return {**result, **output, **ending, "msg": f"{name}: {outcome}"}
+    result.update(changed=acted.is_due, restart_due=due, rolled_back=False, files=list(acted.files))
+    return {**result, **output, "msg": f"{name}: {outcome}"}
 
 
 def _foreseen(

@@ -71,6 +71,12 @@ def run(tmp_path_factory, out, ssh_hosts):
             "vars": {"ansible_python_interpreter": ansible.LOCAL["ansible_python_interpreter"]},
         },
     ]
+    (out / "sites").mkdir()
+    for name in "stray.conf", "notes.txt":
+        (out / "sites" / name).touch()
+    sites = {"files": [{"path": f"{out}/sites/a.conf", "content": "a"}], "prune": [f"{out}/sites/*.conf"]}
+    tasks.append({"name": "prune in check mode", "readyhook.deploy.files": sites, "check_mode": True})
+    tasks.append({"name": "prune", "readyhook.deploy.files": {**sites, "restarts": "sites"}})
     rivals = {"kind": "json", "merge": True, "path": f"{out}/new/a", "files": [{"data": {"a": n}} for n in (1, 2)]}
     tasks.append({"name": "rivals", "readyhook.deploy.files": rivals, "ignore_errors": True})
     for reason, entry in FAULTS.items():
@@ -118,6 +124,12 @@ def test_one_bad_entry_and_nothing_is_written(run, out, reason):
     assert run[reason]["msg"].startswith("files[2]: ")
     assert reason in run[reason]["msg"]
     assert ((out / "new").exists(), (out / "kept").exists()) == (False, True)
+
+
+def test_prune_removes_what_matches_and_has_left_the_list(run, out):
+    assert outcomes(run["prune in check mode"]) == outcomes(run["prune"]) == ["created", "removed"]
+    assert run["prune"]["restart_due"]
+    assert sorted(os.listdir(out / "sites")) == ["a.conf", "notes.txt"]
 
 
 def test_two_merges_that_would_undo_each_other_on_every_run_are_refused(run):

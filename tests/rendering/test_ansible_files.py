@@ -84,7 +84,7 @@ def test_a_life_of_four_files(play, out):
     assert web["environment"] == {"LEVEL": "one", "NESTED": "1", "DB_PASSWORD": SECRET, "TOKEN": SECRET}
     assert json.loads((out / "10.conflist").read_text())["plugins"][0]["token"] == SECRET
     assert (out / "app.conf").read_text() == f"level one\npassword {SECRET}\n"
-    assert [(out / name).stat().st_mode & 0o777 for name in sorted(contents(out))] == [0o644, 0o640, 0o600, 0o600]
+    assert [(out / name).stat().st_mode & 0o777 for name in sorted(contents(out))] == [0o600, 0o640, 0o600, 0o600]
 
     for name in "app.env", "compose.yaml":
         (out / name).write_text("# by hand\n" + (out / name).read_text())

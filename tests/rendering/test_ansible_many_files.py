@@ -1,7 +1,6 @@
 """`files`, `yaml_file` and `json_file`, over SSH on a host whose Python has no packages."""
 
 import json
-import os
 
 import pytest
 import yaml
@@ -36,7 +35,6 @@ FAULTS = {
     "in the list twice": {"path": "{{ out }}/new/../new/first", "content": "y"},
     "one would have to be a directory": {"path": "{{ out }}/new/first/below", "content": "y"},
     "cannot keep due restarts": {"content": "y", "restarts": "app", "state_dir": "{{ out }}/a.conf"},
-    f"install it on {os.uname().nodename}": {"kind": "yaml", "merge": True, "data": {}},
 }
 
 
@@ -68,7 +66,6 @@ def run(tmp_path_factory, out, ssh_hosts):
         {"name": "json", "readyhook.deploy.json_file": {"path": f"{out}/list.json", "data": [1, "{{ flag }}"]}},
         {
             "readyhook.deploy.yaml_file": {"path": f"{out}/merged.yaml", "data": {"a": 2}, "merge": True},
-            "vars": {"ansible_python_interpreter": ansible.LOCAL["ansible_python_interpreter"]},
         },
     ]
     (out / "sites").mkdir()

@@ -27,6 +27,7 @@ def test_a_new_key_is_private_or_warned_of(tmp_path, label):
         ("a.yaml", "db: {password: hunter2}", 0o600),
         ("a.json", '{"apiKey": "hunter2"}', 0o600),
         ("a.conf", "requirepass hunter2\n", 0o600),
+        ("a.conf", "    auth_pass 'hunter2 x' # note\n", 0o600),
         ("a.xml", "<password>hunter2</password>", 0o600),
         ("a.ini", "url = postgres://app:hunter2@db/shop", 0o600),
         ("a.ini", "Login = hunter2", 0o600),

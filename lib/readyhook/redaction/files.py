@@ -15,10 +15,11 @@ _NAME = (
     r"|(?:api|app|access|auth|client|encryption|licen[sc]e|master|private|secret|shared|signing)[_.-]?key(?:[_-]data)?)"
 )
 _FILE_NAME = rf"(?i){_NAME}(?:\.\w+)?\Z|netrc\Z|(?:\.|-)key(?:\.pem)?\Z|\.(?:p12|pfx|jks|keytab)\Z"
-# After `=`, `:` or `>`; or after a blank, where the value is the last word of a line that is no comment.
+# After `=`, `:` or `>`; or after a blank, in a line that is no comment, where the value is in quotes or last.
 _SETTING = (
     rf"""(?im){_NAME}["'\]]{{0,2}}[ \t]{{0,40}}(?:=>?|:|>|(?<=["']),)[ \t]{{0,40}}["']?([^\s"'<]{{1,200}})"""
-    rf"""|^[ \t]{{0,40}}(?:[\w.-]{{1,60}} ){{0,4}}[\w.-]{{0,60}}{_NAME}[ \t]+["']?([^\s"';]+)["']?;?\r?$"""
+    rf"""|^[ \t]{{0,40}}(?:[\w.-]{{1,60}} ){{0,4}}[\w.-]{{0,60}}{_NAME}[ \t]+"""
+    r"""(?:["']([^"'\n]+)|([^\s"';]+);?(?:[ \t]+#.*)?\r?$)"""
 )
 # A switch, a path, or a reference to where the secret is.
 _NO_SECRET = r"(?i)(?:yes|no|on|off|true|false|null|none|~|[0-9]|\[\]|\{\}?|\[)[,;]?|/[\w.-]+/[\w./-]*|\$\{\w+\}"
@@ -33,6 +34,6 @@ def holds_secret(name: str, text: str, marks: Sequence[str]) -> bool:
         return True
     if re.search(r"pass|pw|psk|secret|token|credential|auth|key", lowered):
         for found in re.finditer(_SETTING, text):
-            if not re.fullmatch(_NO_SECRET, found[1] or found[2]):
+            if not re.fullmatch(_NO_SECRET, found[1] or found[2] or found[3]):
                 return True
     return any(not re.fullmatch(_NO_SECRET, text[start:end]) for start, end in shapes.unnamed_spans(text))

@@ -1,6 +1,7 @@
 """`files`, `yaml_file` and `json_file`, over SSH on a host whose Python has no packages."""
 
 import json
+import os
 
 import pytest
 import yaml

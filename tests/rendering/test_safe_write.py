@@ -3,8 +3,10 @@
 import contextlib
 import errno
 import fcntl
+import hashlib
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 
@@ -27,7 +29,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("removes", [False, True], ids=["update", "removal"])
-def test_a_kill_at_any_point_leaves_the_old_file_or_the_new_one_with_its_restart(path, removes):
+def test_a_kill_at_any_point_leaves_the_old_file_or_the_new_one_with_its_restart(path, state_dir, removes):
     def change():
         return readyhook.remove(path, restarts="app") if removes else readyhook.render_file(path, NEW, restarts="app")
 
@@ -45,7 +47,8 @@ def test_a_kill_at_any_point_leaves_the_old_file_or_the_new_one_with_its_restart
         # Even a run that finds nothing to change clears up.
         readyhook.render_file(path, text or OLD, restarts="app")
         assert os.listdir(path.parent) == [path.name]
-        readyhook.restart("app", int)
+        # So that each run makes the same calls.
+        shutil.rmtree(state_dir, ignore_errors=True)
     assert seen == {(True, False), (False, False), *([] if removes else [(True, True)])}
 
 
@@ -75,8 +78,15 @@ def test_the_restart_and_the_data_are_synced_before_the_rename_and_the_directory
     monkeypatch.setattr(os, "fsync", lambda fd: (events.append(os.readlink(f"/proc/self/fd/{fd}")), fsync(fd)))
     monkeypatch.setattr(os, "rename", lambda a, b, **where: (events.append(f"-> {b}"), rename(a, b, **where)))
     readyhook.render_file(path, NEW, restarts="app")
+    kept = hashlib.sha256(OLD.encode()).hexdigest()
     assert events == [
         str(path.with_name(staging.name_for(path.name))),
+        # The folders that are new, and the old file's copy.
+        str(state_dir),
+        str(state_dir / "kept"),
+        str(state_dir / "kept/app" / staging.name_for(kept)),
+        f"-> {kept}",
+        str(state_dir / "kept/app"),
         str(state_dir / "restarts" / staging.name_for("app.json")),
         "-> app.json",
         str(state_dir / "restarts"),
@@ -180,7 +190,7 @@ def test_a_restart_that_cannot_be_recorded_stops_the_write(path, state_dir):
         fill(state_dir)
         readyhook.render_file(path, NEW, restarts="app")
 
-    with pytest.raises(readyhook.WriteError, match=r"cannot keep due restarts in .*No space"):
+    with pytest.raises(readyhook.WriteError, match=r"cannot keep .* in .*No space"):
         children.run(attempt)
     assert (path.read_text(), os.listdir(path.parent)) == (OLD, [path.name])
 

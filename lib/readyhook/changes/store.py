@@ -52,11 +52,10 @@ class Store:
     def keep(self, data: Mapping[str, bytes]) -> None:
         """Each is filed under its digest."""
         missing = data.keys() - self._listed()
-        with self._explaining(), self._state.opened("kept", self._name) if missing else contextlib.nullcontext(
-            0
-        ) as folder:
-            for digest in missing:
-                state_folder.write(folder, digest, data[digest])
+        if missing:
+            with self._explaining(), self._state.opened("kept", self._name) as folder:
+                for digest in missing:
+                    state_folder.write(folder, digest, data[digest])
 
     def content(self, digest: str) -> bytes | None:
         """None if it was not kept, or has been damaged since."""

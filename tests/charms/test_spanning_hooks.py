@@ -78,7 +78,7 @@ def test_a_changed_layer_is_a_change(container):
     assert [restart(), restart()] == [True, False]
 
 
-def test_a_service_that_is_stopped_is_started_again(container, hook, in_a_hook):
+def test_a_service_that_is_stopped_is_started_again(container, hook):
     add(container)
     app = readyhook.charm.pebble(container, "app")
     assert [hook(ready=app), hook(ready=app, action=lambda: container.start("app"))] == [(False, 1), (True, 2)]

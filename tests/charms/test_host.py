@@ -92,7 +92,7 @@ def test_a_retry_comes_after_the_hooks_handlers_and_only_if_they_have_not_reconc
 @pytest.mark.parametrize(
     ("answered", "target", "fits"),
     [
-        ("postgres://db", "postgres://app:hunter22@db:5432/app", True),
+        ("redis://db", "redis://app:hunter22@db:6379/1", True),
         ("postgres://db", "postgres://db2", False),
         ("db:5432", "db:54321", False),
         ("database", readyhook.target("db:1", name="database"), True),

@@ -35,6 +35,8 @@ class FileRequest:
         names = Options.of(shared).restarts
         # Checked here: by the time that the host had it, JSON would have turned a key such as `no` into "false".
         content = self._form(path, self._source(given, path), own)
+        if content.secrets:
+            shared["secrets"] = [*Options.of(shared).secrets, *content.secrets]
         return {
             "kind": self._kind,
             "path": path,
@@ -53,11 +55,14 @@ class FileRequest:
             return None if option is None else {}
         if option == "src":
             return templating.render(self._action, given, path, self._task_vars, self._form)
-        if option == "content" and "exact" in self._form.OPTIONS.ALL and given.get("exact", True):
-            template = originals.template_at(self._action.untemplated, (*self._place, option), self._task_vars)
-            if template:
-                return templating.render_again(self._action, template, self._task_vars)
-        return self._text(given["content"]) if option == "content" else self._data(option, given[option], path)
+        if option != "content":
+            return self._data(option, given[option], path)
+        template = originals.template_at(self._action.untemplated, (*self._place, option), self._task_vars)
+        if not template:
+            return self._text(given["content"])
+        if "exact" in self._form.OPTIONS.ALL and given.get("exact", True):
+            return templating.render_again(self._action, template, self._task_vars)
+        return templating.with_secrets(self._action, self._text(given["content"]), template, self._task_vars)
 
     def _text(self, value: object) -> str:
         if not isinstance(value, (dict, list)):

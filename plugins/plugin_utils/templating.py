@@ -6,6 +6,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import os
+import re
 from typing import Any, Callable
 
 from ansible import template as ansible_template
@@ -14,8 +15,9 @@ from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 from ..module_utils.readyhook import textfiles
 from ..module_utils.readyhook.errors import UsageError
 from ..module_utils.readyhook.formats.content import Content
-from ..module_utils.readyhook.formats.rendered import Rendered, own
+from ..module_utils.readyhook.formats.rendered import Rendered, own, secrets_of
 from ..module_utils.readyhook.options import Option, Table, switch
+from ..module_utils.readyhook.redaction.files import names_a_secret
 from ..module_utils.readyhook.rendering.templates import undefined
 from ..module_utils.readyhook.rendering.templates.hooks import Watcher
 from ..module_utils.readyhook.rendering.templates.trace import Trace
@@ -48,21 +50,18 @@ def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict
     """The text for a file of this format. Raises UsageError."""
     _text(given["src"], "src")
     is_strict = Options.of(Options.among(given)).undefined == "error"
-    trace = Trace(plain, none="") if "exact" in form.OPTIONS.ALL and given.get("exact", True) else None
+    trace = Trace(plain, none="")
     watchers: list[Watcher] = []
 
     def attempt(watch: Callable[[Any], object]) -> str:
         return _render(action, given, destination, task_vars, watch, verbatim=not form.TAKES_DATA)
 
     def watch(environment: Any) -> None:
-        if trace or not is_strict:
-            gaps = None if is_strict else undefined.Gaps(environment.undefined, collect=False)
-            watchers.append(Watcher(environment, trace, gaps))
+        gaps = None if is_strict else undefined.Gaps(environment.undefined, collect=False)
+        watchers.append(Watcher(environment, trace, gaps))
 
     try:
         text = attempt(watch)
-        if not trace:
-            return text
         has_no_tags = watchers and not watchers[0].has_seen_a_template  # Ansible does not show Jinja such a one
         return Rendered(text, [own(text)]) if has_no_tags else trace.result(text)
     except AnsibleError as error:
@@ -81,6 +80,15 @@ def render_again(action: Any, untemplated: str, task_vars: dict[str, Any]) -> st
     except AnsibleError:
         raise UsageError("cannot follow the values of content; use src, or set exact to false") from None
     return trace.result(text)
+
+
+def with_secrets(action: Any, text: str, untemplated: str, task_vars: dict[str, Any]) -> str:
+    """Ansible's own result for `content`, which knows the values of the variables that are named as secrets."""
+    result = Rendered(text)
+    if any(map(names_a_secret, re.findall(r"\w+", " ".join(re.findall(r"(?s)\{\{.*?\}\}", untemplated))))):
+        with contextlib.suppress(UsageError):
+            result.secrets = secrets_of(render_again(action, untemplated, task_vars))
+    return result
 
 
 def _all_undefined(attempt: Callable[[Callable[[Any], object]], str], name: str) -> str:

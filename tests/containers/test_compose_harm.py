@@ -181,3 +181,15 @@ def test_podman_compose_and_its_containers_are_refused(project, docker, tmp_path
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(readyhook.UsageError, match="`docker compose` is podman-compose"):
         project.up()
+
+
+def test_a_job_is_not_run_again_without_its_variable_and_its_log_shows_no_password(project, monkeypatch):
+    monkeypatch.setenv("SCHEMA", "1")
+    (project.folder / "job.env").write_text("DB_URL=postgres://app:hunter22@db/shop\n")
+    project.write(job=one_shot("echo $SCHEMA")).up()
+    monkeypatch.delenv("SCHEMA")
+    with pytest.raises(readyhook.UsageError, match="variable SCHEMA is not set"):
+        project.up()
+    project.write(job=one_shot("echo no: $${DB_URL:15:8}; exit 1", env_file="job.env"))
+    with pytest.raises(readyhook.NotReady, match=r"log: no: \*\*\*"):
+        project.up()

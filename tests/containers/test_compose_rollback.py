@@ -45,7 +45,9 @@ def test_a_release_gives_way_with_its_files_and_leaves_the_rest_alone(project, d
     (folder / "conf/new.log").write_text("a line\n")
     error = rolled_back(project)
     assert error.report.targets[0].reason == "web: it exited with code 3"
-    assert "\nmigrate had already run; that is not undone, and it is not run again\nrunning now: db (" in str(error)
+    assert "\nmigrate was started by the rejected release; what it did is not undone" in str(error)
+    assert "\nrunning now: db (" in str(error)
+    assert "bad.conf (new, so taken away)" in str(error)
     assert project.path.read_text() == text
     assert sorted(each.name for each in (folder / "conf").iterdir()) == ["app.conf", "good.conf", "new.log"]
     assert docker("exec", "app-web-1", "cat", "/one", "/conf/app.conf").split() == ["V=good"] * 2

@@ -391,3 +391,31 @@ def test_inheritance_imports_and_recursion_are_followed(render, tmp_path):
     )
     readyhook.render_env(tmp_path / "a", render(source, v="$x"))
     assert (tmp_path / "a").read_text() == "".join(f"{key}='$x'\n" for key in "ABDC")
+
+
+SCRIPTS = [
+    'command: sh -c "echo %s"',
+    "entrypoint: /bin/bash -o pipefail -ec 'echo %s'",
+    "command:\n      - sh\n      - -c\n      - echo %s",
+    'healthcheck: {test: ["CMD-SHELL", "redis-cli -a %s ping"]}',
+    "healthcheck:\n      test: redis-cli -a %s ping",
+]
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_a_value_that_a_shell_would_alter_is_refused(render, tmp_path, script):
+    def write(expression, value):
+        return readyhook.render_compose(tmp_path / "c", render(f"{SERVICE}    {script % expression}\n", v=value))
+
+    with pytest.raises(readyhook.RenderError, match="a shell reads this command"):
+        write("{{ v }}", "pa$word1")
+    assert write("{{ v }}", "plain-word")
+    assert write("&& {{ v }}", "cat $a")
+
+
+def test_a_value_in_a_shells_single_quotes_arrives(render, tmp_path):
+    text = render(f"""{SERVICE}    command: ["sh", "-c", "echo '{{{{ v }}}}'"]\n""", v="pa$word1")
+    readyhook.render_compose(tmp_path / "c", text)
+    assert "echo 'pa$$word1'" in (tmp_path / "c").read_text()
+    with pytest.raises(readyhook.RenderError, match="a shell reads this command"):
+        readyhook.render_unit(tmp_path / "u", render("[Service]\nExecStart=/bin/sh -c 'echo {{ v }}'\n", v="a;b"))

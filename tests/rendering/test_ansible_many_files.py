@@ -69,6 +69,12 @@ def run(tmp_path_factory, out, ssh_hosts):
             "readyhook.deploy.yaml_file": {"path": f"{out}/merged.yaml", "data": {"a": 2}, "merge": True},
         },
     ]
+    (folder / "users.j2").write_text('"app" "{{ password }}"\n')
+    users = [
+        {"path": f"{out}/from-src", "src": "users.j2"},
+        {"path": f"{out}/inline", "content": "app >{{ password }}"},
+    ]
+    tasks.append({"readyhook.deploy.files": {"files": users}})
     (out / "sites").mkdir()
     for name in "stray.conf", "notes.txt":
         (out / "sites" / name).touch()
@@ -122,6 +128,12 @@ def test_one_bad_entry_and_nothing_is_written(run, out, reason):
     assert run[reason]["msg"].startswith("files[2]: ")
     assert reason in run[reason]["msg"]
     assert ((out / "new").exists(), (out / "kept").exists()) == (False, True)
+
+
+def test_a_variable_that_is_named_as_a_secret_is_one(run, out):
+    assert [(out / name).stat().st_mode & 0o777 for name in ("from-src", "inline")] == [0o600, 0o600]
+    assert (out / "inline").read_text() == "app >hunter2 $x"
+    assert '+"app" "***"' in run.output
 
 
 def test_prune_removes_what_matches_and_has_left_the_list(run, out):

@@ -31,6 +31,9 @@ def test_a_new_key_is_private_or_warned_of(tmp_path, label):
         ("a.xml", "<password>hunter2</password>", 0o600),
         ("a.ini", "url = postgres://app:hunter2@db/shop", 0o600),
         ("a.ini", "Login = hunter2", 0o600),
+        ("a.service", "ExecStart=/bin/mysql -uroot -phunter2", 0o600),
+        ("nsswitch.conf", "passwd: files systemd", 0o640),
+        ("passwd", "root:x:0:0:root:/root:/bin/bash", 0o640),
         ("a.conf", "proxy_pass http://app;\nserver_tokens off;\nssl_certificate_key /etc/a.key;", 0o640),
         ("a.yaml", "key: zone\npassword_file: /etc/a\npassword: ''\nauth: basic\nsecretName: a", 0o640),
         ("sshd_config", "# Change the password often\nPasswordAuthentication no", 0o640),
@@ -44,6 +47,19 @@ def test_a_new_file_follows_the_umask_unless_it_holds_a_secret(tmp_path, name, t
     finally:
         os.umask(before)
     assert (tmp_path / name).stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("expression", ["db_password", "user.password | trim", "user['password']"])
+def test_a_variable_that_is_named_as_a_secret_is_one(tmp_path, expression):
+    def write(value):
+        context = {"db_password": value, "user": {"password": value}}
+        return readyhook.render_file(tmp_path / "users", "# A\n" + readyhook.template(tmp_path / "t", context))
+
+    (tmp_path / "t").write_text(f'"app" "{{{{ {expression} }}}}"\n')
+    diffs = write("hunter2").diff + write("hunter3").diff
+    assert '+"app" "***"' in diffs
+    assert "hunter" not in diffs
+    assert (tmp_path / "users").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_backup_is_no_looser_than_its_file_becomes(tmp_path):

@@ -62,7 +62,11 @@ class GoingBack:
                 "cause": failure.cause,
                 "folder": self._store.new_rejection(),
                 "rejected": [_fingerprint(each) for each in repairs],
-                "files": [self._title(each.place) for each in repairs if each.is_of_content or each.good],
+                "files": [
+                    self._title(each.place) + ("" if each.good else " (new, so taken away)")
+                    for each in repairs
+                    if each.is_of_content or each.good
+                ],
                 "changed": self._first_change(repairs),
             }
             self._ledger.update(
@@ -113,7 +117,7 @@ class GoingBack:
         has_worked = is_known or record.restarted or was_running or any(each.entry for each in record.originals)
         if not has_worked or (not repairs and not is_known and not record.originals):
             return "no files are known with which it has worked"
-        return "" if repairs else "no watched or rendered file differs from those with which it last worked"
+        return "" if repairs else "none of its files differs from those with which it last came up"
 
     def _first_change(self, repairs: Sequence[Repair]) -> float:
         """Of a file that has gone, its folder tells the time."""

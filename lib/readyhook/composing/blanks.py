@@ -1,4 +1,4 @@
-"""Refuse to replace a running container's value with one that lacks a variable. Compose only warns of that."""
+"""Refuse to replace a container's value with one that lacks a variable. Compose only warns of that."""
 
 from __future__ import annotations
 
@@ -23,9 +23,10 @@ _SETTINGS = {"command": "Cmd", "entrypoint": "Entrypoint", "user": "User", "work
 def refuse(operation: Operation, plan: Plan) -> None:
     """Raises UsageError."""
     project, compose = plan.project, operation.compose
-    running = [(project.services[name], each) for name in plan.reasons for each in plan.found[name] if each.is_up]
+    # Also one that has exited: a migration would run again without the value.
+    replaced = [(project.services[name], each) for name in plan.reasons for each in plan.found[name]]
     changing: dict[tuple[str, str], object] = {}
-    for service, container in running:
+    for service, container in replaced:
         for what, variable in _passed_through(operation, plan, service, container):
             raise _refusal(service.name, what, variable, f"give it an empty value, as in `{variable}=`")
         if compose.unset:
@@ -42,7 +43,7 @@ def refuse(operation: Operation, plan: Plan) -> None:
 
 def _refusal(service: str, what: str, variable: str, advice: str) -> UsageError:
     return UsageError(
-        f"the variable {variable} is not set, and the running {service} would lose the value that it has for {what}; "
+        f"the variable {variable} is not set, and {service} would lose the value that it has for {what}; "
         f"set the variable, or if that is meant, {advice}"
     )
 

@@ -121,7 +121,10 @@ class Deployment(Up):
         ran = self._way_back.rejected.ran if self._way_back else ()
         lines = [
             failure.ending,
-            *(f"{name} had already run; that is not undone, and it is not run again" for name in ran),
+            *(
+                f"{name} was started by the rejected release; what it did is not undone, and it will run with the next"
+                for name in ran
+            ),
         ]
         self.extend()
         with contextlib.suppress(NotYet, Cancelled):

@@ -37,8 +37,8 @@ def refuse_others_containers(project: Project, summaries: Sequence[dict[str, Any
             )
             raise UsageError(
                 f"{name} was made from {first}, whose folder also gives the project name {project.name}; if this is "
-                "another application, give it a name of its own, and if it is another release of that one, name the "
-                f"project on purpose, as in `{call}` or with project_name"
+                "another application, give it a name of its own with `name:`, and only if it is another release of "
+                f"that one, name the project on purpose, as in `{call}` or with project_name"
             )
 
 

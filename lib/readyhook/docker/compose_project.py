@@ -9,7 +9,7 @@ from typing import Any, Iterable, NamedTuple, Sequence
 
 from .. import textfiles
 from ..errors import UsageError, did_you_mean
-from ..redaction import variable_secrets
+from ..redaction import secrets_in, variable_secrets
 from . import compose_files, compose_source, stops
 from .compose_source import Source, files_of, is_among
 from .containers import COMPOSE_LABEL, ONE_SHOT_LABEL, Container
@@ -125,6 +125,8 @@ class Project:
         """What a quoted log must not repeat: the variables' values that the compose files themselves do not show."""
         values = {str(value) for service in self.services.values() for value in service.environment.values() if value}
         values.update(each.value for each in compose_source.variables(self.source.variable_files).values())
+        # Such as the password of a URL.
+        values.update(*map(secrets_in, list(values)))
         # Nobody could tell why a pull has failed without the image's name.
         shown = " ".join([self.name, *(service.definition.get("image") or "" for service in self.services.values())])
         for file in self.source.files:

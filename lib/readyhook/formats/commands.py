@@ -15,6 +15,14 @@ _DOUBT = (
     "the command is split into words, and this may be one or several. If it is one, put it in quotes, and if it is"
     " several, end the expression with `| safe`"
 )
+_SHELL = r"(?:\A|[\s/])(?:a|ba|da|k|z)?sh(?:\s+-[a-z]+(?: pipefail)?)*?\s+-[a-z]*c[a-z]*"
+_SCRIPT = re.compile(rf"""(?s){_SHELL}\s+(?:'([^']*)'|"((?:[^"\\]|\\.)*)")""")
+# What a shell acts on, within each kind of quotes and outside them.
+_SHELL_SYNTAX = {"'": "'", '"': r'[$`"\\]', "": r"""[$`"'\\;&|<>()]"""}
+_FOR_A_SHELL = (
+    "a shell reads this command, and would act on a part of the value. If that is meant, end the expression with"
+    " `| safe`, and if not, put it in the shell's single quotes or pass it as a variable"
+)
 
 
 class Words(NamedTuple):
@@ -31,6 +39,9 @@ def with_words_kept(template: str, skeleton: Skeleton, name: str, words: Words, 
     if whole and not whole.parts:
         return template  # the value is the command line
 
+    for found in _SCRIPT.finditer(template):
+        check_script(found[1] or re.sub(r'\\(["\\])', r"\1", found[2] or ""), skeleton, name)
+
     def spelled(word: re.Match[str]) -> str:
         piece, before = skeleton.pieces[word[0]], template[: word.start()]
         old = new = ""
@@ -44,6 +55,24 @@ def with_words_kept(template: str, skeleton: Skeleton, name: str, words: Words, 
         return word[0] if new == old else literal(new)
 
     return skeleton.words.sub(spelled, template)
+
+
+def leads_to_a_script(words: str) -> bool:
+    """Whether the word after these is read by a shell."""
+    return words == "CMD-SHELL" or re.search(rf"{_SHELL}\Z", words) is not None
+
+
+def check_script(script: str, skeleton: Skeleton, name: str) -> None:
+    """Raise Refused for a value that the shell would alter. One that stands where a command begins is that command."""
+    for word in skeleton.words.finditer(script):
+        piece, before = skeleton.pieces[word[0]], script[: word.start()]
+        quote = re.search("['\"]|\\Z", _QUOTED.sub("", before))[0]  # type: ignore[index]
+        if quote or not re.search(r"(?:\A|[;&|(\n])\s*\Z", before):
+            for part in piece.parts or [piece]:
+                value = part.value if part.quoter in ("", "other") else str(part.original)
+                is_quoted = part.quoter == "other" and not quote and not value.startswith('"')
+                if part.kind != OWN and not is_quoted and re.search(_SHELL_SYNTAX[quote], value):
+                    raise Refused(name, _FOR_A_SHELL)
 
 
 def _spelled(value: str, piece: Piece, before: str, skeleton: Skeleton, words: Words) -> str | None:

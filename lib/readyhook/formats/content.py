@@ -47,12 +47,14 @@ class Content:
     IS_PRIVATE: ClassVar[bool] = False  # a new one is 0600, whatever it seems to hold
     data: bytes | None = None
     merges = False  # it sets only a part of the file
+    secrets: Sequence[str] = ()  # those that its template has inserted
 
     def __init__(self, name: str, source: Any, options: Mapping[str, object]) -> None:
         """A source of None means that the file must go. Raises RenderError."""
         if not isinstance(source, (str, bytes, type(None))):
             raise RenderError(f"cannot write {name}: pass text or bytes, not {type(source).__name__}")
         self.data = None if source is None else encoded(source)
+        self.secrets = rendered.secrets_of(source)
 
     @staticmethod
     def load_data(text: str, name: str) -> Any:
@@ -95,6 +97,7 @@ class Content:
 
     def _exact(self, name: str, source: _Source, options: Mapping[str, object]) -> _Source | str:
         """The source; if that is a template's result, with the quoting that its values need. Raises RenderError."""
+        self.secrets = rendered.secrets_of(source)
         is_wanted = self.OPTIONS.checked(options).get("exact", True) and isinstance(source, str)
         return rendered.made_exact(cast(str, source), name, self._quoted) if is_wanted else source
 

@@ -37,6 +37,8 @@ class Rendered(str):
     """`+` keeps what it knows. `pieces` is None if the values could not be followed."""
 
     pieces: Sequence[Piece] | None
+    # The values that came from variables which are named as secrets.
+    secrets: Sequence[str] = ()
 
     def __new__(cls, text: str, pieces: Sequence[Piece] | None = None) -> Rendered:
         self = super().__new__(cls, text)
@@ -52,7 +54,13 @@ class Rendered(str):
 
 def _joined(*texts: str) -> Rendered:
     each = [text.pieces if isinstance(text, Rendered) else [own(text)] for text in texts]
-    return Rendered("".join(texts), None if None in each else [piece for pieces in each for piece in pieces or ()])
+    whole = Rendered("".join(texts), None if None in each else [piece for pieces in each for piece in pieces or ()])
+    whole.secrets = [secret for text in texts for secret in secrets_of(text)]
+    return whole
+
+
+def secrets_of(source: object) -> Sequence[str]:
+    return source.secrets if isinstance(source, Rendered) else ()
 
 
 class Refused(Exception):

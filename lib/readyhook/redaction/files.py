@@ -6,6 +6,7 @@ import re
 from typing import Sequence
 
 from . import shapes, values
+from .text import is_distinctive
 
 PRIVATE_KEY = r"-----BEGIN (?:[A-Z0-9 ]{0,20}PRIVATE KEY|OpenVPN Static key)"
 
@@ -15,22 +16,38 @@ _NAME = (
     r"|(?:api|app|access|auth|client|encryption|licen[sc]e|master|private|secret|shared|signing)[_.-]?key(?:[_-]data)?)"
 )
 _FILE_NAME = rf"(?i){_NAME}(?:\.\w+)?\Z|netrc\Z|(?:\.|-)key(?:\.pem)?\Z|\.(?:p12|pfx|jks|keytab)\Z"
+# Such names also go with a public key, the list of users, and the settings of PAM.
+_PUBLIC = r"PUBLIC KEY|\Aroot:x:|\bpam_\w+\.so\b"
 # After `=`, `:` or `>`; or after a blank, in a line that is no comment, where the value is in quotes or last.
 _SETTING = (
     rf"""(?im){_NAME}["'\]]{{0,2}}[ \t]{{0,40}}(?:=>?|:|>|(?<=["']),)[ \t]{{0,40}}["']?([^\s"'<]{{1,200}})"""
     rf"""|^[ \t]{{0,40}}(?:[\w.-]{{1,60}} ){{0,4}}[\w.-]{{0,60}}{_NAME}[ \t]+"""
     r"""(?:["']([^"'\n]+)|([^\s"';]+);?(?:[ \t]+#.*)?\r?$)"""
 )
-# A switch, a path, or a reference to where the secret is.
-_NO_SECRET = r"(?i)(?:yes|no|on|off|true|false|null|none|~|[0-9]|\[\]|\{\}?|\[)[,;]?|/[\w.-]+/[\w./-]*|\$\{\w+\}"
+_MYSQL_LOGIN = r"""\b(?:mysql|mariadb)[\w-]{0,20} [^\n;&|]{0,200}?(?<= )-p["']?[^\s"'$]"""
+# A switch, a source in nsswitch.conf, a path, or a reference to where the secret is.
+_NO_SECRET = (
+    r"(?i)(?:yes|no|on|off|true|false|null|none|files|compat|sss|~|[0-9]|\[\]|\{\}?|\[)[,;]?"
+    r"|/[\w.-]+/[\w./-]*|\$\{\w+\}"
+)
+
+
+def names_a_secret(variable: str) -> bool:
+    return re.search(rf"(?i){_NAME}\Z", variable) is not None
+
+
+def may_be_secret(value: str) -> bool:
+    return is_distinctive(value) and not re.fullmatch(_NO_SECRET, value)
 
 
 def holds_secret(name: str, text: str, marks: Sequence[str]) -> bool:
     """A key, a password, or one of the keys and values in `marks`. `name` is the file's own, without its folder."""
-    if re.search(PRIVATE_KEY, text) or (re.search(_FILE_NAME, name) and "PUBLIC KEY" not in text):
+    if re.search(PRIVATE_KEY, text) or (re.search(_FILE_NAME, name) and not re.search(_PUBLIC, text)):
         return True
     lowered = text.lower()
     if any(mark and mark.lower() in lowered for mark in marks) or any(values.spans(text, marks)):
+        return True
+    if re.search(_MYSQL_LOGIN, text):
         return True
     if re.search(r"pass|pw|psk|secret|token|credential|auth|key", lowered):
         for found in re.finditer(_SETTING, text):

@@ -33,7 +33,8 @@ class Render:
 
     def __init__(self, destination: Destination, content: Content, options: Options) -> None:
         self.destination = destination if content.data is not None else destination.unfollowed()
-        self.content, self.options = content, options
+        self.content = content
+        self.options = options.replace(secrets=[*options.secrets, *content.secrets]) if content.secrets else options
         self._warnings = content.warnings(destination.neighbours)
         # What `validate` has accepted.
         self._accepted: bytes | None = None

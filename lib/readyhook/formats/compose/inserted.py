@@ -66,6 +66,9 @@ class Quoter(inserted.Quoter):
             return skeleton.filled(found[0], lambda piece: piece.value)
 
         template = _EXPANSION.sub(filled, scalar.node.value)
+        before = " ".join(each.value for each in scalar.before if each.kind == "scalar")
+        if scalar.where[-2:] == ("healthcheck", "test") or commands.leads_to_a_script(before):
+            commands.check_script(template, skeleton, self.name(scalar))
         if layout.is_split_into_words(scalar.where):
             return commands.with_words_kept(template, skeleton, self.name(scalar), _WORDS, self.literal)
         return template

@@ -28,6 +28,7 @@ class Scalar(NamedTuple):
     where: Where
     in_brackets: bool
     is_key: bool
+    before: Sequence[Node] = ()  # in a list, the few items that it follows
 
 
 class Quoter:
@@ -131,11 +132,13 @@ class Quoter:
         roots = yaml_text.parse(self.skeleton.text, "it")
         return [scalar for root in roots for scalar in self._holders(root, (), False, False)]
 
-    def _holders(self, node: Node, where: Where, in_brackets: bool, is_key: bool) -> Iterator[Scalar]:
+    def _holders(
+        self, node: Node, where: Where, in_brackets: bool, is_key: bool, before: Sequence[Node] = ()
+    ) -> Iterator[Scalar]:
         """The scalars that hold a value."""
         if node.kind == "scalar":
             if self.skeleton.words.search(node.value):
-                yield Scalar(node, where, in_brackets, is_key)
+                yield Scalar(node, where, in_brackets, is_key, before)
             return
         for place, child in enumerate(node.value):
             step: str | int = place
@@ -144,7 +147,8 @@ class Quoter:
                 step = self.skeleton.filled(key.value) if key.kind == "scalar" else "?"
             if place not in (node.aliases or ()):
                 names = node.kind == "map" and not place % 2
-                yield from self._holders(child, (*where, step), in_brackets or node.style == "flow", names)
+                items = node.value[max(0, place - 4) : place] if node.kind == "list" else ()
+                yield from self._holders(child, (*where, step), in_brackets or node.style == "flow", names, items)
 
     def _as_lines(self, piece: Piece, line: int, column: int) -> str:
         if piece.kind != DATA:

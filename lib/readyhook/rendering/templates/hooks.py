@@ -8,10 +8,12 @@ from typing import Any, Iterator
 from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
+from ...redaction.files import names_a_secret
 from .trace import FILTERS, Expression, Trace
 from .undefined import Gaps
 
 _NAME = "readyhook"
+_KEEPING_THE_VALUE = (*FILTERS, "string", "default", "d", "mandatory", "b64encode", "b64decode", "urlencode")
 _TOLERANT_FILTERS = ("default", "d", "mandatory")
 _CAPTURING = (nodes.Macro, nodes.CallBlock, nodes.AssignBlock, nodes.FilterBlock)
 
@@ -176,7 +178,16 @@ def _expression(node: nodes.Node) -> Expression:
     while _name(outer) in ("indent", "trim", "string"):
         outer = outer.node
     adds_quotes = any(re.search("[\"']", str(each.value)) for each in node.find_all(nodes.Const))
-    return Expression(_name(outer) == "safe", list(_constants(node)), adds_quotes)
+    return Expression(_name(outer) == "safe", list(_constants(node)), adds_quotes, names_a_secret(_variable(node)))
+
+
+def _variable(node: nodes.Node | None) -> str:
+    """The last name in `{{ db.password | trim }}`, or ""."""
+    if isinstance(node, nodes.Filter) and _name(node) in _KEEPING_THE_VALUE:
+        return _variable(node.node)
+    if isinstance(node, nodes.Getitem):
+        return next(_constants(node.arg), "")
+    return node.attr if isinstance(node, nodes.Getattr) else node.name if isinstance(node, nodes.Name) else ""
 
 
 def _constants(node: nodes.Node | None) -> Iterator[str]:

@@ -15,6 +15,7 @@ from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 from ...formats import values
 from ...formats.rendered import DATA, OWN, TEXT, TYPED, Piece, Rendered, is_harmless, own, text_of
 from ...formats.yaml.text import check_size
+from ...redaction.files import may_be_secret
 
 QUOTERS = ("env_quote", "compose_quote", "quote", "tojson", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml")
 FILTERS = (*QUOTERS, "replace", "regex_replace", "indent", "trim", "safe", "join")
@@ -27,6 +28,7 @@ class Expression(NamedTuple):
     is_safe: bool = False
     constants: Sequence[str] = ()  # the texts of its own that it may come to
     adds_quotes: bool = False  # it has a constant with a quote in it
+    is_secret: bool = False  # it is a variable that is named as one
 
 
 class Trace:
@@ -38,6 +40,7 @@ class Trace:
         self._given: dict[int, list[Any]] = {}
         self._known: dict[str, list[Piece]] = {}  # the results of macros, blocks and filters
         self._safe: set[str] = set()
+        self.secrets: list[str] = []
         # The latest values that need care, and have gone into a longer text.
         self._ingredients: collections.deque[str] = collections.deque(maxlen=500)
         self._last_capture: list[Piece] = []
@@ -45,6 +48,11 @@ class Trace:
         self._count = 0
 
     def result(self, text: str) -> Rendered:
+        result = self._with_pieces(text)
+        result.secrets = list(dict.fromkeys(self.secrets))
+        return result
+
+    def _with_pieces(self, text: str) -> Rendered:
         """Without pieces if they do not add up to the text."""
         found: list[Piece] = []
         written, position = self._levels[0], 0
@@ -80,6 +88,8 @@ class Trace:
         is_inner = inner and isinstance(value, str) and text_of(inner) == value
         self._write(inner if is_inner else self._of(value, self._sites[site]))
         self._last_filtered = object(), []
+        if self._sites[site].is_secret and isinstance(plain := self._plain(value), str) and may_be_secret(plain):
+            self.secrets.append(_plain_text(plain))
         return value
 
     def block(self, level: int, value: Any) -> Any:

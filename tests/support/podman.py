@@ -8,6 +8,7 @@ import shlex
 import shutil
 import socket
 import threading
+from pathlib import Path
 
 from .processes import eventually, running
 from .programs import TOOLS, missing, need
@@ -69,6 +70,14 @@ def service(folder):
         finally:
             ended.set()
             timer.join()
+    # The monitor of a container that has ended starts a `podman` to clear up, which writes to the folder.
+    eventually(lambda: not any(_is_using(folder, each) for each in Path("/proc").glob("[0-9]*/cmdline")))
+
+
+def _is_using(folder, command_line):
+    with contextlib.suppress(OSError):
+        return f"{folder}/root".encode() in command_line.read_bytes()
+    return False
 
 
 def _run_health_checks(api, ended):

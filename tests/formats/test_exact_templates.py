@@ -419,3 +419,9 @@ def test_a_value_in_a_shells_single_quotes_arrives(render, tmp_path):
     assert "echo 'pa$$word1'" in (tmp_path / "c").read_text()
     with pytest.raises(readyhook.RenderError, match="a shell reads this command"):
         readyhook.render_unit(tmp_path / "u", render("[Service]\nExecStart=/bin/sh -c 'echo {{ v }}'\n", v="a;b"))
+
+
+@pytest.mark.parametrize("write", [readyhook.render_compose, readyhook.render_yaml])
+def test_without_exact_the_text_is_as_jinja_gives_it(render, tmp_path, write):
+    write(tmp_path / "c", render(SERVICE + "    user: {{ v }}\n", v="$USER"), exact=False)
+    assert (tmp_path / "c").read_text() == SERVICE + "    user: $USER\n"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Callable, ClassVar, Iterable, Iterator, Mapping, NamedTuple, Sequence, TypeVar, cast
+from typing import Any, Callable, ClassVar, Iterable, Iterator, Mapping, NamedTuple, Sequence, TypeVar
 
 from ..errors import RenderError, UsageError
 from ..options import Option, Table, flag, switch, texts
@@ -98,8 +98,11 @@ class Content:
     def _exact(self, name: str, source: _Source, options: Mapping[str, object]) -> _Source | str:
         """The source; if that is a template's result, with the quoting that its values need. Raises RenderError."""
         self.secrets = rendered.secrets_of(source)
-        is_wanted = self.OPTIONS.checked(options).get("exact", True) and isinstance(source, str)
-        return rendered.made_exact(cast(str, source), name, self._quoted) if is_wanted else source
+        is_wanted = self.OPTIONS.checked(options).get("exact", True)
+        if not isinstance(source, str):
+            return source
+        # libyaml takes no subclass of str.
+        return rendered.made_exact(source, name, self._quoted) if is_wanted else str(source)
 
     def _quoted(self, pieces: Sequence[rendered.Piece]) -> str:
         raise NotImplementedError

@@ -79,7 +79,8 @@ RETRY = "hooks/readyhook-retry"
 def deploy(tmp_path):
     made = []
     yield lambda source: made.append(Agent(tmp_path, source)) or made[0]
-    made[0].close()
+    for agent in made:
+        agent.close()
 
 
 def test_one_waiter_brings_the_charm_back_and_shows_no_secret(deploy, tmp_path):

@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile
 # Some images set it, and each of the tests' many processes would compile the project anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick check bench clean
+.PHONY: demo test quick check reference bench clean
 
 demo: .venv/has-ansible
 	$(BIN)/python demo/run.py
@@ -22,6 +22,10 @@ check: .venv/has-test .venv/has-check
 	$(BIN)/mypy
 	MYPYPATH=playbooks/collections $(BIN)/mypy --explicit-package-bases -p ansible_collections.readyhook.deploy.plugins
 	for charm in charms/*/src; do $(BIN)/mypy $$charm || exit; done
+
+# A test fails if what this writes is not current.
+reference: .venv/has-test
+	$(BIN)/python -m tools.reference
 
 # KUBEASZ is a checkout of easzlab/kubeasz, and TREE any large tree; both are for the linter's benchmark.
 # ARGO_CD is a checkout of argoproj/argo-cd.

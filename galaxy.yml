@@ -31,3 +31,4 @@ build_ignore:
   - playbooks/collections
   - pyproject.toml
   - tests
+  - tools

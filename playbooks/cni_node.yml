@@ -1,9 +1,11 @@
 ---
 # Give a node its pod network: write the CNI config, run the plugin's one-shot installer, and wait for the result.
+# The hosts need Docker and Compose.
 #
 #   cni_hosts         the hosts to run on (all)
-#   cni_image         the installer, which finds the plugins' folder at /host/opt/cni/bin
-#   cni_config        the network config, as data
+#   cni_image         the installer, which finds the plugins' folder at /host/opt/cni/bin and the configs at
+#                     /host/etc/cni/net.d (required)
+#   cni_config        the network config, as data (required)
 #   cni_variables     the installer's environment ({})
 #   cni_config_name   the config's file (10-NAME.conflist, or 10-NAME.conf for a lone plugin)
 #   cni_config_dir    where the runtime reads configs (/etc/cni/net.d)

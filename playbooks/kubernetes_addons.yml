@@ -1,13 +1,16 @@
 ---
-# Install Kubernetes add-ons on a cluster that may still be starting:
+# Install Kubernetes add-ons on a cluster that may still be starting. The host needs kubectl and diff.
+# It waits for the API server. Then it renders each manifest, applies it if the cluster differs, and waits for its objects.
+# It applies on the server side and takes over conflicting fields. Objects that leave a manifest are not deleted.
+# Put a CustomResourceDefinition in an earlier manifest than its objects.
 #
-#   ansible-playbook readyhook.deploy.kubernetes_addons -e '{"addons_manifests": ["templates/dns.yaml.j2"]}'
+#     ansible-playbook readyhook.deploy.kubernetes_addons -e '{"addons_manifests": ["templates/dns.yaml.j2"]}'
 #
 # addons_manifests    the templates, in order; relative paths start where ansible-playbook is run (required)
 # addons_hosts        the hosts that run kubectl; one is enough (all)
 # addons_kubeconfig   the kubeconfig on those hosts, which is waited for (as kubectl finds it)
 # addons_context      its context (the current one)
-# addons_directory    where the rendered manifests are kept (/etc/kubernetes/addons)
+# addons_directory    where the rendered manifests are kept, with mode 0600 (/etc/kubernetes/addons)
 # addons_kubectl      the kubectl on those hosts (kubectl)
 # addons_timeout      the limit for the API server, and again for each add-on (5m)
 - name: Install Kubernetes add-ons

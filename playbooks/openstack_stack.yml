@@ -1,13 +1,14 @@
 ---
 # Wait for Galera, RabbitMQ and memcached together, then bring up HTTP services one after another.
+# The hosts need PyMySQL.
 #
 #   openstack_hosts         the hosts to run on (all)
-#   openstack_databases     galera:// targets, one for each node; all must be in one cluster
-#   openstack_brokers       amqp:// targets
-#   openstack_caches        memcached:// targets
-#   openstack_services      in the order that they need each other; each has a name and the url of its health check,
-#                           and may have an env_file with its variables, and for when those change a systemd unit
-#                           or a restart command
+#   openstack_databases     galera:// targets, one for each node; all must be in one cluster (required)
+#   openstack_brokers       amqp:// targets (required)
+#   openstack_caches        memcached:// targets (required)
+#   openstack_services      in the order that they need each other; each has a `name` and the `url` of its health
+#                           check, and may have an `env_file` with its `variables`, and for when those change a
+#                           systemd `unit` or a `restart` command
 #   openstack_timeout       for the back ends together, and for each service (10m)
 - name: Bring up an OpenStack-style stack
   hosts: "{{ openstack_hosts | default('all') }}"

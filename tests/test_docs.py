@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere.
+"""The manual's examples run, its links lead somewhere, and its reference is current.
 
 Python and sh blocks run in order in an empty folder, unless their fence has a title. Tasks are checked against the
 modules' documented options, and the commands of console blocks against the argument parsers.
@@ -13,25 +13,26 @@ import textwrap
 import pytest
 import yaml
 
+import readyhook
+import readyhook.charm
 from readyhook.cli import main
 from readyhook.probes import targets
 from readyhook_lint.cli import build_parser
-from tests.support import plugin_docs
 from tests.support.programs import ROOT
+from tools.reference import fragment, pages, parts, plugin_docs
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = [page.relative_to(ROOT) for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]]
 FENCE = re.compile(r"^( *)```(\w*)(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
 
 
 def blocks(page, language, *, titled=False):
-    found = FENCE.findall(page.read_text(encoding="utf-8"))
+    found = FENCE.findall((ROOT / page).read_text("utf-8"))
     return [textwrap.dedent(body) for _, kind, title, body in found if kind == language and (titled or not title)]
 
 
 def with_blocks(language):
-    pages = [page for page in PAGES if blocks(page, language, titled=language != "sh")]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    found = [page for page in PAGES if blocks(page, language, titled=language != "sh")]
+    return pytest.mark.parametrize("page", found, ids=str)
 
 
 @with_blocks("python")
@@ -80,15 +81,28 @@ def test_tasks(page):
                 assert text.startswith("{{") or targets.probe_class(re.sub("{{.*?}}", "1", text))
 
 
-@each_page
+@pytest.mark.parametrize("page", [*(ROOT / page for page in PAGES), ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", FENCE.sub("", page.read_text("utf-8"))):
+    prose = re.sub("`[^`]*`", "", FENCE.sub("", page.read_text("utf-8")))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         destination = page.parent / path if path else page
         assert destination.exists()
         if anchor:
             headings = re.findall("^#+ (.*)", destination.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert f"#{anchor}" in map(parts.anchor, headings)
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text("utf-8")] == []
+    assert [page for page in PAGES[1:] if f"({page})" not in (ROOT / "README.md").read_text("utf-8")] == []
+
+
+def test_the_generated_files_are_current():
+    written = [ROOT / fragment.PATH, *ROOT.glob("docs/reference/*")]
+    found = {str(path.relative_to(ROOT)): path.read_text("utf-8") for path in written}
+    assert found == {fragment.PATH: fragment.source(), **pages.texts()}, "run `make reference`"
+
+
+@pytest.mark.parametrize("module", [readyhook, readyhook.charm])
+def test_the_reference_has_every_public_name(module):
+    headings = re.findall(r"(?m)^### (\w+)$", "".join(pages.texts().values()))
+    assert set(module.__all__) - set(headings) <= {"__version__"}

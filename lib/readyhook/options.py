@@ -1,4 +1,4 @@
-"""Tables of options. A line of one gives an option's check, its default, its flag and how Ansible reads it."""
+"""Tables of options. A line of one gives an option's check, its default, its flag and its description."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ _Table = TypeVar("_Table", bound="Table")
 
 
 class Option(Generic[_T]):
-    """`convert` takes a value and the option's name, and raises UsageError. One without `help` has no flag.
+    """`convert` takes a value and the option's name, and raises UsageError.
 
+    `help` is its one description, for `--help`, `ansible-doc` and the reference: sentences, with code in backticks.
     The flag is named after the option unless `flags` says otherwise, and is a switch if it has no `metavar`.
     An option that `repeats` takes a list; so does one of `names`, which Ansible also lets people write as "a,b".
     """
@@ -26,7 +27,7 @@ class Option(Generic[_T]):
         metavar: str = "",
         help: str = "",
         *,
-        flags: Sequence[str] = (),
+        flags: Sequence[str] | None = None,
         choices: Sequence[str] | None = None,
         repeats: bool = False,
         names: bool = False,
@@ -34,10 +35,10 @@ class Option(Generic[_T]):
     ) -> None:
         self.default: _T = default
         self.convert, self.metavar, self.help = convert, metavar, help
-        self.flags, self.choices, self.repeats, self.names, self.group = flags, choices, repeats or names, names, group
+        self._flags, self.choices, self.repeats, self.names, self.group = flags, choices, repeats or names, names, group
 
     def __set_name__(self, _table: type, name: str) -> None:
-        self.flags = self.flags or [f"--{name.replace('_', '-')}"]
+        self.flags = [f"--{name.replace('_', '-')}"] if self._flags is None else self._flags
 
     def __get__(self, _instance: object, _table: type) -> _T:
         return self.default

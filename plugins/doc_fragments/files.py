@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The documentation that the file modules share."""
+"""What the file modules share, besides the options that they have in common with Python and the command."""
 
 from __future__ import annotations
 
@@ -25,47 +25,6 @@ options:
   content:
     description: The file's text.
     type: str
-  mode:
-    description:
-      - Octal such as V("0640"), or symbolic such as V(u=rw,g=r,o=).
-      - By default an existing file keeps its mode. A new one follows the umask, but gets V("0600") if it is an env or
-        compose file, or holds a key, a password or one of O(secrets).
-    type: raw
-  owner:
-    description: A user's name or id. By default an existing file keeps its owner.
-    type: str
-  group:
-    description: A group's name or id. By default an existing file keeps its group.
-    type: str
-  restarts:
-    description:
-      - The restarts that become due on the host when the file's meaning changes.
-      - The task reports C(changed), and so notifies its handler, until M(readyhook.deploy.restart) has cleared them.
-    type: list
-    elements: str
-  state_dir:
-    description:
-      - Where the host keeps due restarts. By default it is E(READYHOOK_STATE_DIR), else C(/var/lib/readyhook) for root
-        and C(~/.local/state/readyhook) for other users.
-    type: path
-  compare:
-    description: V(bytes) also rewrites a file that is only spelled differently. That makes no restart due.
-    type: str
-    choices: [meaning, bytes]
-    default: meaning
-  validate:
-    description:
-      - A command that must accept the staged file, which C(%s) stands for, before that replaces the real one.
-      - It is text or a list of words, and runs without a shell. In text, C(~) and variables are expanded.
-    type: raw
-  backup:
-    description: Keep a copy of the old file beside it.
-    type: bool
-    default: false
-  secrets:
-    description: Keys or values that the diff must mask, besides those that look secret.
-    type: list
-    elements: str
   undefined:
     description: In O(src), whether an undefined variable is an error, which names them all, or is empty and false.
     type: str
@@ -111,6 +70,7 @@ attributes:
     support: full
 notes:
   - The host needs only Python 3.8, with no packages.
+  - A task with O(restarts) reports C(changed), and so notifies its handler, for as long as one of them is due.
   - The content appears neither in the result, nor in the host's log, nor with C(-vvv).
 seealso:
   - module: readyhook.deploy.restart

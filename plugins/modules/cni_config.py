@@ -11,7 +11,8 @@ version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
-  - readyhook.deploy.exact
+  - readyhook.deploy.options.render
+  - readyhook.deploy.options.exact_format
 description:
   - Checks the config against the CNI specification and the extension of O(path), and warns if runtimes would pick
     another file of that directory.

@@ -9,6 +9,8 @@ module: compose
 short_description: Bring a Compose project to its file, or take it down
 version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
+extends_documentation_fragment:
+  - readyhook.deploy.options.compose
 description:
   - Compares the Docker engine with the project's files, so it needs no handler. Run it every time.
   - Recreates only the services whose definition, environment, mounted config or image has changed, and brings
@@ -26,63 +28,11 @@ options:
       - If the project's containers were made from more files than these, the task fails and names them.
     type: raw
     required: true
-  project_name:
-    description:
-      By default the C(name) in the files, or else their folder's. A project that has only its
-      folder's name may not replace containers that another folder's files made.
-    type: str
-  profiles:
-    description: The profiles to enable.
-    type: list
-    elements: str
-  env_files:
-    description: Files on the host that give the variables of the compose files, instead of C(.env).
-    type: list
-    elements: path
-  services:
-    description: Only these services, and with O(state=up) those that they depend on.
-    type: list
-    elements: str
-  pull:
-    description: With O(state=up), pull the images even if they are there.
-    type: bool
-    default: false
-  build:
-    description: With O(state=up), build the images even if they are there.
-    type: bool
-    default: false
-  rollback:
-    description:
-      - With O(state=up), if the project does not come up, go back to the last release that did, with its compose, env
-        and mounted files and its images. The task still fails.
-      - Volumes are not touched, and a one-shot that had run is not run again.
-    type: bool
-    default: false
-  max_restarts:
-    description: Fail once a container that is waited for has crashed more often than this.
-    type: int
   state:
     description: V(down) stops and removes the project's containers and networks, even if its file has gone.
     type: str
     choices: [up, down]
     default: up
-  wait:
-    description:
-      - With O(state=up), return only once every service is healthy, running without a health check, or a one-shot
-        that exited 0.
-    type: bool
-    default: true
-  stable:
-    description: How long a container with no health check must have been up, counted from its start. By default 3 s.
-    type: raw
-  volumes:
-    description: With O(state=down), remove the project's volumes too, with their data.
-    type: bool
-    default: false
-  timeout:
-    description: One deadline for all of it, image pulls included, in seconds or as C(90s) or C(5m).
-    type: raw
-    default: 300
 attributes:
   check_mode:
     description: Can run in check mode.

@@ -11,7 +11,8 @@ version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
-  - readyhook.deploy.exact
+  - readyhook.deploy.options.render
+  - readyhook.deploy.options.compose_format
 description:
   - Writes YAML that Compose reads back exactly, without the obsolete C(version) key. Text from O(src) or O(content)
     keeps its comments, anchors and tags.
@@ -23,14 +24,6 @@ options:
       - Quote ports such as C("22:22"), which Ansible's YAML reads as a number. A float in C(environment) or C(labels)
         is refused.
     type: dict
-  interpolate:
-    description: Leave each C($) of O(definition) for Compose to expand.
-    type: bool
-    default: false
-  keep_version:
-    description: Keep the C(version) key, which docker-compose before 1.27 needs.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""

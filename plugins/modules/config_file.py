@@ -11,6 +11,7 @@ version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
+  - readyhook.deploy.options.render
 description:
   - Writes a template or text in one remote operation. Any difference in its bytes is a change.
   - After a crash the host has the old file or the new one, and a restart that became due stays due.

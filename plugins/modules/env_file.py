@@ -11,7 +11,8 @@ version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
-  - readyhook.deploy.exact
+  - readyhook.deploy.options.render
+  - readyhook.deploy.options.env_format
 description:
   - Quotes each value as its readers need. A value that they cannot all read back is refused, with its key and the
     reason.
@@ -22,22 +23,6 @@ options:
       - The variables. Booleans are written as C(true) and C(false), and null as nothing.
       - A float is refused, because Ansible has by then read C(1.10) as C(1.1). Quote it.
     type: dict
-  readers:
-    description:
-      - The programs that read the file. V(compose) is C(env_file) and C(.env), V(docker) is C(docker run --env-file),
-        V(shell) a POSIX shell, V(systemd) its C(EnvironmentFile), and V(dotenv) python-dotenv.
-    type: list
-    elements: str
-    choices: [compose, docker, shell, systemd, dotenv]
-    default: [compose]
-  merge:
-    description: Set only the variables given, and keep the file's others and its comments.
-    type: bool
-    default: false
-  unset:
-    description: With O(merge), the variables to take out.
-    type: list
-    elements: str
 """
 
 EXAMPLES = r"""

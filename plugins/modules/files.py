@@ -11,7 +11,11 @@ version_added: 0.2.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
-  - readyhook.deploy.exact
+  - readyhook.deploy.options.render
+  - readyhook.deploy.options.list
+  - readyhook.deploy.options.env_format
+  - readyhook.deploy.options.compose_format
+  - readyhook.deploy.options.nested_format
 description:
   - Does for each file what its own module would, in the order of the list.
   - Every file is checked, staged and validated before the first is written, so bad input changes nothing. A validator
@@ -23,13 +27,6 @@ options:
     type: list
     elements: dict
     required: true
-  prune:
-    description:
-      - Patterns such as C(/etc/nginx/conf.d/*.conf), with wildcards only in the last part. A file or a link that
-        matches and is not in O(files) is removed, after the others have been written.
-      - That makes the task's O(restarts) due or, without those, the ones of the files in its folder.
-    type: list
-    elements: str
   kind:
     description:
       - V(file) is as by M(readyhook.deploy.config_file), V(env) M(readyhook.deploy.env_file), V(compose)
@@ -55,32 +52,6 @@ options:
   data:
     description: The content of a YAML or JSON file, or of a unit.
     type: raw
-  merge:
-    description: For env, YAML and JSON files, set only what is given.
-    type: bool
-    default: false
-  readers:
-    description: The programs that read an env file.
-    type: list
-    elements: str
-    choices: [compose, docker, shell, systemd, dotenv]
-    default: [compose]
-  unset:
-    description: With O(merge), the variables or the dotted paths to take out.
-    type: list
-    elements: str
-  append:
-    description: With O(merge), a list in YAML or JSON keeps its items and gains those that it lacks.
-    type: bool
-    default: false
-  interpolate:
-    description: Leave each C($) of O(definition) for Compose to expand.
-    type: bool
-    default: false
-  keep_version:
-    description: Keep the C(version) key of a compose file.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""

@@ -11,7 +11,8 @@ version_added: 0.2.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
-  - readyhook.deploy.exact
+  - readyhook.deploy.options.render
+  - readyhook.deploy.options.nested_format
 description:
   - Writes data as JSON. Text from O(src) or O(content) must be valid.
   - A file that already holds the same JSON is left alone, whatever its key order or layout.
@@ -19,18 +20,6 @@ options:
   data:
     description: The file as a map or a list.
     type: raw
-  merge:
-    description: Set only the keys given, at any depth, and keep the file's others. A list replaces the old one.
-    type: bool
-    default: false
-  unset:
-    description: With O(merge), the paths to take out, such as V(log-opts.max-file).
-    type: list
-    elements: str
-  append:
-    description: With O(merge), a list keeps its items and gains those that it lacks.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""

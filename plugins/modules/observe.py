@@ -9,6 +9,8 @@ module: observe
 short_description: Pause, and say what the pause was waiting for
 version_added: 0.2.0
 author: The Readyhook authors (!UNKNOWN)
+extends_documentation_fragment:
+  - readyhook.deploy.options.observe
 description:
   - Put it in the place of M(ansible.builtin.pause). It takes the same time and changes nothing, but watches the host's
     TCP ports, Unix sockets, systemd units and containers, and prints the M(readyhook.deploy.wait) to paste.
@@ -16,11 +18,8 @@ description:
   - It connects to nothing that it discovers, and does not fail for what it sees.
   - The host needs only Python 3.8. Without root it reports what its user may see, and says what it could not.
 options:
-  seconds:
-    description: How long to pause, in seconds or as C(90s) or C(5m). With neither this nor O(minutes), it is 45 s.
-    type: raw
   minutes:
-    description: How long to pause, in minutes.
+    description: How long to pause in minutes, instead of O(seconds).
     type: float
   targets:
     description:

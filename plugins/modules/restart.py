@@ -9,67 +9,22 @@ module: restart
 short_description: Bring a service to its files, and go back if they break it
 version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
+extends_documentation_fragment:
+  - readyhook.deploy.options.restart
 description:
   - Put it at the end of a role with O(watch), and the service is restarted whenever its files are not those that it
     last came up with, whichever task changed them. It needs no handler.
   - A file task with C(restarts) records on the host that a restart is due, and reports C(changed) until this module
     clears it. So a play that dies before its handlers restarts the service on its next run.
   - As a handler it restarts whenever it is notified, unless O(force=false).
+  - Give one of O(unit), O(command) and O(state). O(ready) goes with each, and is written as the C(targets) of
+    M(readyhook.deploy.wait).
   - Run it as the same user as the file task, since each user has a record of their own.
 options:
   name:
     description: The name that the file tasks give in C(restarts); with O(watch), any.
     type: str
     required: true
-  unit:
-    description:
-      - A systemd unit to restart if the restart is due, or a list of them. The manager is reloaded first if their
-        files have changed.
-      - The restart is cleared once they have stayed up. Otherwise the task fails with the cause, and it stays due.
-      - For a target or a one-shot, the services that are C(PartOf) it must stay up too.
-    type: raw
-  reload:
-    description:
-      - Reload O(unit) instead. It is still restarted if it is not running, cannot reload, or has another unit file,
-        drop-in, C(EnvironmentFile), credential or socket than it came up with.
-    type: bool
-    default: false
-  watch:
-    description:
-      - Files and folders of settings, of at most 10,000 files and 64 MiB. The restart is also due when their content is
-        not what the service last came up with.
-      - A unit that has started since their last change, and is up, is not restarted.
-    type: list
-    elements: path
-  validate:
-    description: A command, without C(%s), that must accept the files where they lie before the service is touched.
-    type: raw
-  rollback:
-    description:
-      - If O(validate) fails or the service does not come up, put back the watched and the rendered files as they last
-        worked, and bring the service up on those. The task still fails, and says where the rejected files are kept.
-    type: bool
-    default: false
-  force:
-    description: Make the restart due now, for a cause that is no file. In a handler it is true by default.
-    type: bool
-  start:
-    description:
-      - Start a unit that is not running, even if nothing is due. A command is run if a target of O(ready) is not there.
-    type: bool
-    default: false
-  ready:
-    description:
-      - What must be ready before the restart is cleared, as the C(targets) of M(readyhook.deploy.wait). It goes with
-        O(unit), O(command) and O(state).
-    type: list
-    elements: raw
-  timeout:
-    description: One deadline for O(unit) and O(ready), in seconds or as C(90s) or C(5m). It is 300 s.
-    type: raw
-  stable:
-    description: How long the unit and the targets must stay up. By default that is 3 s for a unit, and 0 for the rest.
-    type: raw
   command:
     description:
       - Runs only if the restart is due, and must exit 0. It is text or a list of words, and has no shell.
@@ -81,9 +36,6 @@ options:
       - A change that arrived from elsewhere after the play's last file task keeps it due.
     type: str
     choices: [done]
-  state_dir:
-    description: Where the host keeps due restarts, if the file tasks name a place.
-    type: path
 attributes:
   check_mode:
     description: Can run in check mode.

@@ -11,7 +11,8 @@ version_added: 0.3.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
   - readyhook.deploy.files
-  - readyhook.deploy.exact
+  - readyhook.deploy.options.render
+  - readyhook.deploy.options.exact_format
 description:
   - Reads the file as systemd does, so that comments and layout make no change.
   - A line that systemd would pass over is refused.

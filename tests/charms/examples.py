@@ -32,6 +32,6 @@ def load(name):
 
 
 def from_the_manual(name):
-    """The block of docs/charms.md that defines this class or function."""
-    blocks = re.findall(r"(?s)```python[^\n]*\n(.*?)```", (ROOT / "docs/charms.md").read_text("utf-8"))
+    """The block of the guide that defines this class or function."""
+    blocks = re.findall(r"(?s)```python[^\n]*\n(.*?)```", (ROOT / "docs/guides/charm.md").read_text("utf-8"))
     return next(block for block in blocks if re.search(rf"(?m)^(class|def) {name}\b", block))

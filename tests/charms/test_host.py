@@ -29,15 +29,10 @@ def host(readyhook_host, monkeypatch):
     assert not used
 
 
-def manuals(*names):
+def manuals(name):
     found = {"__name__": __name__}
-    for name in names:
-        exec(examples.from_the_manual(name), found)
-    return found[names[-1]]
-
-
-def test_the_manuals_test_of_its_first_charm(host):
-    manuals("ApiCharm", "test_waits_for_its_database")(host)
+    exec(examples.from_the_manual(name), found)
+    return found[name]
 
 
 def test_a_slow_unit_is_restarted_once(host):

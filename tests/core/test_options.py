@@ -13,8 +13,8 @@ from readyhook.observing.options import ObserveOptions
 from readyhook.options import flag
 from readyhook.rendering import options as render_options
 from readyhook.restarting import options as restart_options
-from tests.support import plugin_docs
 from tests.support.programs import ROOT
+from tools.reference import plugin_docs
 
 FILE_MODULES = {
     "env": "env_file",

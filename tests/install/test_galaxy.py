@@ -4,9 +4,10 @@ import tarfile
 
 import pytest
 
-from tests.support import ansible, fakes, plugin_docs
+from tests.support import ansible, fakes
 from tests.support.processes import free_port
 from tests.support.programs import need
+from tools.reference import plugin_docs
 
 pytestmark = pytest.mark.slow
 

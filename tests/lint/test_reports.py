@@ -101,7 +101,7 @@ def test_version_rules_and_completion(repo):
 
 def test_the_manual_holds_every_explanation(repo):
     explanations = "\n".join(repo.run("--explain", name).out for name in rules.BY_NAME)
-    manual = (ROOT / "docs/lint-rules.md").read_text()
+    manual = (ROOT / "docs/reference/lint-rules.md").read_text()
     assert manual[manual.index("\n## ") + 1 :] == explanations
 
 

@@ -12,8 +12,8 @@ from readyhook.cli import main
 from readyhook.probes import targets
 from readyhook.rendering import options as render_options
 from readyhook_lint import cli, rules
-from tests.support import plugin_docs
 from tests.support.programs import ROOT
+from tools.reference import plugin_docs
 
 # Callers make these; the other classes are only results, or are raised.
 _CONSTRUCTED = {"Reconciler", "Retry"}
@@ -60,17 +60,13 @@ def _collection():
     for module in plugin_docs.MODULES:
         for name, option in plugin_docs.options(module).items():
             default = f" = {option['default']!r}" if "default" in option else ""
-            yield f"module {module} takes {name}{default}"
+            yield from (f"module {module} takes {name}", f"module {module} takes {name}{default}")
             yield from (f"module {module} takes {name}: {choice}" for choice in option.get("choices", []))
         yield from (f"module {module} returns {key}" for key in plugin_docs.section(f"modules/{module}.py", "RETURN"))
     yield from (f"filter {path.stem}" for path in ROOT.glob("plugins/filter/*.py"))
     yield from (f"playbook {path.stem}" for path in ROOT.glob("playbooks/*.yml"))
-    for page in ROOT.glob("docs/*.md"):
-        rows = re.findall(r"^\| (`(?:addons|cni|openstack)_[^|]*)\|[^|\n]*\|[^|\n]*\|$", page.read_text("utf-8"), re.M)
-        names = {name for row in rows for name in re.findall(r"`(\w+)`", row)}
-        playbooks = "".join(path.read_text() for path in ROOT.glob("playbooks/*.yml"))
-        playbooks += "".join(path.read_text() for path in ROOT.glob("playbooks/tasks/*.yml"))
-        yield from (f"playbook variable {name}" for name in names if name in playbooks)
+    for path in ROOT.glob("playbooks/*.yml"):
+        yield from (f"playbook variable {name}" for name in re.findall(r"(?m)^# +(\w+_\w+)  ", path.read_text()))
 
 
 def facts():

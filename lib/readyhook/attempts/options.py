@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Mapping
 
@@ -16,9 +17,6 @@ CONTENT = frozenset({"expect_text", "expect_json"})
 CONDITIONS = frozenset({"expect", "fail_if", "keep_reply"})
 TLS = frozenset({"ca_file", "insecure", "cert_file", "key_file"})
 PASSWORD = frozenset({"password", "password_env", "password_file"})
-
-
-_REPLIES, _CONNECTING, _KUBERNETES = "replies", "connecting", "Kubernetes"
 
 
 def _count(value: object, name: str) -> int:
@@ -72,72 +70,123 @@ class WaitOptions(Table):
         _timeout,
         None,
         "DURATION",
-        "for all targets together: 30, 90s, 5m (300 s; 5 s with --once)",
+        "One deadline for all targets, such as `30`, `90s` or `5m`. It is 300 s, or 5 s with `once`.",
         flags=["-t", "--timeout"],
     )
-    once = switch("try each target a single time")
-    any = switch("one ready target is enough")
-    in_order = switch("try each target only once those before it are ready")
+    once = switch("Try each target a single time.")
+    any = switch("One ready target is enough.")
+    in_order = switch("Try each target only once those before it are ready.")
+
+
+_reply = functools.partial(Option, group="replies")
+_connecting = functools.partial(Option, group="connecting")
+_kubernetes = functools.partial(Option, group="Kubernetes")
 
 
 class Options(Table):
     """Those of a target."""
 
-    name = Option(text, None)
-    gone = switch("wait for evidence of absence instead")
+    name = Option(text, None, "NAME", "What the report calls the target.", flags=())
+    gone = switch(
+        "Wait for evidence of absence instead, such as a refused connection or no such object. "
+        "A timeout or an HTTP 503 is no such evidence."
+    )
     stable: Option[float | None] = Option(
-        durations.seconds, None, "DURATION", "how long a target must stay ready; 0 trusts what has only just started"
+        durations.seconds,
+        None,
+        "DURATION",
+        "How long a target must stay ready; the clock starts again at each lapse. Without it, a unit, container or pod "
+        "that has no readiness signal of its own must have been up for a few seconds. `0` turns that off.",
     )
-    interval: Option[float | None] = Option(durations.positive, None, "DURATION", "a fixed pause between attempts")
+    interval: Option[float | None] = Option(
+        durations.positive, None, "DURATION", "A fixed pause between attempts, in place of one that grows."
+    )
     max_restarts: Option[int | None] = Option(
-        count, None, "N", "fail once a container, unit or pod has crashed more often than this during the wait"
+        count, None, "N", "Fail once a unit, container or pod has crashed more often than this during the wait."
     )
-    expect_status = Option(
-        expectations.statuses, frozenset(), "CODES", "200,204 or 2xx or 200-399 (2xx)", repeats=True, group=_REPLIES
+    expect_status = _reply(
+        expectations.statuses,
+        frozenset(),
+        "CODES",
+        "The HTTP statuses that count as ready, such as `200,204` or `200-399`. By default `2xx`. "
+        "A redirect that is listed is not followed.",
+        repeats=True,
     )
-    expect_text = Option(expectations.patterns, (), "REGEX", "repeat it for alternatives", repeats=True, group=_REPLIES)
-    expect_json = Option(
-        expectations.json_conditions, (), "PATH=VALUE", "repeat a path for alternatives", repeats=True, group=_REPLIES
+    expect_text = _reply(
+        expectations.patterns,
+        (),
+        "REGEX",
+        "A regular expression to find in the body, greeting, file or command's output, or in the log of a unit's or "
+        "container's current run. `^` and `$` match at each line. Of several, one is enough.",
+        repeats=True,
     )
-    expect = Option(
+    expect_json = _reply(
+        expectations.json_conditions,
+        (),
+        "PATH=VALUE",
+        "Values that the JSON must hold, as a map or as `db.status=UP`; `nodes[0].name` reaches into a list. "
+        "Several values for one path are alternatives.",
+        repeats=True,
+    )
+    expect = _reply(
         expectations.expressions,
         (),
         "EXPRESSION",
-        "what the JSON must meet, as in 'n >= 3'",
+        "An expression that the JSON, or each Kubernetes object, must meet, such as `up == total and total >= 3`. "
+        "Of several, all must be met. A missing path means waiting.",
         repeats=True,
-        group=_REPLIES,
     )
-    fail_if = Option(
-        expectations.expressions, (), "EXPRESSION", "fail at once if the JSON meets this", repeats=True, group=_REPLIES
+    fail_if = _reply(
+        expectations.expressions,
+        (),
+        "EXPRESSION",
+        "An expression like `expect` that fails the wait as soon as it is met. Of several, one is enough.",
+        repeats=True,
     )
-    keep_reply = switch("put what made a target ready in its JSON report", group=_REPLIES)
-    query = Option(_query, None, "SQL", "a query whose first value must be true", group=_REPLIES)
-    min_cluster_size = Option(_count, 0, "N", "the least number of Galera nodes", group=_REPLIES)
-    headers = Option(
+    keep_reply = switch(
+        "Put the JSON or text that made the target ready in its report, as `reply`. Only the target's own credentials "
+        "are masked in it.",
+        group="replies",
+    )
+    query = _reply(
+        _query,
+        None,
+        "SQL",
+        "One statement whose first value must be true. It is run read-only, and a missing table is waited for.",
+    )
+    min_cluster_size = _reply(_count, 0, "N", "The least number of nodes in a Galera cluster.")
+    headers = _connecting(
         _headers,
         (),
         "'NAME: VALUE'",
-        "an HTTP header to send",
+        "Headers to send. They never follow a redirect to another server.",
         flags=["-H", "--header"],
         repeats=True,
-        group=_CONNECTING,
     )
-    method = Option(_method, "GET", "METHOD", "GET or HEAD (GET)", group=_CONNECTING)
-    unix_socket = Option(path, None, "PATH", "send HTTP requests to this socket", group=_CONNECTING)
-    tls = switch("insist on TLS to a database, cache, broker or gRPC server", group=_CONNECTING)
-    ca_file = Option(path, None, "FILE", "trust these certificates instead of the system's", group=_CONNECTING)
-    insecure = switch("do not verify the server's certificate", group=_CONNECTING)
-    cert_file = Option(path, None, "FILE", "a client certificate", group=_CONNECTING)
-    key_file = Option(path, None, "FILE", "its key, if that is not in the same file", group=_CONNECTING)
+    method = _connecting(_method, "GET", "METHOD", "The HTTP method: `GET`, which is the default, or `HEAD`.")
+    unix_socket = _connecting(path, None, "PATH", "Send HTTP requests to this socket instead of the URL's host.")
+    tls = switch("Insist on TLS to a database, cache, broker or gRPC server.", group="connecting")
+    ca_file = _connecting(path, None, "FILE", "Trust the certificates of this PEM file instead of the system's.")
+    insecure = switch("Do not verify the server's certificate.", group="connecting")
+    cert_file = _connecting(path, None, "FILE", "A client certificate in PEM form.")
+    key_file = _connecting(path, None, "FILE", "The key of `cert_file`, if it is not in that file.")
     # It has no flag, since other users can see a command's arguments.
-    password = Option(text, None)
-    password_env = Option(text, None, "NAME", "the environment variable that holds the password", group=_CONNECTING)
-    password_file = Option(path, None, "FILE", "the file that holds the password", group=_CONNECTING)
-    kubeconfig = Option(path, None, "FILE", "by default it is found as kubectl finds it", group=_KUBERNETES)
-    context = Option(text, None, "NAME", "the kubeconfig's context", group=_KUBERNETES)
-    namespace = Option(text, None, "NAME", "by default the context's", flags=["-n", "--namespace"], group=_KUBERNETES)
-    field_selector = Option(text, None, "FIELDS", "only the objects that match", group=_KUBERNETES)
-    min_count = Option(_count, 0, "N", "that many ready objects are enough", group=_KUBERNETES)
-    condition = Option(
-        text, None, "TYPE", "a condition to wait for, instead of the test for the kind", group=_KUBERNETES
+    password = _connecting(text, None, "TEXT", "The password, for a URL that holds none.", flags=())
+    password_env = _connecting(text, None, "NAME", "The environment variable that holds the password.")
+    password_file = _connecting(path, None, "FILE", "The file that holds the password.")
+    kubeconfig = _kubernetes(
+        path, None, "FILE", "The kubeconfig, which is waited for. By default it is found as kubectl finds it."
+    )
+    context = _kubernetes(text, None, "NAME", "The kubeconfig's context.")
+    namespace = _kubernetes(
+        text, None, "NAME", "The namespace, or `*` for all. By default the context's.", flags=["-n", "--namespace"]
+    )
+    field_selector = _kubernetes(text, None, "FIELDS", "Only the objects that this field selector matches.")
+    min_count = _kubernetes(_count, 0, "N", "Of a selection, that many ready objects are enough, and fewer are not.")
+    condition = _kubernetes(
+        text,
+        None,
+        "TYPE",
+        "A condition to wait for instead of the test for the kind, such as `Ready` or `Degraded=False`. "
+        "With `exists`, an object only has to be there.",
     )

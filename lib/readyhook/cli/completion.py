@@ -14,7 +14,7 @@ SHELLS = ("bash", "zsh", "fish")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = 'Add `eval "$(readyhook completion bash)"` to ~/.bashrc, and likewise for zsh or fish.'
-    parser.add_argument("shell", choices=SHELLS, metavar="SHELL", help=", ".join(SHELLS))
+    parser.add_argument("shell", choices=SHELLS, metavar="SHELL", help=f"One of {', '.join(SHELLS)}.")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -80,7 +80,11 @@ def _fish(program: str, parsers: Mapping[str, argparse.ArgumentParser]) -> Itera
         for flag in _flags(parser):
             names = (f"-l {each[2:]}" if each.startswith("--") else f"-s {each[1:]}" for each in flag.option_strings)
             value = f" -x -a {_fish_quote(' '.join(_choices(flag)))}" if flag.choices else " -r" * (flag.nargs != 0)
-            yield f"{start} {' '.join(names)}{value} -d {_fish_quote(flag.help or '')}"
+            yield f"{start} {' '.join(names)}{value} -d {_fish_quote(_first_sentence(flag))}"
+
+
+def _first_sentence(flag: argparse.Action) -> str:
+    return (flag.help or "").partition(". ")[0].rstrip(".").replace("%%", "%")
 
 
 def _fish_quote(text: str) -> str:

@@ -18,10 +18,10 @@ from .parser import Parser
 def add_arguments(parser: Parser, options: type[Options]) -> None:
     parser.epilog = "Exit codes: 0 done, 1 failed, 124 timed out, 2 bad input, 3 --dry-run would change something."
     add = parser.add_argument
-    add("path", nargs="+", metavar="COMPOSE_FILE", help="the project's compose files, or their folder")
+    add("path", nargs="+", metavar="COMPOSE_FILE", help="The project's compose files, or their folder.")
     parser.add_options(options)
-    add("--format", choices=["text", "json"], default="text", help="json prints one object on stdout")
-    add("-q", "--quiet", action="store_true", help="print no progress")
+    parser.add_format()
+    add("-q", "--quiet", action="store_true", help="Print no progress.")
 
 
 def run(operation: Operation, arguments: argparse.Namespace) -> int:

@@ -12,18 +12,18 @@ from ..errors import UsageError
 from ..formats.yaml import scalars as yaml_scalars
 from ..formats.yaml import text as yaml_text
 from ..rendering import api
-from ..rendering.options import Options
+from ..rendering.options import ListOptions, Options
 from .parser import Parser
 
 
 def add_arguments(parser: Parser) -> None:
     parser.epilog = "Exit codes: 0 done, 1 could not write, 2 bad input, 3 --dry-run would change a file."
     add = parser.add_argument
-    add("list", metavar="FILE", help="YAML or JSON: a list with a map of options for each file")
-    add("--prune", action="append", default=[], metavar="PATTERN", help="remove what matches and is not in the list")
+    add("list", metavar="FILE", help="YAML or JSON: a list with a map of options for each file.")
+    parser.add_options(ListOptions)
     parser.add_options(Options, "defaults for each file")
-    add("--diff", action="store_true", help="show what changes, with secrets masked")
-    add("--format", choices=["text", "json"], default="text", help="json prints one list on stdout")
+    add("--diff", action="store_true", help="Show what changes, with secrets masked.")
+    parser.add_format()
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     files = load(textfiles.read_text(arguments.list), arguments.list)
     if not isinstance(files, list):
         raise UsageError(f"{arguments.list} must hold a list; for no files at all, give []")
-    changes = api.render_quietly(files, arguments.prune, Options.among(vars(arguments)))
+    changes = api.render_quietly(files, arguments.prune or (), Options.among(vars(arguments)))
     for warning in (warning for change in changes for warning in change.warnings):
         print(f"readyhook: warning: {warning}", file=sys.stderr)
     if arguments.format == "json":

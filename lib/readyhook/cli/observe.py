@@ -26,10 +26,10 @@ def add_arguments(parser: Parser) -> None:
         "Exit codes: 0 whatever it saw, 2 wrong usage."
     )
     add = parser.add_argument
-    add("targets", nargs="*", metavar="TARGET", help="targets of a wait, to try from the start to the end")
+    add("targets", nargs="*", metavar="TARGET", help="Targets of a wait, to try from the start to the end.")
     parser.add_options(ObserveOptions)
-    add("--format", choices=["text", "json"], default="text", help="json prints one object on stdout")
-    add("-q", "--quiet", action="store_true", help="print no progress")
+    parser.add_format()
+    add("-q", "--quiet", action="store_true", help="Print no progress.")
     parser.add_options(Options, "targets")
 
 

@@ -27,18 +27,23 @@ class Parser(argparse.ArgumentParser):
         """Add a flag for each option that has one. Those that are not given are None."""
         groups: dict[str, argparse._ActionsContainer] = {"": self}
         for name, option in table.ALL.items():
+            if not option.flags:
+                continue
             heading = option.group or title
-            if option.help and heading not in groups:
+            if heading not in groups:
                 groups[heading] = self.add_argument_group(heading)
-            settings: dict[str, Any] = {"action": "store_true", "default": None}
+            add = functools.partial(groups[heading].add_argument, dest=name, default=None)
+            text = option.help.replace("%", "%%") + " It may be repeated." * option.repeats
             if option.metavar:
-                settings = {"action": "append" if option.repeats else "store", "choices": option.choices}
-                settings["metavar"] = None if option.choices else option.metavar
-            if option.help:
-                groups[heading].add_argument(*option.flags, dest=name, help=option.help, **settings)
-            if option.help and option.default is True:
-                opposite = f"--no-{option.flags[-1][2:]}"
-                groups[heading].add_argument(opposite, dest=name, action="store_false", default=None, help="do not")
+                action, metavar = "append" if option.repeats else "store", None if option.choices else option.metavar
+                add(*option.flags, action=action, choices=option.choices, metavar=metavar, help=text)
+            else:
+                add(*option.flags, action="store_true", help=text)
+            if option.default is True:
+                add(f"--no-{option.flags[-1][2:]}", action="store_false", help=f"Turn off {option.flags[-1]}.")
+
+    def add_format(self) -> None:
+        self.add_argument("--format", choices=["text", "json"], default="text", help="`json` prints JSON on stdout.")
 
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
         """Parse flags and positional arguments in any order. Raises UsageError."""

@@ -25,16 +25,16 @@ from .parser import Parser
 def add_arguments(parser: Parser) -> None:
     parser.usage = f"%(prog)s {'|'.join(table.FORMATS)} PATH [options]"
     parser.epilog = "Exit codes: 0 done, 1 could not write, 2 bad input, 3 --dry-run would change the file."
-    parser.add_argument("kind", choices=list(table.FORMATS), metavar="KIND", help=", ".join(table.FORMATS))
-    parser.add_argument("path", metavar="PATH", help="the file to write")
+    parser.add_argument("kind", choices=list(table.FORMATS), metavar="KIND", help=f"One of {', '.join(table.FORMATS)}.")
+    parser.add_argument("path", metavar="PATH", help="The file to write.")
 
     add = parser.add_argument_group("content").add_argument
-    add("--data", metavar="FILE", help="YAML or JSON: the content, or the context of --template; - is stdin")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="an env variable, or one of the template")
-    add("--template", metavar="FILE", help="a Jinja2 template of the file's text")
-    add("--undefined", choices=["error", "empty"], help="what an undefined variable of --template is")
-    add("--content", metavar="FILE", help="the file's text as it stands; - is stdin")
-    add("--remove", action="store_true", help="remove the file instead")
+    add("--data", metavar="FILE", help="YAML or JSON: the content, or the context of --template. `-` is stdin.")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="A variable of an env file or of the template.")
+    add("--template", metavar="FILE", help="A Jinja2 template of the file's text.")
+    add("--undefined", choices=["error", "empty"], help="What an undefined variable of --template is.")
+    add("--content", metavar="FILE", help="The file's text as it stands. `-` is stdin.")
+    add("--remove", action="store_true", help="Remove the file instead.")
 
     added: set[str] = set()
     for kind in table.FORMATS:
@@ -44,9 +44,8 @@ def add_arguments(parser: Parser) -> None:
         added.update(new)
     parser.add_options(Options, "writing")
 
-    add = parser.add_argument_group("reporting").add_argument
-    add("--diff", action="store_true", help="show what changes, with secrets masked")
-    add("--format", choices=["text", "json"], default="text", help="json prints one object on stdout")
+    parser.add_argument("--diff", action="store_true", help="Show what changes, with secrets masked.")
+    parser.add_format()
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -24,9 +24,9 @@ def add_arguments(parser: Parser) -> None:
         "Exit codes: 0 done or not due, the command's own if it fails, 124 timed out,\n"
         "1 the service failed or the state is unusable, 2 wrong usage."
     )
-    parser.add_argument("name", metavar="NAME", help="the name that a render gave to --restarts, or any with --watch")
+    parser.add_argument("name", metavar="NAME", help="The name that a render gave to --restarts; with --watch, any.")
     parser.add_options(Options)
-    parser.add_argument("--dry-run", action="store_true", help="run nothing, and exit 3 if the restart is due")
+    parser.add_argument("--dry-run", action="store_true", help="Run nothing, and exit 3 if the restart is due.")
 
 
 def run(arguments: argparse.Namespace) -> int:

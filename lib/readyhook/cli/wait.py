@@ -30,11 +30,11 @@ def add_arguments(parser: Parser) -> None:
         "Exit codes: 0 ready, 124 timed out, 1 failed or not ready with --once, 2 wrong usage."
     )
     add = parser.add_argument
-    add("targets", nargs="*", metavar="TARGET", help=f"HOST:PORT, or one of these and a colon: {', '.join(KINDS)}")
+    add("targets", nargs="*", metavar="TARGET", help=f"HOST:PORT, or one of these and a colon: {', '.join(KINDS)}.")
     parser.add_options(WaitOptions)
     parser.add_options(Options)
-    add("--format", choices=["text", "json"], default="text", help="json prints one object on stdout")
-    add("-q", "--quiet", action="store_true", help="print no progress, and no text unless it is not ready")
+    parser.add_format()
+    add("-q", "--quiet", action="store_true", help="Print no progress, and no text unless it is not ready.")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -27,26 +27,55 @@ def _paths(value: object, name: str) -> Sequence[str]:
 
 
 class Options(Table):
-    project_name = Option(_name, None, "NAME", "by default the files', or else their folder's")
-    profiles = Option(_names, (), "NAME", "a profile to enable", flags=["--profile"], names=True)
-    env_files = Option(_paths, (), "FILE", "variables to use instead of .env", flags=["--env-file"], repeats=True)
-    services = Option(_names, (), "NAME", "only this service; repeat it for more", flags=["--service"], names=True)
-    timeout = Option(
-        durations.positive, TIMEOUT, "DURATION", "for all of it: 30, 90s, 5m (300 s)", flags=["-t", "--timeout"]
+    project_name = Option(
+        _name,
+        None,
+        "NAME",
+        "By default `COMPOSE_PROJECT_NAME`, the `name` in the files, or else their folder's. A project that has only "
+        "its folder's name may not replace containers that another folder's files made.",
     )
-    dry_run = switch("say what would be done, and do nothing")
+    profiles = Option(_names, (), "NAME", "The profiles to enable.", flags=["--profile"], names=True)
+    env_files = Option(
+        _paths,
+        (),
+        "FILE",
+        "The files that give the variables of the compose files, instead of `.env`.",
+        flags=["--env-file"],
+        repeats=True,
+    )
+    services = Option(
+        _names,
+        (),
+        "NAME",
+        "Only these services and, on the way up, those that they depend on.",
+        flags=["--service"],
+        names=True,
+    )
+    timeout = Option(
+        durations.positive,
+        TIMEOUT,
+        "DURATION",
+        f"One deadline for all of it, pulls included, such as `90s` or `5m`. It is {TIMEOUT:g} s.",
+        flags=["-t", "--timeout"],
+    )
+    dry_run = switch("Say what would be done, and do nothing.")
 
 
 class UpOptions(Options):
-    wait = Option(flag, True, "", "return only once every service is ready; this is the default")
-    stable: Option[float | None] = Option(
-        durations.seconds, None, "DURATION", "how long a container with no health check must have been up (3 s)"
+    wait = Option(
+        flag, True, "", "Return only once every service is ready. If that is turned off, only one-shots are waited for."
     )
-    pull = switch("pull the images even if they are there")
-    build = switch("build the images even if they are there")
-    rollback = switch("if it does not come up, go back to the last release that did")
-    max_restarts = Option(count, None, "N", "fail once a container that is waited for has crashed more often than this")
+    stable: Option[float | None] = Option(
+        durations.seconds, None, "DURATION", "How long a container with no health check must have been up. It is 3 s."
+    )
+    pull = switch("Pull the images even if they are there.")
+    build = switch("Build the images even if they are there.")
+    rollback = switch(
+        "If the project does not come up, go back to the last release that did, with its files and its images. "
+        "The call still fails. Volumes are not touched, and a one-shot that had run is not run again."
+    )
+    max_restarts = Option(count, None, "N", "Fail once a container has crashed more often than this during the wait.")
 
 
 class DownOptions(Options):
-    volumes = switch("remove its volumes too, with their data")
+    volumes = switch("On the way down, remove the project's volumes too, with their data.")

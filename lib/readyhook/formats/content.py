@@ -25,10 +25,25 @@ class Verdict(NamedTuple):
     untidy: bool = False  # the meaning is the same, but the file should be written all the same
 
 
-MERGE = switch("set only what is given, and keep the rest of the file", group="env, yaml and json files")
-UNSET = Option(texts, (), "KEY", "with --merge, a variable or a dotted path to take out", names=True, group=MERGE.group)
+MERGE = switch(
+    "Set only what is given, at any depth, and keep the rest of the file with its comments.",
+    group="env, yaml and json files",
+)
+UNSET = Option(
+    texts,
+    (),
+    "KEY",
+    "With `merge`, the variables or the dotted paths to take out, such as `log-opts.max-file`.",
+    names=True,
+    group=MERGE.group,
+)
 EXACT = Option(
-    flag, True, "", "quote what --template inserts so that it arrives, or refuse (default)", group="templates"
+    flag,
+    True,
+    "",
+    "Quote each value that a template inserts so that the reader gets it as it is, or refuse. End an expression with "
+    "`| safe` if its value is meant as syntax. If that is turned off, the text is written as Jinja gives it.",
+    group="templates",
 )
 
 

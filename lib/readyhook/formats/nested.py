@@ -18,7 +18,10 @@ class Options(FormatOptions):
     merge = MERGE
     unset = UNSET
     exact = EXACT
-    append = switch("with --merge, a list keeps its items and gains those that it lacks", group="yaml and json files")
+    append = switch(
+        "With `merge`, a list keeps its items and gains those that it lacks, instead of being replaced.",
+        group="yaml and json files",
+    )
 
 
 class NestedFile(Content):

@@ -10,5 +10,9 @@ SECONDS = 45
 
 class ObserveOptions(Table):
     seconds = Option(
-        durations.seconds, float(SECONDS), "DURATION", f"how long to pause: 30, 90s, 5m ({SECONDS} s)", flags=["--for"]
+        durations.seconds,
+        float(SECONDS),
+        "DURATION",
+        f"How long to pause, such as `90s` or `5m`. It is {SECONDS} s.",
+        flags=["--for"],
     )

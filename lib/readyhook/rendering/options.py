@@ -8,8 +8,8 @@ import re
 import stat
 from typing import TYPE_CHECKING, Sequence
 
+from ..changes.options import STATE_DIR
 from ..changes.record import Ledger, checked_names
-from ..changes.state_folder import checked_folder
 from ..errors import RenderError
 from ..formats.values import printable
 from ..options import Option, Table, switch, texts
@@ -77,21 +77,64 @@ def _validator(value: object, name: str) -> Sequence[str]:
     return command
 
 
+class ListOptions(Table):
+    """Those of a list of files as a whole."""
+
+    prune = Option(
+        texts,
+        (),
+        "PATTERN",
+        "Absolute patterns such as `/etc/nginx/conf.d/*.conf`, with wildcards only in the last part. A file or link "
+        "that matches and is not in the list is removed last. That makes the call's `restarts` due or, without those, "
+        "the ones of the files in its folder.",
+        repeats=True,
+    )
+
+
 class Options(Table):
     ERROR = RenderError
 
-    mode = Option(_mode, None, "MODE", "0640 or u=rw,g=r,o= (as it is; if new, by the umask, or 0600 for a secret)")
-    owner = Option(_account, None, "USER", "a name or an id")
-    group = Option(_account, None, "GROUP", "a name or an id")
-    restarts = Option(checked_names, (), "NAME", "a restart that a change makes due; may be repeated", names=True)
-    compare = Option(
-        _compare, "meaning", "HOW", "bytes also rewrites a file that is only spelled differently", choices=_COMPARISONS
+    mode = Option(
+        _mode,
+        None,
+        "MODE",
+        'Octal such as `"0640"`, or symbolic such as `u=rw,g=r,o=`. By default an existing file keeps its mode. '
+        "A new one follows the umask, but is 0600 if it is an env or compose file or holds a secret.",
     )
-    validate = Option(_validator, (), "COMMAND", "must accept the staged file, which %%s stands for")
-    backup = switch("keep a copy of the old file")
-    state_dir = Option(checked_folder, None, "DIR", "where due restarts are kept")
-    dry_run = switch("write nothing, and exit 3 if the file would change")
-    secrets = Option(texts, (), "KEY", "a further key for the diff to mask", flags=["--secret"], names=True)
+    owner = Option(_account, None, "USER", "A user's name or id. By default an existing file keeps its owner.")
+    group = Option(_account, None, "GROUP", "A group's name or id. By default an existing file keeps its group.")
+    restarts = Option(
+        checked_names,
+        (),
+        "NAME",
+        "The restarts that become due when the file's meaning changes. They stay due until `restart` has succeeded.",
+        names=True,
+    )
+    compare = Option(
+        _compare,
+        "meaning",
+        "HOW",
+        "`bytes` also rewrites a file that is only spelled differently. That makes no restart due.",
+        choices=_COMPARISONS,
+    )
+    validate = Option(
+        _validator,
+        (),
+        "COMMAND",
+        "A command that must accept the new file, which `%s` stands for, before that replaces the old one. "
+        "It is text or a list of words, and has no shell.",
+    )
+    backup = switch("Keep the old file beside the new one, as `NAME.TIMESTAMP~`, with no right that either lacks.")
+    state_dir = STATE_DIR
+    dry_run = switch("Say what would change. Nothing is written, recorded or validated.")
+    secrets = Option(
+        texts,
+        (),
+        "KEY",
+        "Keys or values that are secret, besides those that look so. A diff masks them, and a new file is 0600.",
+        flags=["--secret"],
+        names=True,
+    )
 
     @functools.cached_property
     def ledger(self) -> Ledger | None:

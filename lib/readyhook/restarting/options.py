@@ -7,10 +7,10 @@ import re
 from typing import Any, Callable, Sequence
 
 from .. import durations
-from ..changes.state_folder import checked_folder
+from ..changes.options import STATE_DIR
 from ..errors import UsageError
 from ..files.destination import Destination
-from ..options import Option, Table, path, switch, texts
+from ..options import Option, Table, flag, path, switch, texts
 from ..running import words
 
 TIMEOUT = 300.0
@@ -53,26 +53,60 @@ def _targets(value: object, _name: str) -> Sequence[Any]:
 
 class Options(Table):
     unit = Option(
-        _units, (), "UNIT", "restart this systemd unit, and see that it stays up; may be repeated", repeats=True
+        _units,
+        (),
+        "UNIT",
+        "The systemd units to restart, which must then stay up. The manager is reloaded first if their files have "
+        "changed.",
+        repeats=True,
     )
-    reload = switch("reload the unit instead, if that gives it its new files")
-    watch = Option(_watched, (), "PATH", "a file or folder whose changes make it due; may be repeated", repeats=True)
-    validate = Option(_validator, (), "COMMAND", "must accept the files before the service is touched")
-    rollback = switch("if that or the service fails, go back to the files that last worked")
-    force = switch("make it due now, for a cause that is no file")
-    start = switch("start it if it is not running, even if nothing is due")
-    ready = Option(_targets, (), "TARGET", "what must be ready afterwards; may be repeated", repeats=True)
+    reload = switch(
+        "Reload the unit instead. It is still restarted if it is not running, cannot reload, or has another unit file, "
+        "drop-in, environment file, credential or socket than it came up with."
+    )
+    watch = Option(
+        _watched,
+        (),
+        "PATH",
+        "Files and folders of settings, never of data. The restart is also due when their content is not what the "
+        "service last came up with.",
+        repeats=True,
+    )
+    validate = Option(
+        _validator,
+        (),
+        "COMMAND",
+        "A command, without `%s`, that must accept the files where they lie before the service is touched.",
+    )
+    rollback = switch(
+        "If `validate` fails or the service does not come up, put back the watched and the rendered files as they last "
+        "worked, and bring the service up on those. The call still fails, and says where the rejected files are kept."
+    )
+    force: Option[bool | None] = Option(
+        flag, None, "", "Make the restart due now, for a cause that is no file. In a handler that is the default."
+    )
+    start = switch(
+        "Start a unit that is not running, even if nothing is due. A command or an action is run if a target of "
+        "`ready` is not there."
+    )
+    ready = Option(_targets, (), "TARGET", "Targets of a wait that must be ready afterwards.", repeats=True)
     timeout: Option[float | None] = Option(
         durations.positive,
         None,
         "DURATION",
-        f"for the unit and the targets together ({TIMEOUT:g} s; {TIMEOUT_IN_A_HOOK:g} s in a Juju hook)",
+        f"One deadline for the call's turn, `validate`, the units and the targets. It is {TIMEOUT:g} s, or "
+        f"{TIMEOUT_IN_A_HOOK:g} s in a Juju hook. An action's own time does not count. "
+        "A rollback gets as long again.",
         flags=["-t", "--timeout"],
     )
     stable: Option[float | None] = Option(
-        durations.seconds, None, "DURATION", "how long they must stay up (3 s for a unit)"
+        durations.seconds,
+        None,
+        "DURATION",
+        "How long the units and the targets must stay up. By default that is 3 s, or half of the timeout if that is "
+        "less, for a unit and for what has no readiness signal of its own.",
     )
-    state_dir = Option(checked_folder, None, "DIR", "where due restarts are kept")
+    state_dir = STATE_DIR
 
     @property
     def seconds(self) -> float:

@@ -61,8 +61,8 @@ _OLD_COMPOSE = _COMPOSE._replace(resolve=_resolve_old, is_key=_is_key_in_old)
 
 
 class Options(FormatOptions):
-    interpolate = switch("leave the $ of --data for Compose to expand")
-    keep_version = switch("keep the version key, for docker-compose before 1.27")
+    interpolate = switch("Leave each `$` in the data for Compose to expand. By default its strings are literal.")
+    keep_version = switch("Keep the obsolete `version` key, which docker-compose before 1.27 needs.")
     exact = EXACT
 
 

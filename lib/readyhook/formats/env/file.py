@@ -24,7 +24,9 @@ class Options(FormatOptions):
         env_writer.reader_names,
         ("compose",),
         "READER",
-        "who reads it; may be repeated",
+        "The programs that read the file. `compose`, the default, is Compose's `env_file` and `.env`; `docker` is "
+        "`docker run --env-file`; `shell` is a POSIX shell; `systemd` is `EnvironmentFile=`; `dotenv` is "
+        "python-dotenv.",
         flags=["--reader"],
         choices=list(READERS),
         names=True,

@@ -1,0 +1,1 @@
+"""Generate docs/reference/ and the options of `ansible-doc` from the source."""

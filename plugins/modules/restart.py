@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: restart
-short_description: Bring a service to its files, and go back if they break it
+short_description: Restart a service whose files have changed, and go back if they break it
 version_added: 0.1.0
 author: The Readyhook authors (!UNKNOWN)
 extends_documentation_fragment:
@@ -39,8 +39,10 @@ options:
 attributes:
   check_mode:
     description: Can run in check mode.
-    support: full
-    details: It runs and clears nothing, and reports whether it would, and for which files.
+    support: partial
+    details:
+      - It runs and clears nothing, and reports whether it would, and for which files. It sees what is on disk and what
+        this collection's file tasks would write, but not what other modules would.
   diff_mode:
     description: Returns what has changed when in diff mode.
     support: none
@@ -54,7 +56,7 @@ seealso:
 
 EXAMPLES = r"""
 # At the end of any role.
-- name: Bring nginx to its files
+- name: Reload nginx if its files have changed
   readyhook.deploy.restart:
     name: nginx
     unit: nginx

@@ -11,6 +11,9 @@ PAUSE = "- pause: seconds=20\n"
 RESTART = "- service: name=shop state=restarted\n"
 GET = "- uri: url=http://localhost:81/health\n"
 POLL = f"{GET}  register: r\n  until: r.status == 200\n"
+STATUS = "- command: cloud status\n  register: r\n  until: \"'UP' in r.stdout\"\n"
+ROLLOUT = "- k8s_info: {kind: Deployment, wait: true}\n"
+SUBSCRIBE = "- k8s: {definition: {kind: Subscription}}\n"
 RETRIED = {"register": "ready_check", "until": "ready_check is not failed", "retries": 20, "delay": 2}
 APPLY = "- template: src=app.j2 dest=/srv/app.yaml\n- command: kubectl apply -f /srv/app.yaml\n"
 REBOOT = "- shell: sleep 2 && reboot\n  async: 1\n  poll: 0\n"
@@ -104,7 +107,10 @@ def test_a_poll_gets_both_a_pause_and_its_own_delay(repo):
     [
         GET,
         "- command: curl -fsS http://localhost:81/\n",
-        "- command: docker exec db pg_isready\n",
+        "- command: docker exec db pg_isready -h 127.0.0.1\n",
+        "- command: mysql -u root -e 'SELECT 1'\n",
+        "- command: mysqladmin -u root status\n",
+        "- command: wget -q --spider http://localhost:81/\n",
         "- shell: shopctl status | grep -q running\n",
         "- mysql_user: name=a\n",
     ],
@@ -112,6 +118,37 @@ def test_a_poll_gets_both_a_pause_and_its_own_delay(repo):
 def test_a_task_that_fails_when_it_is_early_is_retried(repo, check):
     start = "- service: name=mariadb state=started\n"
     assert tasks(repo, start + PAUSE + check)[1:] == [{**yaml.safe_load(check)[0], **RETRIED}]
+
+
+@pytest.mark.parametrize(
+    ("start", "check"),
+    [
+        ("- apt: name=postgresql\n", "- postgresql_db: name=a\n"),
+        ("- service: name={{ item }} state=started\n  loop: [rabbitmq-server]\n", "- rabbitmq_user: user=a\n"),
+        ("- service: name=k3s state=started\n", "- k8s: src=/srv/a.yaml\n"),
+        ("- k8s: src=/srv/operator.yaml\n", "- k8s: template=widget.j2\n"),
+        ("- k8s: src=/srv/operator.yaml\n", """- k8s: {definition: "{{ lookup('template', 'widget.j2') }}"}\n"""),
+        (f"{RESTART}- command: logger done\n", GET),
+    ],
+)
+def test_a_task_for_what_is_coming_up_is_retried(repo, start, check):
+    repo.write("roles/a/templates/widget.j2", "apiVersion: example.com/v1\n")
+    assert tasks(repo, start + PAUSE + check)[-1] == {**yaml.safe_load(check)[0], **RETRIED}
+
+
+@pytest.mark.parametrize(
+    ("before", "poll", "longer"),
+    [
+        (f"{RESTART}- command: logger done\n", POLL, {"retries": 7}),
+        (RESTART, "- command: /opt/shop/bin/add-user\n  register: r\n  until: r.rc == 0\n", {"retries": 7}),
+        ("- command: cloud vpn create west\n", STATUS.replace("status", "show west"), {"retries": 7}),
+        ("- command: cloud create vpn --name=west\n", STATUS.replace("status", "show west"), {"retries": 7}),
+        ("- command: kubectl rollout restart deploy/a\n", "- command: kubectl rollout status deploy/a\n", RETRIED),
+        ("- helm: name=a\n", ROLLOUT, {"k8s_info": {"kind": "Deployment", "wait": True, "wait_timeout": 140}}),
+    ],
+)
+def test_a_poll_that_nothing_old_can_meet_gets_the_time(repo, before, poll, longer):
+    assert tasks(repo, before + PAUSE + poll)[-1] == {**yaml.safe_load(poll)[0], **longer}
 
 
 def test_a_sleep_that_opens_its_script_is_cut(repo):
@@ -141,6 +178,22 @@ def test_a_sleep_that_opens_its_script_is_cut(repo):
         f"{RESTART}- wait_for: port=80 delay=5\n- command: psql -c 'insert into a'\n",
         f"{RESTART}- wait_for: port=80 delay=5\n- command: /opt/shop/bin/add-user\n",
         f"- command: configure\n{PAUSE}{POLL}",
+        f"{PAUSE}{STATUS}",
+        f"{RESTART}- command: cloud rebalance\n{PAUSE}{STATUS}",
+        f"{RESTART}- command: cloud update\n{PAUSE}{POLL}",
+        f"{RESTART}{POLL}{PAUSE}{GET}",
+        f"- command: cloud pool create west\n{PAUSE}{STATUS}",
+        f"- copy: src=shop.war dest=/srv/webapps/\n{PAUSE}{GET}",
+        f"- k8s: src=/srv/widget.yaml\n{PAUSE}{ROLLOUT}",
+        f"{SUBSCRIBE}  name: Update the channel\n{PAUSE}{STATUS}",
+        f"{RESTART}{PAUSE}- command: git pull\n  register: r\n  until: r.rc == 0\n",
+        f"{RESTART}{PAUSE}{POLL}  async: 9\n",
+        f"{RESTART}{PAUSE}{GET}  register: r\n- set_fact: up={{{{ r.json.up }}}}\n",
+        f"{RESTART}{PAUSE}- command: pg_isready\n  register: r\n  failed_when: false\n- ping:\n  when: r.rc == 0\n",
+        f"{RESTART}{PAUSE}- command: mysqladmin flush-logs status\n",
+        f"{RESTART}{PAUSE}- command: docker exec a curl -f -X POST http://a/\n",
+        f"- docker_container: name=db\n{PAUSE}- command: docker exec db pg_isready\n",
+        f"- service: name=postgresql state=started\n{PAUSE}- postgresql_ping:\n",
         f"- docker_container: name=a\n{PAUSE}- wait_for: port=80\n",
         f"- ec2_instance: name=a\n  delegate_to: localhost\n{PAUSE}{GET}",
         f"{PAUSE}- uri: url=http://{{{{ host }}}}:81/ method=POST\n  vars: {{host: a}}\n",

@@ -21,9 +21,12 @@ PLAY = """\
 ASK = "- shell: redis-cli -p {{ port }} ping | grep PONG\n"
 USE = "- command: redis-cli -p {{ port }} incr a\n  register: used\n- assert: {that: used.stdout == '1'}\n"
 PAUSE = "- pause: seconds=3\n"
+UNTIL = "  register: r\n  until: r.rc == 0\n  retries: 8\n  delay: 1\n"
 KINDS = {
     "delay": f"- wait_for: port={{{{ port }}}} delay=3\n{ASK}",
-    "poll": f"{PAUSE}{ASK}  register: r\n  until: r.rc == 0\n  retries: 8\n  delay: 1\n",
+    "poll": f"{PAUSE}{ASK}{UNTIL}",
+    "poll after another step": f"- command: sync\n{PAUSE}- wait_for: port={{{{ port }}}}\n{ASK}",
+    "retried use": f"{PAUSE}- command: redis-benchmark -p {{{{ port }}}} -n 1 -c 1 -t get\n{UNTIL}",
     "retry": f"{PAUSE}{ASK}",
     "retry of what never fails": f"{PAUSE}{ASK}  failed_when: false\n",
     "wait": PAUSE,

@@ -16,6 +16,7 @@ from .steps import Step
 
 _SERVICES = ("service", "systemd", "systemd_service", "sysvinit", "supervisorctl", "win_service")
 _CONTAINERS = patterns.lazy(r"(?:docker|podman)_(?:container|compose(?:_v2)?|service)|docker")
+_PACKAGES = ("apt", "dnf", "package", "yum")
 _KEEPERS = ("systemctl", "service", "supervisorctl")
 _ENGINES = ("docker", "podman", "docker-compose", "podman-compose")
 _MACHINES = patterns.lazy(
@@ -28,12 +29,13 @@ _TAKES_DOWN = patterns.lazy(
     r"(?i)re-?(?:start|boot|load|set|creat|deploy)|shut.?down|power|kexec|upgrad|terminat|come back|back (?:up|online)"
     r"|(?<![a-z])(?:p?kill(?:all)?|stop(?:ped|ping)?|halt|down|drain|hup|bounce|init 6)(?![a-z])"
 )
+_ALTERS = patterns.lazy(r"(?i)updat|upgrad|patch|chang|switch")
 _ONLY_SIGNALS = patterns.lazy(r"reload|kill|reboot|poweroff|kexec|halt|stack|service update")
 _COMMON_WORDS = {"compose", "docker", "item", "latest", "name", "restart", "server", "service", "start", "systemctl"}
 # These neither start nor stop anything.
 _BYSTANDERS = patterns.lazy(
     r"assert|fail|file|stat|slurp|ping|setup|(?:line|block)infile|replace|firewalld|ufw|iptables|\w+_(?:facts|info)"
-    r"|mkdir|chmod|chown|cat|grep|tee"
+    r"|cron|mkdir|chmod|chown|cat|grep|tee"
 )
 
 
@@ -42,9 +44,10 @@ class Motion(enum.IntEnum):
 
     STARTING = 1  # something is coming up, and nothing from before can answer for it
     NOTHING = 2  # no step before it does anything
-    OTHER = 3  # a step does something that we do not know
-    UNSEEN = 4  # the steps before it are not in sight
-    STOPPING = 5  # an old instance may answer for a while yet
+    NEW = 3  # a step does something that we do not know, after a start or an installation and with no stop since
+    OTHER = 4  # a step does something that we do not know
+    UNSEEN = 5  # the steps before it are not in sight
+    STOPPING = 6  # an old instance may answer for a while yet
 
 
 class Cause(NamedTuple):
@@ -68,16 +71,30 @@ def _in_history(history: list[Step]) -> Cause:
     if acting and _starts(start := acting[0]):
         # A server that was told to go a moment ago may still hold the port.
         lingering = (step for step in acting[1:3] if not _starts(step) and _leaves_going(step, step.text))
-        has_seen_it_go = start.task.module == "wait_for" or (_is_managed(start) and "restart" in start.text)
-        if not has_seen_it_go and any(lingering):
+        if not _has_ended_the_old(start) and any(lingering):
             return Cause(Motion.STOPPING, start, earlier)
         others = [each for each in acting[1:2] if _starts(each) and _subject(each) != _subject(start)]
-        several = start.task.loops or any(not polls.is_wait(each.task) for each in others)
-        return Cause(Motion.STARTING, start, earlier, several)
-    for step in itertools.takewhile(lambda step: not _starts(step), acting):
-        if _leaves_going(step, f"{step.text} {step.task.node.get('name').text}"):
+        is_many = start.task.loops and len(start.task.loop[1].items) != 1
+        return Cause(Motion.STARTING, start, earlier, is_many or any(not polls.is_wait(each.task) for each in others))
+    unknown = list(itertools.takewhile(lambda step: not _starts(step), acting))
+    for step in unknown:
+        if _leaves_going(step, step.text_and_name):
             return Cause(Motion.STOPPING, step, earlier)
-    return Cause(Motion.OTHER, acting[0], earlier) if acting else Cause(Motion.NOTHING, None, earlier)
+    if not acting:
+        return Cause(Motion.NOTHING, None, earlier)
+    follows_a_start = _in_history(acting[len(unknown) :]).motion is Motion.STARTING or _installs(acting[0])
+    # After a poll, the pause is for more than the answer that the poll has had.
+    is_new = follows_a_start and not any(_ALTERS.search(step.text_and_name) or step.task.retries for step in unknown)
+    return Cause(Motion.NEW if is_new else Motion.OTHER, acting[0], earlier)
+
+
+def _has_ended_the_old(start: Step) -> bool:
+    return start.task.module == "wait_for" or (_is_managed(start) and "restart" in start.text)
+
+
+def _installs(step: Step) -> bool:
+    """A package's scripts start its server, and return only when an older one has ended."""
+    return step.task.module in _PACKAGES and step.task.arguments.get("state", "present") in ("present", "installed")
 
 
 def _leaves_going(step: Step, words: str) -> bool:
@@ -118,7 +135,9 @@ def _starts(step: Step) -> bool:
     if _returns_early(step):
         is_a_job = command and (command.background or task.node.get("poll").text == "0")
         return bool(is_a_job) and not _TAKES_DOWN.search(step.source.text[slice(*task.span)])
-    if starts_a_container(step) or starts_a_machine(step) or objects.creates(step):
+    if objects.creates(step):
+        return not _ALTERS.search(step.text_and_name)
+    if starts_a_container(step) or starts_a_machine(step):
         return True
     if not command:
         is_start = task.short_module in _SERVICES and task.arguments.get("state") in ("started", "restarted")
@@ -148,13 +167,32 @@ def starts_a_machine(step: Step) -> bool:
 
 
 def is_named_after(step: Step, cause: Cause) -> bool:
-    """Whether a step may use what was started, going by a word that the two share. It only holds a fix back."""
+    """Whether a step may use what was started, going by a word that the two share."""
     start = cause.step
     if cause.motion is not Motion.STARTING or not start or _is_bystander(step) or _starts(step):
         return False
     names = start.text if start.command else f"{_subject(start)} {start.task.arguments.get('image', '')}"
     words = set(re.findall(r"[a-z]{4,}", names.lower())) - _COMMON_WORDS
     return any(word in step.text.lower() for word in words)
+
+
+def has_started(cause: Cause, server: str) -> bool:
+    """Whether the step before the pause starts or installs a server whose name fits the pattern."""
+    start = cause.step
+    names = start.task.for_each_item(start.text) if start and (_starts(start) or _installs(start)) else []
+    return any(re.search(server, name.lower()) for name in names)
+
+
+def has_created(cause: Cause, poll: Step) -> bool:
+    """Whether the poll asks by name for what the command before it has created, which has no earlier status."""
+    command = cause.step.command if cause.step else None
+    if not command or cause.motion > Motion.OTHER or "create" not in command.words[1:-1]:
+        return False
+    words, names = command.words, list(command.options("--name"))
+    if not names and not any(word.startswith("-") for word in words[-2:]):
+        names = words[-1:]
+    asked = poll.command.script.text if poll.command else poll.task.arguments.get("name", "")
+    return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", asked) for name in names)
 
 
 def _subject(step: Step) -> str:

@@ -11,7 +11,6 @@ from .steps import Step
 from .targets import Target
 
 _INEXACT = "its condition cannot be carried over exactly"
-_SUCCEEDS = r"@ is (?:succeeded|success|successful|not failed)|not @\.failed"
 _LITERAL = r"""\d+|'[\w ./-]*'|"[\w ./-]*\""""
 _PATH = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d+\])*"
 _WAIT_FOR = {"host", "port", "path", "state", "timeout", "sleep", "connect_timeout", "msg", "search_regex"}
@@ -38,15 +37,6 @@ def _inexact() -> Target:
     return Target([], {}, _INEXACT)
 
 
-def _clauses(step: Step) -> list[str]:
-    """The parts of `until` that must all hold, with `@` for the result."""
-    name = step.task.node.get("register").text
-    parts = [part.strip() for text in step.task.node.get("until").texts for part in re.split(r"\s+and\s+", text)]
-    return [re.sub(rf"(?<![\w.'\"]){re.escape(name)}\b", "@", part) if name else part for part in parts] or [
-        "@ is succeeded"
-    ]
-
-
 def _wait_for(step: Step) -> Target:
     given = step.task.arguments
     state = given.get("state", "started")
@@ -69,14 +59,14 @@ def _uri(step: Step) -> Target:
         return _inexact()
     statuses = set(found.options.get("expect_status", "200").split(","))
     options, expected = dict(found.options), []
-    for clause in _clauses(step):
+    for clause in polls.clauses(step.task):
         if status := re.fullmatch(r"@\.status *(?:== *(\d+)|in *[\[(]([\d, ]+)[\])])", clause):
             statuses &= set(re.findall(r"\d+", status[1] or status[2]))
         elif field := re.fullmatch(rf"@\.json\.({_PATH}) *== *({_LITERAL})", clause):
             expected.append(f"{field[1]} == {field[2]}")
         elif (text := re.fullmatch(r"""(['"])([^'"\\{]+)\1 in @\.content""", clause)) and "expect_text" not in options:
             options["expect_text"] = re.escape(text[2])
-        elif not re.fullmatch(rf"{_SUCCEEDS}|@\.(?:json|status) is defined", clause):
+        elif not re.fullmatch(rf"{polls.SUCCEEDS}|@\.(?:json|status) is defined", clause):
             return _inexact()
     # uri follows a redirect even if its status is listed.
     if not statuses or any(status.startswith("3") for status in statuses):
@@ -96,18 +86,20 @@ def _command(step: Step) -> Target | None:
     ):
         return None
     is_plain = len(step.task.commands()) == 1 and not step.task.arguments.keys() & {"creates", "removes"}
-    works = rf"{_SUCCEEDS}|@\.rc *== *0"
+    works = rf"{polls.SUCCEEDS}|@\.rc *== *0"
     if command.program == "systemctl":
         words = [word for word in command.words[1:] if word not in ("is-active", "--quiet", "-q")]
         is_active = rf"""{works}|@\.stdout *== *['"]active['"]"""
-        is_plain = is_plain and len(words) == 1 and all(re.fullmatch(is_active, each) for each in _clauses(step))
+        is_plain = (
+            is_plain and len(words) == 1 and all(re.fullmatch(is_active, each) for each in polls.clauses(step.task))
+        )
         return Target([f"systemd:{words[0]}"], {}) if is_plain else _inexact()
     found = objects.awaited_by(step, command) or objects.rolled_out_by(step, command)
     if (
         not found
         or not is_plain
         or objects.has_own_access(step)
-        or not all(re.fullmatch(works, each) for each in _clauses(step))
+        or not all(re.fullmatch(works, each) for each in polls.clauses(step.task))
     ):
         return _inexact()
     if command.kubectl_verb == "rollout" and not command.option("--timeout"):
@@ -140,7 +132,7 @@ def _k8s_info(step: Step) -> Target:
         doubt = "`k8s_info` passes if no such object ever appears, and a wait does not"
         return _inexact() if status is None else Target([text], {**options, "condition": condition}, doubt)
     expected, must_exist = [], False
-    for clause in _clauses(step):
+    for clause in polls.clauses(step.task):
         field = re.fullmatch(rf"(?:@\.resources\[0\]|@\.resources\.0)\.({_PATH}) *== *({_LITERAL})", clause)
         if field and "name" in given:
             expected.append(f"{field[1]} == {field[2]}")

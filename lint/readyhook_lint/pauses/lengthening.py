@@ -29,6 +29,8 @@ def more_time(pause: Pause, poll: Task, source: Source) -> list[Edit]:
             raise HeldBack("the poll's `delay` is unknown, and with it the number of retries to add")
         return _adding(poll.node, "retries", polls.RETRIES, _times(pause, int(delay)), text)
     more = _times(pause, 1)
+    if poll.value.get("wait").truth:
+        return _adding(poll.value, "wait_timeout", polls.WAIT_TIMEOUT, more, text)
     if poll.module not in polls.TIMEOUTS or poll.has_hidden_arguments:
         raise HeldBack(_BY_HAND)
     # Its timeout stands in a map, or else beside its other arguments.

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 
 from .. import patterns
+from ..project import polls, roles
 from ..syntax import jinja
 from ..syntax.shell import Command
+from ..syntax.tasks import Task
 from . import targets
 from .steps import Step
 from .targets import Target
@@ -17,6 +19,8 @@ _SETTINGS = patterns.lazy(
     r"ConfigMap|Secret|Namespace|Service(?:Account)?|(?:Cluster)?Role(?:Binding)?|CustomResourceDefinition"
     r"|\w+Class|NetworkPolicy|PodDisruptionBudget|\w+WebhookConfiguration"
 )
+_EDITS_A_WORKLOAD = patterns.lazy(r" (?:rollout restart|set \w+|scale|patch) .*\b(?:deploy|statefulset|daemonset)")
+_LOOKED_UP = patterns.lazy(r"""lookup\( *['"](?:ansible\.builtin\.)?(file|template)['"], *['"]([^'"]+)['"] *[,)]""")
 _TAKES_A_VALUE = patterns.lazy(r"-[nlfocs]|--(?:namespace|selector|kubeconfig|context|for|timeout|output|server)")
 _ACCESS = patterns.lazy(
     r"--token|--as\b|--server|\s-s\s|--user|--cluster|\bapi_key\b|\busername\b|microk8s|_certs?[:=]|--insecure"
@@ -43,6 +47,24 @@ def is_change(step: Step) -> bool:
     return step.uses_kubernetes and bool({"apply", "create", "install", "upgrade"} & set(step.command.words))
 
 
+def changes_workloads(step: Step, earlier: list[Step]) -> bool:
+    """Whether it gives workloads their new generation itself."""
+    is_helm = (step.command.program if step.command else step.task.short_module) == "helm"
+    is_an_edit = step.command and step.uses_kubernetes and _EDITS_A_WORKLOAD.search(step.text)
+    return bool(is_an_edit or made_by(step, earlier) or (is_helm and is_change(step)))
+
+
+def is_waiting_query(task: Task) -> bool:
+    return task.short_module == "k8s_info" and bool(task.argument("wait").truth)
+
+
+def awaits_a_rollout(task: Task) -> bool:
+    if command := polls.kubectl_wait(task):
+        return command.kubectl_verb == "rollout"
+    is_for_a_workload = task.arguments.get("kind") in _WORKLOADS and "wait_condition" not in task.arguments
+    return is_waiting_query(task) and is_for_a_workload
+
+
 def made_by(step: Step, earlier: list[Step]) -> Target | None:
     """The workloads of a manifest that the project holds."""
     task, command = step.task, step.command
@@ -61,7 +83,10 @@ def applies_custom_resources(step: Step, earlier: list[Step]) -> bool:
     """Such a step may be repeated, and fails until their operator has brought its definitions and its webhook."""
     if not is_change(step) or (step.command and step.command.kubectl_verb != "apply"):
         return False
-    return bool(_CUSTOM_GROUP.search(_manifests(step, earlier)[1] or step.text))
+    lookup = _LOOKED_UP.search(step.text)
+    kind, name = lookup.groups() if lookup else ("template", step.task.arguments.get("template", ""))
+    file = roles.find(step.source, name, f"{kind}s")
+    return bool(_CUSTOM_GROUP.search(file.text if file else _manifests(step, earlier)[1] or step.text))
 
 
 def _manifests(step: Step, earlier: list[Step]) -> tuple[list[str], str]:

@@ -19,6 +19,7 @@ _NEEDS_US = "the wait needs the readyhook.deploy collection, and fails if it is 
 _OLD_INSTANCE = "without it, the next test could pass on an old instance or a stale status"
 _OPEN_PORT = "the next task needs more than an open port, and is not safe to repeat"
 _LONG_DELAY = 60
+_WRITERS = ("blockinfile", "copy", "file", "lineinfile", "replace", "template")
 
 
 class _Plan(NamedTuple):
@@ -71,27 +72,51 @@ class _Planner:
             yield from self._before(after)
 
     def _before(self, after: Step) -> Iterator[_Plan]:
-        task, cause = after.task, self.cause
-        is_sure = cause.motion <= Motion.NOTHING and not cause.is_one_of_several
-        # A cluster's status outlasts the restart of a unit.
-        is_sure = is_sure and not (after.uses_kubernetes and cause.step and not cause.step.uses_kubernetes)
-        if polls.is_wait(task) or (task.retries and (polls.is_query(task) or checks.is_client(after))):
-            if task.module == "async_status" or self._awaits_a_rollout(after) or (is_sure and self._is_unmet(after)):
+        cause = self.cause
+        if self._is_a_poll(after):
+            if self._knows_new_from_old(after) or (self._sees_what_is_new(after) and self._is_unmet(after)):
                 words = f" before the poll on line {after.line}; give that poll the time"
                 yield _Plan(words, lambda: self._lengthen(after))
             return
-        if checks.can_be_retried(after, cause, self.later) and (is_sure or objects.is_change(after)):
+        if checks.can_be_retried(after, cause, self.later) and self._sees_what_is_new(after):
             words = f" before line {after.line}, which fails if it is early; retry that task instead"
             yield _Plan(words, lambda: self._retry(after))
         elif (server := targets.named_by(after)) and cause.motion <= Motion.NOTHING and not cause.is_one_of_several:
             words = f" before line {after.line}, which names its server; wait for that server"
             yield _Plan(words, lambda: self._wait(server, after), _NEEDS_US)
 
-    def _awaits_a_rollout(self, poll: Step) -> bool:
-        """`rollout status` knows the new generation from the old, if no operator stands in between."""
-        command, start = polls.kubectl_wait(poll.task), self.cause.step
-        is_made_here = start and objects.made_by(start, [*self.cause.earlier])
-        return bool(command and command.kubectl_verb == "rollout" and is_made_here)
+    def _is_a_poll(self, step: Step) -> bool:
+        task = step.task
+        if polls.is_wait(task) or objects.is_waiting_query(task):
+            return True
+        uses_the_start = checks.until_it_works(task) and causes.is_named_after(step, self.cause)
+        return task.retries and (
+            polls.is_query(task) or checks.is_client(step) or bool(step.command and uses_the_start)
+        )
+
+    def _knows_new_from_old(self, poll: Step) -> bool:
+        """A job has its own id, and a workload its generation, if no operator stands between it and the change."""
+        change = self.cause.step
+        is_direct = bool(change and objects.changes_workloads(change, [*self.cause.earlier]))
+        return poll.task.module == "async_status" or (is_direct and objects.awaits_a_rollout(poll.task))
+
+    def _sees_what_is_new(self, test: Step) -> bool:
+        """Whether nothing from before the pause can pass the test."""
+        cause = self.cause
+        if cause.step and objects.is_change(cause.step) and objects.applies_custom_resources(test, [*cause.earlier]):
+            return cause.motion is not Motion.STOPPING
+        if cause.is_one_of_several or cause.motion > Motion.OTHER:
+            return False
+        if server := checks.server_of(test.task):
+            return causes.has_started(cause, server)
+        if causes.has_created(cause, test):
+            return True
+        if cause.motion is Motion.STARTING:
+            # A cluster's status outlasts the restart of a unit.
+            return not test.uses_kubernetes or bool(cause.step and cause.step.uses_kubernetes)
+        # A server may notice a file by itself, as Tomcat does an archive, and then go down.
+        has_written = any(step.task.module in _WRITERS for step in cause.earlier[:1])
+        return cause.motion <= Motion.NEW and not has_written and checks.asks_for_an_answer(test)
 
     def _is_unmet(self, poll: Step) -> bool:
         """Whether a poll fails until what was started is up."""
@@ -136,6 +161,7 @@ class _Planner:
         # Nobody sleeps for a minute in front of a poll, or waits for a host that is up, unless it is to go down first.
         is_long = (self.pause.seconds or _LONG_DELAY) >= _LONG_DELAY and cause.motion is not Motion.STARTING
         has_run_there = any(step.command and not any(editing.runs_on(step.task)) for step in cause.earlier[:1])
+        has_run_there = has_run_there and not reboots.is_for_another_host(task)
         is_up = reboots.is_login_poll(task) and (has_run_there or cause.motion is Motion.UNSEEN)
         if is_long or (is_up and not self._host_was_down()):
             raise HeldBack(_OLD_INSTANCE)
@@ -172,6 +198,8 @@ class _Planner:
 
     def _lengthen(self, poll: Step) -> tuple[list[Edit], str | None]:
         task = poll.task
+        if task.node.get("async"):
+            raise HeldBack("`async` limits the time that the poll can be given")
         if polls.kubectl_wait(task) and not task.retries:
             # kubectl fails at once on an object that is not there yet.
             if len(task.commands()) > 1 or task.node.get("failed_when"):

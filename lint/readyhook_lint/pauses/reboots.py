@@ -9,6 +9,7 @@ import re
 from .. import patterns
 from ..project import polls, roles
 from ..project.source import Edit, Source
+from ..syntax import jinja
 from ..syntax.shell import Command
 from ..syntax.tasks import Task
 from . import editing, in_tasks, steps
@@ -19,7 +20,7 @@ _DEFAULT_TIMEOUT = 600
 _REBOOT = patterns.lazy(r"reboot|systemctl reboot|(?:tel)?init 6|shutdown (?:-r|--reboot)(?: (?:now|\+?[01])(?: .*)?)?")
 _SSH_PORT = patterns.lazy(r"22|\{\{.*(?:ssh|ansible)_port.*")
 _OWN_HOST = patterns.lazy(
-    r"\{\{[ (]*(?:(?:hostvars\[)?inventory_hostname|ansible_(?:ssh_host|host|fqdn|default_ipv4))\b"
+    r"\{\{[ (]*(?:(?:hostvars\[)?inventory_hostname|ansible_(?:facts\W+)?(?:ssh_host|host|fqdn|default_ipv4))\b"
 )
 # They were there because the connection broke.
 _DROPPED = ("args", "async", "poll", "ignore_errors", "ignore_unreachable", "failed_when", "changed_when")
@@ -28,6 +29,11 @@ _DROPPED = ("args", "async", "poll", "ignore_errors", "ignore_unreachable", "fai
 def is_login_poll(task: Task) -> bool:
     is_ssh = task.module == "wait_for" and _SSH_PORT.fullmatch(task.arguments.get("port", ""))
     return bool(is_ssh) or task.module == "wait_for_connection"
+
+
+def is_for_another_host(poll: Task) -> bool:
+    """Whether it polls the hosts of a list, which are not the one that the play is on."""
+    return poll.loops and poll.loop_variable in jinja.names_used(poll.arguments.get("host", ""))
 
 
 def tasks_around(pause: Pause, source: Source) -> list[Task]:

@@ -52,6 +52,10 @@ class Step(NamedTuple):
         return " ".join([self.task.module, *(self.source.text[node.start : node.end] for node in nodes if node)])
 
     @property
+    def text_and_name(self) -> str:
+        return f"{self.text} {self.task.node.get('name').text}"
+
+    @property
     def line(self) -> int:
         return self.source.position(self.task.offset)[0]
 

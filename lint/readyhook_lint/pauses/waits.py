@@ -53,7 +53,8 @@ def for_a_port(pause: Pause, source: Source) -> tuple[Edit, str | None]:
     task, given = pause.task, pause.task.arguments
     allowed = polls.seconds_allowed(task, source)
     is_plain = given.keys() <= {"host", "port", "delay", "timeout", "state", "sleep", "connect_timeout", "msg"}
-    if not is_plain or task.has_hidden_arguments or task.node.get("register") or task.key.text == "local_action":
+    is_read = any(polls.is_result_read(name, task, source) for name in task.node.get("register").texts)
+    if not is_plain or task.has_hidden_arguments or is_read or task.key.text == "local_action":
         raise HeldBack("the task does more than a wait would")
     if allowed is None or pause.is_variable or jinja.is_templated(given.get("timeout", "")):
         raise HeldBack("the time that it allows is a variable, which an inventory may set")

@@ -12,7 +12,8 @@ from .source import Source
 
 # What Ansible takes when a task names none.
 TIMEOUTS = {"wait_for": "300", "wait_for_connection": "600", "readyhook.deploy.wait": "300"}
-RETRIES, DELAY = "3", "5"
+RETRIES, DELAY, WAIT_TIMEOUT = "3", "5", "120"
+SUCCEEDS = r"@ is (?:succeeded|success|successful|not failed)|not @\.failed"  # as a pattern for `clauses`
 
 _READING_MODULE = patterns.lazy(r".*_(?:info|facts)|stat|find|slurp|ping|setup")
 _READING_MODE = patterns.lazy(r"get\w*|query|list|status|info")
@@ -39,6 +40,14 @@ def is_wait(task: Task) -> bool:
     is_named_so = bool(_NAMED_SO.search(task.node.get("name").text)) and not _acts(task)
     # A query that is merely repeated until it works may go over a bad line.
     return is_named_so or (is_query(task) and not _SUCCESS.search(condition))
+
+
+def clauses(task: Task) -> list[str]:
+    """The parts of `until` that must all hold, with `@` for the result."""
+    name = task.node.get("register").text
+    parts = [part.strip() for text in task.node.get("until").texts for part in re.split(r"\s+and\s+", text)]
+    parts = [re.sub(rf"(?<![\w.'\"]){re.escape(name)}\b", "@", part) if name else part for part in parts]
+    return parts or ["@ is succeeded"]
 
 
 def is_query(task: Task) -> bool:
@@ -82,7 +91,7 @@ def seconds_allowed(task: Task, source: Source) -> float | None:
     elif task.module in TIMEOUTS and is_wait(task):
         once = number(task.arguments.get("timeout", TIMEOUTS[task.module]))
     elif task.is_on("wait"):
-        once = number(task.arguments.get("wait_timeout", "120"))
+        once = number(task.arguments.get("wait_timeout", WAIT_TIMEOUT))
     if not task.retries:
         return once
     retries, delay = number(task.node.get("retries").text or RETRIES), number(task.node.get("delay").text or DELAY)

@@ -25,7 +25,7 @@ MAX_PARSED = 2 * 1024 * 1024
 
 _INI = patterns.lazy(r"(?:[ \t]*(?:[#;].*)?\n)*\[[\w:.-]+\][ \t]*\n")
 _OUTERMOST_KEY = patterns.lazy(r"(?m)^(?:apiVersion:|- )")
-_OUTERMOST_SERVICES = patterns.lazy(r"""(?m)^(?:["']?services|[?<{]|---.*[{&]|---.*\n +\w)|\A +\w""")
+_OUTERMOST_SERVICES = patterns.lazy(r"""(?m)^(?:["']?services|[?<]|\{(?![{%#])|---.*[{&]|---.*\n +\w)|\A +\w""")
 _T = TypeVar("_T")
 
 

@@ -20,7 +20,7 @@ from .suppression import Suppressions
 _FILES_PER_WORKER = 2500  # each loads its rules and gathers its evidence anew
 _MAX_WORKERS = 8
 _MAX_FINDINGS = 500
-_BATCH = 40
+_BATCH = 250
 _WIDTH, _SHORTEST_NAME = 120, 30
 _ABOUT_COMMANDS = frozenset(
     "apt-key compose-v1 fixed-pause hand-made-wait ignored-kubectl-error ignored-wait unsafe-yaml-load".split()  # noqa: SIM905

@@ -18,8 +18,7 @@ class Run:
         """`baseline` is a path, "" for none, or None for each project's own. Raises UsageError."""
         self._fixer = fixing.Fixer(selection, unsafe)
         self._chosen_baseline = baseline
-        # By name, so that the copies of a file are parsed once.
-        jobs = sorted(selection.jobs(paths), key=lambda job: job.path.rpartition("/")[2])
+        jobs = sorted(selection.jobs(paths), key=_order)
         self.files = len(jobs)
         self.changes: list[fixing.Change] = []
         places = {self._baseline_path(job) for job in jobs} or {baseline or selection.baseline_for(paths[0])}
@@ -90,3 +89,8 @@ class Run:
 
     def _baseline_path(self, job: Job) -> str:
         return job.baseline if self._chosen_baseline is None else self._chosen_baseline
+
+
+def _order(job: Job) -> str:
+    """Python files by name, so that copies are parsed once; others by path, so that one worker gets a whole role."""
+    return job.path.rpartition("/")[2] if job.path.endswith(".py") else job.path

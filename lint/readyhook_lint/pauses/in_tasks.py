@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Iterator, NamedTuple
 
+from readyhook import pauses
+
 from .. import patterns
 from ..project import roles
 from ..project.source import Source
@@ -14,9 +16,7 @@ from ..syntax.tasks import Task
 
 OBSERVE = "readyhook.deploy.observe"
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _JITTER = patterns.lazy(r"(?i)random|shuf|jitter|splay")
-_WAIT_FOR_DEFAULT = "300"
 _OBSERVE_DEFAULT = "45"
 _SHORTEST = 0.5
 
@@ -31,7 +31,7 @@ class Pause(NamedTuple):
 
     @property
     def is_variable(self) -> bool:
-        return _seconds(self.lengths) is None
+        return pauses.seconds(self.lengths) is None
 
     @property
     def expression(self) -> str | None:
@@ -49,14 +49,14 @@ def pauses_of(task: Task, source: Source) -> Iterator[Pause]:
         return
     found = []
     if task.module in ("pause", "wait_for", OBSERVE):
-        lengths = _lengths(task)
-        delay = [task.arguments["delay"]] if task.module == "wait_for" and "delay" in task.arguments else []
-        if (lengths or delay) and not _JITTER.search(" ".join(lengths or delay)):
-            found.append(Pause(task, task.offset, None, lengths or delay, is_delay=not lengths))
+        is_delay = task.module == "wait_for" and (pauses.is_a_poll(task.arguments) or task.has_hidden_arguments)
+        lengths = _lengths(task, is_delay)
+        if lengths and not _JITTER.search(" ".join(lengths)):
+            found.append(Pause(task, task.offset, None, lengths, is_delay=is_delay))
     elif task.commands("sleep") and not _is_detached(task):
         found = [Pause(task, each.offset("sleep"), None, each.words[1:], each) for each, _ in sleeps(task.commands())]
     for pause in found:
-        seconds = _seconds([roles.with_defaults(length, task, source) for length in pause.lengths])
+        seconds = pauses.seconds([roles.with_defaults(length, task, source) for length in pause.lengths])
         if seconds != 0:
             yield pause._replace(seconds=seconds)
 
@@ -67,13 +67,13 @@ def sleeps(commands: list[Command]) -> Iterator[tuple[Command, float | None]]:
         lengths = command.words[1:]
         if command.program != "sleep" or command.loops or command.background or not lengths:
             continue
-        if lengths[0] in ("inf", "infinity") or _JITTER.search(" ".join(lengths)) or _is_brief(_seconds(lengths)):
+        if lengths[0] in ("inf", "infinity") or _JITTER.search(" ".join(lengths)) or _is_brief(pauses.seconds(lengths)):
             continue
         before, after = commands[index - 1 : index] if index else [], commands[index + 1 : index + 2]
         is_retry = before and after and before[0].followed_by == "||" and before[0].words == after[0].words
         is_a_grace = any(map(is_hard_kill, commands[index + 1 : index + 4]))
         if not is_retry and not is_a_grace and polling.isdisjoint(group.function for group in command.groups):
-            yield command, _seconds(lengths)
+            yield command, pauses.seconds(lengths)
 
 
 def is_hard_kill(command: Command) -> bool:
@@ -99,21 +99,12 @@ def _polling_functions(commands: list[Command]) -> set[str]:
     return recursive | (repeated - once)
 
 
-def _lengths(task: Task) -> list[str]:
-    """The times that a task sleeps, spelled as for `sleep`; none if it prompts or really waits."""
+def _lengths(task: Task, is_delay: bool) -> list[str]:
     given = task.arguments
     if task.module == OBSERVE:
         return [f"{given['minutes']}m" if "minutes" in given else given.get("seconds", _OBSERVE_DEFAULT)]
-    if task.module == "pause":
-        return [given[name] + name[0] for name in ("minutes", "seconds") if name in given][:1]
-    if "port" in given or "path" in given or given.get("state") == "drained" or task.has_hidden_arguments:
-        return []
-    return [given.get("timeout", _WAIT_FOR_DEFAULT), given.get("delay", "0")]
-
-
-def _seconds(lengths: list[str]) -> float | None:
-    parts = [re.fullmatch(r"(\d{1,9}(?:\.\d*)?|\.\d+)([smhd]?)", length) for length in lengths]
-    return sum(float(part[1]) * _UNITS[part[2]] for part in parts if part) if all(parts) else None
+    # A variable may give a wait_for its port, and then it sleeps no longer than one that has a port.
+    return pauses.lengths(task.module, {**given, "port": "1"} if is_delay else given)
 
 
 def _is_detached(task: Task) -> bool:

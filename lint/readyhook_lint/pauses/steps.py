@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 from typing import Iterator, NamedTuple
 
+from readyhook import pauses
+
 from ..project import roles
 from ..project.source import Source
 from ..syntax.shell import Command
 from ..syntax.tasks import Task
-from .in_tasks import Pause
+from .in_tasks import OBSERVE, Pause
 
 _REACH = 8  # tasks on each side
 _MAX_DEPTH = 3  # of includes
@@ -34,8 +36,8 @@ class Step(NamedTuple):
     def is_pause(self) -> bool:
         if self.command:
             return self.command.program == "sleep"
-        only_sleeps = self.task.module == "wait_for" and not self.task.arguments.keys() & {"port", "path"}
-        return only_sleeps or self.task.module in ("pause", "readyhook.deploy.observe")
+        only_sleeps = self.task.module == "wait_for" and not pauses.is_a_poll(self.task.arguments)
+        return only_sleeps or self.task.module in ("pause", OBSERVE)
 
     @property
     def uses_kubernetes(self) -> bool:

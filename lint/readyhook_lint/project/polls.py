@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from readyhook import pauses
+
 from .. import patterns
 from ..syntax.shell import Command
 from ..syntax.tasks import Task
@@ -31,7 +33,7 @@ _NAMED_SO = patterns.lazy(r"(?i)\bwait|\bpoll")
 
 def is_wait(task: Task) -> bool:
     if task.module == "wait_for":
-        return bool(task.arguments.keys() & {"port", "path"})
+        return pauses.is_a_poll(task.arguments)
     if task.module in TIMEOUTS or kubectl_wait(task):
         return True
     condition = " ".join(task.node.get("until").texts)
@@ -82,8 +84,7 @@ def seconds_allowed(task: Task, source: Source) -> float | None:
     """For how long a task keeps trying: 0 if it tries once, None if that is unknown."""
 
     def number(text: str) -> float | None:
-        found = re.fullmatch(r"(\d{1,9})([smh]?)", roles.with_defaults(text, task, source))
-        return int(found[1]) * {"m": 60, "h": 3600}.get(found[2], 1) if found else None
+        return pauses.seconds([roles.with_defaults(text, task, source)])
 
     once: float | None = 0
     if command := kubectl_wait(task):

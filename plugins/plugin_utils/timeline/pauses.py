@@ -3,66 +3,44 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping
+import re
+from typing import Any, Mapping
 
-from ...module_utils.readyhook import durations
+from ...module_utils.readyhook import pauses
 from ...module_utils.readyhook.errors import UsageError
 from ...module_utils.readyhook.running import words
 from .steps import Step, number
 
-_WAIT_FOR_TIMEOUT = 300
-
 
 def slept(step: Step, took: float) -> float:
     """The seconds that a step slept, given those that it took in all."""
-    reader = _READERS.get(step.action)
-    length = reader(step.task.args) if reader and step.ran else 0.0
+    length = _length(step.action, step.task.args) if step.ran else 0.0
     if length > took:
         if 0 < (limit := number(step.task.timeout)) <= took:
             return limit
         # Its options were refused, or `creates` spared it.
         if step.status == "failed" or step.result().get("delta", "") is None:
             return 0.0
-    return max(0.0, length)
+    return length
 
 
-def _pause(arguments: Mapping[str, Any]) -> float:
-    for name, unit in ("minutes", 60), ("seconds", 1):
-        if arguments.get(name) is not None:
-            # Ansible drops the fraction, and never pauses for less than a second.
-            return max(1, int(number(arguments[name])) * unit)
-    # A prompt waits for a person.
-    return 0.0
+def _length(action: str, arguments: Mapping[str, Any]) -> float:
+    if action in ("command", "shell", "raw"):
+        return _of_command(arguments.get("_raw_params") or arguments.get("cmd") or arguments.get("argv"))
+    if action not in ("pause", "wait_for", "wait_for_connection"):
+        return 0.0
+    lengths = pauses.lengths(action, {name: str(value) for name, value in arguments.items() if value is not None})
+    if action == "pause" and lengths:
+        # Ansible drops the fraction, and never pauses for less than a second.
+        return max(1, pauses.seconds([re.sub(r"\.\d*", "", lengths[0])]) or 0)
+    return pauses.seconds(lengths) or 0.0
 
 
-def _delay(arguments: Mapping[str, Any]) -> float:
-    return number(arguments.get("delay"))
-
-
-def _wait_for(arguments: Mapping[str, Any]) -> float:
-    if number(arguments.get("port")) or arguments.get("path") or arguments.get("state") == "drained":
-        return _delay(arguments)
-    return _delay(arguments) + number(arguments.get("timeout", _WAIT_FOR_TIMEOUT))
-
-
-def _command(arguments: Mapping[str, Any]) -> float:
-    command = arguments.get("_raw_params") or arguments.get("cmd") or arguments.get("argv")
+def _of_command(command: Any) -> float:
     if "sleep" not in str(command):
         return 0.0
     try:
-        program, *lengths = words.split(command if isinstance(command, str) else list(map(str, command or ())), "it")
-        if program.rpartition("/")[2] == "sleep":
-            return sum(durations.seconds(length, "it") for length in lengths)
+        program, *lengths = words.split(command if isinstance(command, str) else list(map(str, command)), "it")
     except UsageError:
-        pass  # It does more than sleep.
-    return 0.0
-
-
-_READERS: dict[str, Callable[[Mapping[str, Any]], float]] = {
-    "pause": _pause,
-    "wait_for": _wait_for,
-    "wait_for_connection": _delay,
-    "command": _command,
-    "shell": _command,
-    "raw": _command,
-}
+        return 0.0  # it does more than sleep
+    return (pauses.seconds(lengths) or 0.0) if program.rpartition("/")[2] == "sleep" else 0.0

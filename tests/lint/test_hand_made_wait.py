@@ -20,6 +20,7 @@ POD = "k8s_info: {kind: Pod, name: a, namespace: b}"
     ("task", "wait"),
     [
         ("wait_for: port=80", {"targets": ["tcp://127.0.0.1:80"]}),
+        ("wait_for: host={{ db }} port=80", {"targets": [{"host": "{{ db }}", "port": "80"}]}),
         ("wait_for: {host: '::1', port: 80, timeout: 9}", {"targets": ["tcp://[::1]:80"], "timeout": 9}),
         ("wait_for: path=/a search_regex=^up", {"targets": ["file:/a"], "expect_text": "^up"}),
         ("wait_for: path=/a state=absent", {"targets": ["file:/a"], "gone": True}),

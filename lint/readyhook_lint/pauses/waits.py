@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 
@@ -24,8 +25,14 @@ _KNOWN_VARIABLES = {"KUBECONFIG", "K8S_AUTH_KUBECONFIG", "PATH"}
 
 def module_lines(target: Target, timeout: int | str | None) -> list[str]:
     options = {**target.options, **({} if timeout in (None, _DEFAULT_TIMEOUT) else {"timeout": timeout})}
-    lines = ["readyhook.deploy.wait:", "  targets:", *(f"    - {scalar(text)}" for text in target.texts)]
+    lines = ["readyhook.deploy.wait:", "  targets:", *(f"    - {_entry(text)}" for text in target.texts)]
     return lines + [f"  {name}: {scalar(value)}" for name, value in options.items()]
+
+
+def _entry(text: str) -> str:
+    """A host that a variable supplies stands apart from its port, since it may be an IPv6 address."""
+    address = re.fullmatch(rf"tcp://(.*\{{\{{.*):(\d+|{jinja.EXPRESSION})", text)
+    return f"{{host: {json.dumps(address[1])}, port: {json.dumps(address[2])}}}" if address else scalar(text)
 
 
 def instead_of(pause: Pause, target: Target, model: Step, source: Source) -> tuple[list[Edit], str | None]:

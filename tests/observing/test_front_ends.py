@@ -11,8 +11,9 @@ import readyhook
 from readyhook.observing import api
 from readyhook.observing.events import Event, Log
 from readyhook.observing.options import ObserveOptions
-from tests.support import ansible, fakes, plugin_docs, programs
+from tests.support import ansible, fakes, programs
 from tests.support.processes import free_port
+from tools.reference import plugin_docs
 
 from .watching import gate, listen, story
 

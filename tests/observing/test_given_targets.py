@@ -5,7 +5,7 @@ import pytest
 from readyhook.attempts.options import WaitOptions
 from readyhook.attempts.outcome import FAILED, Outcome
 from readyhook.observing.events import Log
-from readyhook.observing.rehearsal import Rehearsal
+from readyhook.observing.given_targets import GivenTargets
 from readyhook.waiting import api
 from readyhook.waiting.loop import Loop
 from tests.waiting.simulation import BUSY, HANG, REFUSED, UP, Service, SimulatedClock, Target
@@ -13,14 +13,14 @@ from tests.waiting.simulation import BUSY, HANG, REFUSED, UP, Service, Simulated
 BROKEN = Outcome(FAILED, "broken")
 
 
-def rehearse(service, **options):
+def observed(service, **options):
     clock, log = SimulatedClock(0), Log(0)
     probes = api.probes_for([Target(service)], options, rehearsal=False)
     clock.loop = Loop(probes, WaitOptions(timeout=20), 0, clock, throughout=True)
-    rehearsal = Rehearsal(probes, clock.loop, log)
-    clock.loop.run(rehearsal.changed)
+    given = GivenTargets(probes, clock.loop, log)
+    clock.loop.run(given.changed)
     assert clock.now() == 20
-    return rehearsal, [event.reason for event in log.close()[0]]
+    return given, [event.reason for event in log.close()[0]]
 
 
 def by_turns(*steps):
@@ -63,18 +63,18 @@ def by_turns(*steps):
     ],
 )
 def test_what_is_said_of_a_target(steps, options, verdict, reasons):
-    rehearsal, events = rehearse(by_turns(*steps), **options)
-    assert (str(rehearsal.results[0]), events) == (f"service {verdict}", reasons)
-    assert list(rehearsal.proven()) == (["service"] if reasons == ["is ready: up"] else [])
+    given, events = observed(by_turns(*steps), **options)
+    assert (str(given.results[0]), events) == (f"service {verdict}", reasons)
+    assert list(given.proven()) == (["service"] if reasons == ["is ready: up"] else [])
 
 
 def test_a_target_with_options_is_not_suggested_as_bare_text():
-    rehearsal, events = rehearse(by_turns((0, UP), (3, REFUSED)), gone=True)
-    assert (events, rehearsal.proven()) == (["is gone: refused"], {})
+    given, events = observed(by_turns((0, UP), (3, REFUSED)), gone=True)
+    assert (events, given.proven()) == (["is gone: refused"], {})
 
 
 def test_a_service_that_is_ready_is_soon_asked_only_twice_a_second():
     service = Service(UP)
-    rehearse(service)
+    observed(service)
     late = [each for each in service.tried_at if 10 <= each < 18]
     assert {round(later - earlier, 3) for earlier, later in zip(late, late[1:])} == {0.5}

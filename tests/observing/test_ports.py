@@ -13,6 +13,15 @@ from tests.support.programs import need, need_namespaces
 
 from .watching import listen, met, story, targets, watching
 
+LOADING_SERVER = """
+import http.server, os, sys
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200 if os.path.exists(sys.argv[1]) else 503)
+        self.end_headers()
+http.server.ThreadingHTTPServer(("127.0.0.1", 8080), Handler).serve_forever()
+"""
+
 
 class Host:
     def __init__(self, stack, log):
@@ -46,6 +55,20 @@ def host(tmp_path, monkeypatch):
         yield Host(stack, tmp_path / "log")
 
 
+def test_a_web_server_that_answers_503_is_told_apart_by_the_url_that_the_note_gives(host, tmp_path):
+    loaded = tmp_path / "loaded"
+    with watching(host.enter) as watch:
+        host.start(sys.executable, "-c", LOADING_SERVER, loaded)
+        watch.sees(":8080 opened")
+        [note] = watch.end()["notes"]
+    url = note.rpartition(" ")[2]
+    assert "may still refuse requests or answer 503" in note
+    with watching(host.enter, url) as watch:
+        assert met(host.enter, [url, "127.0.0.1:8080"]) == {"127.0.0.1:8080"}
+        loaded.touch()
+        watch.sees(f"{url} is ready")
+
+
 def test_what_opens_is_suggested_by_an_address_that_reaches_it_and_never_connected_to(host):
     wanted = ["127.0.0.1:8080", "127.0.0.2:8081", "[::1]:8082"]
     early = host.listen(("127.0.0.1", 7000))
@@ -61,7 +84,7 @@ def test_what_opens_is_suggested_by_an_address_that_reaches_it_and_never_connect
     assert found["quiet_after"] == found["events"][-1]["elapsed"] > 0
     assert (sorted(found["suggested"]), found["unseen"]) == (wanted, [])
     only_open, note = found["notes"]
-    assert only_open.startswith(f"an open port or socket is all that is known of {', '.join(wanted)}: ")
+    assert only_open.startswith("only an open port or socket was seen of 127.0.0.1:8080, 127.0.0.2:8081 and [::1]:8082")
     assert re.search(rf"\(pid {early.pid}\) started \d+ s before the pause, and was already listening on 7000$", note)
     # No connection is left in any state: the rows are the headings and the six listeners.
     assert len(host.sockets().splitlines()) == 2 + 6

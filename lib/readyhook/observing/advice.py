@@ -6,6 +6,7 @@ import contextlib
 import os
 from typing import Iterable, Sequence
 
+from .. import listing
 from ..attempts.outcome import READY
 from ..running import procfs
 from ..waiting.progress import one_line
@@ -15,9 +16,9 @@ from . import protocols
 from . import sockets as socket_source
 from . import units as unit_source
 from .containers import Containers
+from .given_targets import GivenTargets
 from .ports import Port, Ports
 from .published import Published
-from .rehearsal import Rehearsal
 from .sockets import Sockets
 from .units import Units
 
@@ -28,27 +29,31 @@ _TOGETHER = 1.0
 _JUST_STARTED = 30.0
 # A server whose protocol is known may still be loading its data this long after its start.
 _MAY_BE_LOADING = 600.0
-_UNTRIED = "{} is named after its program and was not tried: rehearse it, with any login or TLS that it needs"
-_ONLY_OPEN = "an open port or socket is all that is known of {}: if it answers only later, rehearse its own URL"
+_MOST_NAMED = 5
+_UNTRIED = "{} is named after its program and was not tried: observe it as a target, with any login or TLS it needs"
+_ONLY_OPEN = (
+    "only an open port or socket was seen of {}, and a server may still refuse requests or answer 503 then: "
+    "to see when it is ready, observe again with its own URL as a target{}"
+)
 
 
 class Advice:
-    """Worked out once the sources have ended. One that has lost sight of its subject vouches for nothing."""
+    """Worked out once the sources have ended. What a source saw before a read error is not used."""
 
     def __init__(
-        self, ports: Ports, sockets: Sockets, units: Units, engines: Sequence[Containers], rehearsal: Rehearsal
+        self, ports: Ports, sockets: Sockets, units: Units, engines: Sequence[Containers], given: GivenTargets
     ) -> None:
         self._ports, self._containers = ports, engines[0]
-        self._open = [] if ports.blindness else list(ports.open.values())
+        self._open = [] if ports.read_error else list(ports.open.values())
         self._numbers_at_start = {port.listener.port for port in ports.at_start}
-        self._units = {} if units.blindness else dict(units.seen)
-        self._engines = [each for each in engines if each.answers and not each.blindness]
-        self._given = [each.target for each in rehearsal.results]
+        self._units = {} if units.read_error else dict(units.seen)
+        self._engines = [each for each in engines if each.answers and not each.read_error]
+        self._given = [each.target for each in given.results]
         # When each target was met, and what to say of it.
-        self._met = rehearsal.proven()
+        self._met = given.proven()
         self._remarks: dict[str, list[str]] = {}
-        # The targets that were made from a port or a socket alone.
-        self._only_open: set[str] = set()
+        # The targets that were made from a port or a socket alone, each with the port's address or "".
+        self._only_open: dict[str, str] = {}
         elapsed = ports.log.now()
         self._add_units(covered=self._add_ports())
         from_the_start = self._add_just_started(elapsed)
@@ -58,8 +63,9 @@ class Advice:
         self.suggested = latest[-_MOST_SUGGESTED:]
         self.gone = self._gone()[:_MOST_SUGGESTED]
         self.notes = list(dict.fromkeys(remark for each in self.suggested for remark in self._remarks.get(each, ())))
-        if only_open := self._only_open.intersection(self.suggested):
-            self.notes.append(_ONLY_OPEN.format(_some(only_open)))
+        if only_open := [each for each in self.suggested if each in self._only_open]:
+            address = self._only_open[only_open[-1]]
+            self.notes.append(_ONLY_OPEN.format(_some(only_open), address and f", such as http://{address}/health"))
         if len(latest) > _MOST_SUGGESTED:
             self.notes.append(f"{len(latest) - _MOST_SUGGESTED} more targets became ready, all of them earlier")
         self.notes += from_the_start
@@ -83,8 +89,8 @@ class Advice:
         for ports in self._by_owner(opened):
             lasting = [port for port in ports if port.listener.port not in chosen_by_kernel]
             last = max(port.opened or 0 for port in lasting or ports)
-            spoken, deeper = self._deeper(ports)
-            for port in ports if spoken and spoken not in lasting else lasting or ports:
+            main_port, by_protocol = self._protocol_target(ports)
+            for port in ports if main_port and main_port not in lasting else lasting or ports:
                 number, unit = port.listener.port, self._units.get(port.owner.unit)
                 is_new = number not in self._numbers_at_start
                 target = port_source.reachable_at(port.listener) if is_new else ""
@@ -92,15 +98,15 @@ class Advice:
                     target = f"{unit_source.target(port.owner.unit)}?listening={number}"
                     covered.add(port.owner.unit)
                 when = max(port.opened or 0, unit.changed if unit else 0)
-                if target and port is spoken:
-                    self._add_spoken(deeper, when)
-                elif target and not spoken and not (unit and last - (port.opened or 0) > _TOGETHER):
+                if target and port is main_port:
+                    self._add_protocol_target(by_protocol, when)
+                elif target and not main_port and not (unit and last - (port.opened or 0) > _TOGETHER):
                     self._met[target] = when
-                    self._only_open.add(target)
+                    self._only_open[target] = port_source.reachable_at(port.listener)
                     self._remarks[target] = self._remarks_on(port, is_new, may_be_random=not lasting)
         return covered
 
-    def _add_spoken(self, target: str, when: float) -> None:
+    def _add_protocol_target(self, target: str, when: float) -> None:
         """A target that asks the server itself, unless one of its kind was given."""
         if not any(each.startswith(target.partition(":")[0]) for each in self._given):
             self._met[target] = when
@@ -122,7 +128,7 @@ class Advice:
             remarks.append(f"the kernel may have chosen port {number}, and then it will differ next time")
         return remarks
 
-    def _deeper(self, ports: list[Port]) -> tuple[Port | None, str]:
+    def _protocol_target(self, ports: list[Port]) -> tuple[Port | None, str]:
         """Of one server's ports, the one on which it speaks a protocol that we know, and the target for that."""
         protocol = protocols.of(ports[0].owner.process)
         if not protocol:
@@ -142,29 +148,29 @@ class Advice:
             process, numbers = ports[0].owner.process, [str(port.listener.port) for port in ports]
             if not process or process.pid == os.getpid():
                 continue
-            age, deeper = process.age - elapsed, self._deeper(ports)[1]
+            age, by_protocol = process.age - elapsed, self._protocol_target(ports)[1]
             note = f"{ports[0].owner} started {max(age, 1):.0f} s before the pause, and was already listening on"
             if age < _JUST_STARTED:
                 notes.append(one_line(f"{note} {_some(numbers)}"))
-                if deeper:
-                    self._add_spoken(deeper, 0.0)
-            elif deeper and age < _MAY_BE_LOADING:
-                notes.append(one_line(f"{note} {_some(numbers)}; if it was still loading, wait for {deeper}"))
+                if by_protocol:
+                    self._add_protocol_target(by_protocol, 0.0)
+            elif by_protocol and age < _MAY_BE_LOADING:
+                notes.append(one_line(f"{note} {_some(numbers)}; if it was still loading, wait for {by_protocol}"))
         return notes[:_MOST_SUGGESTED]
 
     def _add_sockets(self, sockets: Sockets, elapsed: float) -> None:
         """Those of a server that has no port."""
         with_ports = {str(port.owner) for port in self._open if port.owner.process}
-        for path, (owner, opened) in () if sockets.blindness else list(sockets.open.items()):
+        for path, (owner, opened) in () if sockets.read_error else list(sockets.open.items()):
             if owner.is_noise or str(owner) in with_ports:
                 continue
             protocol, is_new = protocols.of(owner.process), path not in (sockets.at_start or ())
-            deeper = protocol.at_socket(path) if protocol else ""
-            if deeper and (is_new or (owner.process and owner.process.age - elapsed < _JUST_STARTED)):
-                self._add_spoken(deeper, opened or 0.0)
+            by_protocol = protocol.at_socket(path) if protocol else ""
+            if by_protocol and (is_new or (owner.process and owner.process.age - elapsed < _JUST_STARTED)):
+                self._add_protocol_target(by_protocol, opened or 0.0)
             elif is_new and not protocol:
                 self._met[socket_source.target(path)] = opened or 0.0
-                self._only_open.add(socket_source.target(path))
+                self._only_open[socket_source.target(path)] = ""
 
     def _is_forwarded(self, port: Port) -> bool:
         unclear = port.owner.program in ("", "dockerd")
@@ -182,22 +188,22 @@ class Advice:
                 self._met[each.target] = each.changed
             protocol = protocols.of(procfs.process(inside.pid)) if inside.opened else None
             for own, since in inside.opened.items():
-                address = self._way_in(inside, own)
+                address = self._published_address(inside, own)
                 # A health check says more than a port that only the engine's own network reaches.
                 is_private = not address and own not in inside.ports.values() and each.container.health == "none"
                 target = address = f"{inside.address}:{own}" if is_private and inside.address else address
                 if address and protocol and own == protocol.port_among(inside.listening):
                     target = f"{protocol.scheme}{address}"
-                    self._add_spoken(target, since)
+                    self._add_protocol_target(target, since)
                 elif address and not protocol:
                     self._met[target] = since
-                    self._only_open.add(target)
+                    self._only_open[target] = address
                 if is_private:
                     remark = f"{each.target} may be ready before it listens on {own}, and its address may change"
                     remarks = self._remarks.setdefault(target or each.target, [])
                     remarks.append(f"{remark}: give it a health check")
 
-    def _way_in(self, inside: Published, own: int) -> str:
+    def _published_address(self, inside: Published, own: int) -> str:
         """The host's address for a container's port, if it did not lead anywhere at the start."""
         numbers = {number for number, each in inside.ports.items() if each == own}
         numbers -= self._numbers_at_start - self._containers.unserved_at_start
@@ -210,7 +216,7 @@ class Advice:
         removed = [f"{each.KIND}:{name}" for each in self._engines for name in each.removed if name not in names]
         still_open = {port.listener.port for port in self._open}
         addresses: dict[int, str] = {}
-        for port in () if self._ports.blindness else self._ports.at_start:
+        for port in () if self._ports.read_error else self._ports.at_start:
             number, owner = port.listener.port, port.owner
             if number not in still_open and not (owner.is_noise or owner.unit in units or self._is_forwarded(port)):
                 addresses[number] = addresses.get(number) or port_source.reachable_at(port.listener)
@@ -218,9 +224,8 @@ class Advice:
         return [each for each in found if each]
 
 
-def _some(names: Iterable[str], most: int = 5) -> str:
-    listed = sorted(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+def _some(names: Iterable[str]) -> str:
+    return listing.listed(sorted(names), _MOST_NAMED)
 
 
 def _ephemeral_range() -> range:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
+from .. import listing
 from .events import Event
-from .rehearsal import Rehearsed
+from .given_targets import GivenResult
 
 _MOST_EVENTS_IN_TEXT = 40
 
@@ -20,7 +21,7 @@ class Observation:
         *,
         suggested: Sequence[str] = (),
         suggested_gone: Sequence[str] = (),
-        targets: Sequence[Rehearsed] = (),
+        targets: Sequence[GivenResult] = (),
         notes: Sequence[str] = (),
         unseen: Sequence[str] = (),
     ) -> None:
@@ -44,7 +45,7 @@ class Observation:
         events = [str(event) for event in self.events if event.elapsed]
         half = _MOST_EVENTS_IN_TEXT // 2
         if len(events) > _MOST_EVENTS_IN_TEXT:
-            events[half:-half] = [f"{'':11}and {len(events) - 2 * half} more"]
+            events[half:-half] = [" " * 11 + listing.and_more(len(events) - 2 * half)]
         lines = [self._headline(), *events, *map(str, self.targets)]
         lines += _under("wait instead for: ", self.suggested)
         lines += _under("wait with gone for: ", self.suggested_gone)

@@ -14,9 +14,9 @@ from ..waiting.loop import Loop
 from .advice import Advice
 from .containers import Containers, PodmanContainers
 from .events import Event, Log
+from .given_targets import GivenTargets
 from .observation import Observation
 from .ports import Ports
-from .rehearsal import Rehearsal
 from .sockets import Sockets
 from .units import Units
 
@@ -33,7 +33,7 @@ class Observer:
         self.seconds = seconds
         self._log = log = Log(time.monotonic())
         self.loop = Loop(probes, WaitOptions(timeout=seconds), log.began, throughout=True)
-        self._rehearsal = Rehearsal(probes, self.loop, log)
+        self._given = GivenTargets(probes, self.loop, log)
         self._session = Session(log.began + seconds)
         self._scopes = [Attempt(self._session.deadline, self._session, lambda: None) for _ in range(5)]
         self._units, self._containers = Units(log, self._scopes[0]), Containers(log, self._scopes[1])
@@ -57,13 +57,13 @@ class Observer:
     ) -> Observation:
         """`on_event` is called from other threads, one at a time, and must not block. `on_tick` is called often."""
         if not self.seconds:
-            return Observation(0.0, targets=self._rehearsal.results)
+            return Observation(0.0, targets=self._given.results)
         self._log.on_event = on_event or self._log.on_event
         hurry = threading.Event()
         try:
             for source in self._sources:
                 source.start(self.seconds - _LAST_LOOK, hurry)
-            self.loop.run(self._rehearsal.changed, on_tick)
+            self.loop.run(self._given.changed, on_tick)
             hurry.set()
             until = min(self.elapsed + _LAST_LOOK_WHEN_STOPPED, self.seconds)
             for source in self._sources:
@@ -76,17 +76,17 @@ class Observer:
     def _conclude(self) -> Observation:
         self._ports.name_forwarders()
         events, left_out = self._log.close()
-        advice = Advice(self._ports, self._sockets, self._units, self._engines, self._rehearsal)
+        advice = Advice(self._ports, self._sockets, self._units, self._engines, self._given)
         unseen = [each for source in self._sources for each in source.unseen()]
         notes = advice.notes + [f"{left_out} events of what kept changing are left out"] * bool(left_out)
-        if not (events or notes or unseen or advice.suggested or self._rehearsal.results):
+        if not (events or notes or unseen or advice.suggested or self._given.results):
             notes = [_NOTHING_STARTED]
         return Observation(
             round(self.elapsed, 3),
             events,
             suggested=advice.suggested,
             suggested_gone=advice.gone,
-            targets=self._rehearsal.results,
+            targets=self._given.results,
             notes=notes,
             unseen=unseen,
         )

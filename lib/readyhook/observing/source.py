@@ -75,7 +75,7 @@ class Source(abc.ABC):
             self.ended.set()
 
     @property
-    def blindness(self) -> str:
+    def read_error(self) -> str:
         """Why what it knows is not up to date, or ""."""
         since = self._looking_since
         if self._fault:
@@ -86,8 +86,8 @@ class Source(abc.ABC):
 
     def unseen(self) -> list[str]:
         """What it could not see, each with the cause."""
-        if self.blindness:
-            return [f"{self.SUBJECT}: {self.blindness}"]
+        if self.read_error:
+            return [f"{self.SUBJECT}: {self.read_error}"]
         if self.first_look and self.first_look > _LATE:
             return [f"{self.SUBJECT} in the first {self.first_look:.1f} s: the answer took that long"]
         return []

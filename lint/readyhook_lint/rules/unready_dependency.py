@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
+from readyhook import listing
+
 from .. import patterns
 from ..findings import Fault, Fix, Rule
 from ..project import version_readers
@@ -30,8 +32,7 @@ def check(source: Source) -> Iterator[Fault]:
             unready = [name.text for name in names if name.text in awaited]
             if unready and not version_readers.is_only_for_swarm(source):
                 key, value = service.pairs["depends_on"]
-                more = f" and {len(unready) - 1} more" if unready[1:] else ""
-                message = f"this waits for {unready[0]}{more} to start, not to be healthy"
+                message = f"this waits for {listing.listed(unready, 1)} to start, not to be healthy"
                 fault = Fault(key.start, f"{message}; add `condition: service_healthy`", (key.start, names[-1].end))
                 edits = _as_a_map(key, value, awaited, source.text)
                 fix = Fix.unsafe(edits, _RISK)

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
+from ...module_utils.readyhook.listing import first_of
 from .steps import Step, number
 from .text import counted, seconds, shown
 
@@ -44,17 +45,17 @@ def _of_wait(result: Result) -> Finding | None:
     targets = sorted(result["targets"], key=lambda each: (each["state"] == "ready", -number(each["elapsed"])))
     reasons = []
     for target in targets:
-        reasons.append(_verdict(target))
+        reasons.append(_summary(target))
         reasons += [_at(seen["elapsed"], shown(seen["reason"])) for seen in target["history"]]
         reasons += [f"  {shown(detail)}" for detail in target["details"]]
-    brief = [_verdict(target) + _cause(target) for target in targets]
-    return Finding(_cut(brief, _MOST_IN_BRIEF), _cut(reasons, _MOST_REASONS), failed=not result["ready"])
+    brief = [_summary(target) + _cause(target) for target in targets]
+    return Finding(first_of(brief, _MOST_IN_BRIEF), first_of(reasons, _MOST_REASONS), failed=not result["ready"])
 
 
-def _verdict(target: Result) -> str:
+def _summary(target: Result) -> str:
     goal = "gone" if target["gone"] else "ready"
-    verdict = {"ready": f"was {goal}", "failed": "had failed"}.get(target["state"], f"was not {goal}")
-    return f"{shown(target['target'])} {verdict} after {seconds(number(target['elapsed']))}"
+    state = {"ready": f"was {goal}", "failed": "had failed"}.get(target["state"], f"was not {goal}")
+    return f"{shown(target['target'])} {state} after {seconds(number(target['elapsed']))}"
 
 
 def _cause(target: Result) -> str:
@@ -76,7 +77,10 @@ def _of_compose(result: Result) -> Finding | None:
         if step["outcome"] != "unchanged"
     ]
     waited = _of_wait(result.get("report") or {}) or Finding()
-    brief, reasons = [*waited.brief, *_cut(lines, _MOST_IN_BRIEF)], [*waited.reasons, *_cut(lines, _MOST_REASONS)]
+    brief, reasons = (
+        [*waited.brief, *first_of(lines, _MOST_IN_BRIEF)],
+        [*waited.reasons, *first_of(lines, _MOST_REASONS)],
+    )
     return Finding(brief, reasons, waited.failed)
 
 
@@ -101,19 +105,19 @@ def _of_observe(result: Result) -> Finding | None:
         brief = [shown(f"nothing changed after {seconds(quiet_after)}, when {last['target']} {last['reason']}")]
     else:
         # A server that was up before the module began is all that there is to go on.
-        brief += _cut([shown(note) for note in result["notes"]], _MOST_IN_BRIEF)
-    brief += _cut([_rehearsed(target) for target in result["targets"]], _MOST_IN_BRIEF)
+        brief += first_of([shown(note) for note in result["notes"]], _MOST_IN_BRIEF)
+    brief += first_of([_of_given(target) for target in result["targets"]], _MOST_IN_BRIEF)
     for heading, key in _LISTS_OF_OBSERVE.items():
-        if listed := _cut([shown(each) for each in result[key]], _MOST_IN_BRIEF):
+        if listed := first_of([shown(each) for each in result[key]], _MOST_IN_BRIEF):
             brief.append(f"{heading}: {', '.join(listed)}")
     return Finding(brief, reasons, quiet_after=quiet_after, suggested=suggested)
 
 
-def _rehearsed(target: Result) -> str:
+def _of_given(target: Result) -> str:
     # It brings the whole loop of a wait, which most playbooks need not load.
-    from ...module_utils.readyhook.observing.rehearsal import Rehearsed
+    from ...module_utils.readyhook.observing.given_targets import GivenResult
 
-    return shown(str(Rehearsed(**target)))
+    return shown(str(GivenResult(**target)))
 
 
 def of_retries(delays: Sequence[float]) -> Finding:
@@ -125,10 +129,6 @@ def of_retries(delays: Sequence[float]) -> Finding:
 
 def _at(elapsed: object, reason: str) -> str:
     return f"{seconds(number(elapsed)):>9}  {reason}"
-
-
-def _cut(lines: list[str], most: int) -> list[str]:
-    return lines if len(lines) <= most else [*lines[: most - 1], f"and {len(lines) - most + 1} more"]
 
 
 _READERS: dict[str, Callable[[Result], Finding | None]] = {

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from readyhook.composing.change import ComposeChange, Step
 from readyhook.observing.events import Event
+from readyhook.observing.given_targets import GivenResult
 from readyhook.observing.observation import Observation
-from readyhook.observing.rehearsal import Rehearsed
 
 from .simulation import Play, accounting, fleet, recording, saving, waited
 
@@ -150,10 +150,10 @@ def observed(*events, elapsed=45, **more):
 
 
 def test_observe_is_dead_time_and_the_host_that_came_to_rest_last_speaks():
-    rehearsed = [Rehearsed("db:5432", "ready", "open", 0, ready_from_start=True)]
+    given = [GivenResult("db:5432", "ready", "open", 0, ready_from_start=True)]
     results = [
         observed((2, "systemd:api", "is active"), suggested=["systemd:api"]),
-        observed((1, "systemd:api", "is active"), (6.2, ":80", "opened"), suggested=[":80"], targets=rehearsed),
+        observed((1, "systemd:api", "is active"), (6.2, ":80", "opened"), suggested=[":80"], targets=given),
         observed(elapsed=0, unseen=["this host: every fork was taken"]),
     ]
     play = Play()

@@ -16,7 +16,7 @@ from .events import Log
 _PROMPT = 1.0
 
 
-class Rehearsed(NamedTuple):
+class GivenResult(NamedTuple):
     """What became of one target. `state` and `reason` are those at the end."""
 
     target: str
@@ -33,12 +33,12 @@ class Rehearsed(NamedTuple):
     gone: bool = False
 
     def __str__(self) -> str:
-        return f"{self.target} {self._verdict()}"
+        return f"{self.target} {self._summary()}"
 
     def to_dict(self) -> dict[str, Any]:
         return dict(self._asdict())
 
-    def _verdict(self) -> str:
+    def _summary(self) -> str:
         met = "gone" if self.gone else "ready"
         if self.ready_after is None:
             failure = (
@@ -56,10 +56,10 @@ class Rehearsed(NamedTuple):
         return f"{words}, so a wait needs stable" if self.state == READY else f"{words}, and at the end: {self.reason}"
 
 
-class Rehearsal:
+class GivenTargets:
     def __init__(self, probes: Sequence[Probe], loop: Loop, log: Log) -> None:
         self._probes, self._loop, self._log = probes, loop, log
-        self.results = [Rehearsed(each.target, each.state, each.reason, gone=each.gone) for each in loop.snapshot()]
+        self.results = [GivenResult(each.target, each.state, each.reason, gone=each.gone) for each in loop.snapshot()]
 
     def changed(self, index: int, report: TargetReport) -> None:
         before, now = self.results[index], report.elapsed

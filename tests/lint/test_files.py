@@ -203,7 +203,7 @@ def test_a_large_tree_gives_the_same_findings_in_a_stable_order(repo):
 
 @pytest.mark.parametrize("letters", [b"gr\xf6\xdfe", b"\x93a\x94\x85\xa0", b"\xc3\xb6 and \xf6"])
 def test_a_task_that_is_rewritten_keeps_bytes_that_are_not_utf_8(repo, letters):
-    text = b"- name: a %s\n  wait_for: path=/run/%s delay=9  # %s\n" % (letters, b"\xf6", letters)
+    text = b"- command: a\n- name: a %s\n  wait_for: path=/run/%s delay=9  # %s\n" % (letters, b"\xf6", letters)
     assert repo.fixed("a.yml", text, "--unsafe-fixes") == text.replace(b"delay=9", b"timeout=309")
 
 

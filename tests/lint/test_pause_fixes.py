@@ -92,6 +92,13 @@ def test_a_poll_gets_the_time(repo, poll, longer):
     assert tasks(repo, RESTART + PAUSE + poll)[1:] == [{**yaml.safe_load(poll)[0], **longer}]
 
 
+@pytest.mark.parametrize(("included", "is_fixed"), [("- ping:\n", True), ("- file: path=/a\n" + GET, False)])
+def test_a_client_in_an_included_file_keeps_the_delay_of_a_port(repo, included, is_fixed):
+    repo.write("roles/a/tasks/use.yml", included)
+    text = f"{RESTART}- wait_for: port=81 delay=5\n- include_tasks: use.yml\n"
+    assert (fixed(repo, text) != text) == is_fixed
+
+
 def test_a_host_that_was_seen_to_go_down_has_no_old_instance(repo):
     text = "- command: poweroff\n- wait_for: port=22 state=stopped\n- wait_for: port=22 delay=90\n"
     assert tasks(repo, text)[-1] == {"wait_for": "port=22 timeout=390"}
@@ -202,6 +209,9 @@ def test_a_sleep_that_opens_its_script_is_cut(repo):
         f"- shell: upgrade-all && reboot\n{PAUSE}",
         f"{REBOOT}{PAUSE}- wait_for: host=db port=22\n",
         "- wait_for: port=80 delay=90\n",
+        "- wait_for: path=/etc/passwd delay=4\n",
+        f"{RESTART}- wait_for: port=80 delay=5\n- find: paths=/srv\n- uri: url=http://a:80/ method=PUT\n",
+        "- wait_for: port=6443 delay=5\n- helm: name=a\n",
     ],
 )
 def test_what_is_not_sure_is_neither_written_nor_suggested(repo, text):
@@ -271,6 +281,17 @@ def test_a_manifest_of_the_project_is_waited_for(repo, text, kind, is_fixed):
 def test_a_containers_port_is_waited_for_behind_its_forwarder(repo):
     text = "- docker_container: name=a\n- wait_for: port=80 delay=5 timeout=9\n  when: a\n"
     assert tasks(repo, text)[1] == {WAIT: {"targets": ["tcp://127.0.0.1:80"], "timeout": 14}, "when": "a"}
+
+
+def test_a_containers_port_is_waited_for_from_where_it_was_polled(repo):
+    text = "- docker_container: name=a\n- local_action: wait_for host=a port=80 delay=5 timeout=9\n"
+    assert tasks(repo, text)[1] == {WAIT: {"targets": ["tcp://a:80"], "timeout": 14}, "delegate_to": "localhost"}
+
+
+def test_a_sleep_after_an_echo_is_cut_from_its_script(repo):
+    script = "- shell: |\n    nohup shop &\n    echo $! > pid\n"
+    start, poll = tasks(repo, f"{script}    sleep 20\n{POLL}")
+    assert (start, poll["retries"]) == (yaml.safe_load(script)[0], 7)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ _ONLY_SIGNALS = patterns.lazy(r"reload|kill|reboot|poweroff|kexec|halt|stack|ser
 _COMMON_WORDS = {"compose", "docker", "item", "latest", "name", "restart", "server", "service", "start", "systemctl"}
 # These neither start nor stop anything.
 _BYSTANDERS = patterns.lazy(
-    r"assert|fail|file|stat|slurp|ping|setup|(?:line|block)infile|replace|firewalld|ufw|iptables|\w+_(?:facts|info)"
+    r"assert|fail|file|find|stat|slurp|ping|setup|(?:line|block)infile|replace|firewalld|ufw|iptables|\w+_(?:facts|info)"
     r"|cron|mkdir|chmod|chown|cat|grep|tee"
 )
 
@@ -67,7 +67,7 @@ def of(pause: Pause, source: Source) -> Cause:
 
 
 def _in_history(history: list[Step]) -> Cause:
-    acting, earlier = [step for step in history if not _is_bystander(step)], tuple(history)
+    acting, earlier = [step for step in history if not is_bystander(step)], tuple(history)
     if acting and _starts(start := acting[0]):
         # A server that was told to go a moment ago may still hold the port.
         lingering = (step for step in acting[1:3] if not _starts(step) and _leaves_going(step, step.text))
@@ -110,7 +110,7 @@ def _is_managed(step: Step) -> bool:
     return step.task.short_module in _SERVICES or bool(_CONTAINERS.fullmatch(step.task.short_module))
 
 
-def _is_bystander(step: Step) -> bool:
+def is_bystander(step: Step) -> bool:
     task = step.task
     if task.module in ("wait_for", "wait_for_connection"):
         return not polls.is_met_by_nothing(task)
@@ -169,7 +169,7 @@ def starts_a_machine(step: Step) -> bool:
 def is_named_after(step: Step, cause: Cause) -> bool:
     """Whether a step may use what was started, going by a word that the two share."""
     start = cause.step
-    if cause.motion is not Motion.STARTING or not start or _is_bystander(step) or _starts(step):
+    if cause.motion is not Motion.STARTING or not start or is_bystander(step) or _starts(step):
         return False
     names = start.text if start.command else f"{_subject(start)} {start.task.arguments.get('image', '')}"
     words = set(re.findall(r"[a-z]{4,}", names.lower())) - _COMMON_WORDS

@@ -51,12 +51,14 @@ _LOOKS_AT_A_START = patterns.lazy(
 
 def is_client(step: Step, port: str = "") -> bool:
     """Whether it needs more of a server than an open port."""
+    if port and step.uses_kubernetes:
+        return True
     if step.command and port and re.search(rf"(?<![\w.]){re.escape(port)}(?![\w.])", step.text):
         return True
     if step.command:
         return any(_CLIENT_PROGRAMS.fullmatch(word.rpartition("/")[2]) for word in step.command.words)
     is_request = step.task.module == "uri" and not targets.is_public(step.task.arguments.get("url", ""))
-    return is_request or (bool(server_of(step.task)) and not step.uses_kubernetes)
+    return is_request or bool(server_of(step.task))
 
 
 def server_of(task: Task) -> str:

@@ -159,6 +159,7 @@ def _last_sleep(pause: Pause, text: str) -> Edit | None:
         exits = commands[0].program == "set" and re.search(r" -[a-z]*e|errexit", " ".join(commands[0].words))
         # `set -e` lets the failure of a command before `&&` pass.
         is_checked = exits and all(each.program != "set" and each.followed_by != "&&" for each in commands[1:])
+        is_checked = is_checked or commands[-2].program == "echo"
         return Edit(*own_line.span(), "") if is_checked and not commands[-2].groups else None
     joint = re.search(r"(?<![ \t])[ \t]*(?:&&|;)[ \t]*\Z", text[start : pause.offset])
     sleep = re.compile(r"""sleep +[\d.]+[smh]?(?=["']?[ \t]*(?: #.*)?$)""", re.MULTILINE).match(text, pause.offset)

@@ -29,8 +29,10 @@ def is_meant(pause: Pause, source: Source) -> bool:
         return False
     previous = source.tasks[task.number - 1] if task.number else None
     message = source.text[slice(*previous.span)] if previous and previous.module == "debug" else ""
-    prompt = task.arguments.get("prompt", "")
-    if _SAYS_SO.search(f"{task.node.get('name').text} {prompt} {message}") or _A_WARNING.search(prompt + message):
+    name, prompt = task.node.get("name").text, task.arguments.get("prompt", "")
+    # A variable may hold the text of a warning.
+    shown = f"{name if prompt else ''} {prompt} {message}"
+    if _SAYS_SO.search(f"{name} {prompt} {message}") or _A_WARNING.search(shown):
         return True
     staggers = task.loops and task.loop_variable in jinja.names_used(" ".join(pause.lengths))
     is_a_message = "\n" in prompt.strip() or (prompt and pause.seconds == 1)

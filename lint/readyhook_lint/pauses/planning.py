@@ -163,7 +163,9 @@ class _Planner:
         has_run_there = any(step.command and not any(editing.runs_on(step.task)) for step in cause.earlier[:1])
         has_run_there = has_run_there and not reboots.is_for_another_host(task)
         is_up = reboots.is_login_poll(task) and (has_run_there or cause.motion is Motion.UNSEEN)
-        if is_long or (is_up and not self._host_was_down()):
+        # With no step before it, the file may be there already, and the delay a pause in disguise.
+        is_there = "path" in task.arguments and cause.motion in (Motion.NOTHING, Motion.UNSEEN)
+        if is_long or is_there or (is_up and not self._host_was_down()):
             raise HeldBack(_OLD_INSTANCE)
 
     def _without_delay(self) -> tuple[list[Edit], str | None]:
@@ -180,13 +182,21 @@ class _Planner:
 
     def _beyond_the_port(self, poll: Task) -> list[Edit]:
         """A server may open its port before it can answer, so a client after the poll of a port gets the time too."""
-        following = [step for step in steps.active(self.later) if step.task.number > poll.number]
-        is_port = poll.module == "wait_for" and "port" in poll.arguments and not polls.is_met_by_nothing(poll)
-        client = next((step for step in following if step.task.module != "wait_for"), None)
-        if not is_port or reboots.is_login_poll(poll) or not client:
+        if poll.module != "wait_for" or "port" not in poll.arguments:
             return []
-        if not checks.is_client(client, poll.arguments["port"]) and not causes.is_named_after(client, self.cause):
+        if polls.is_met_by_nothing(poll) or reboots.is_login_poll(poll):
             return []
+        following = [step for step in self.later if step.task.number > poll.number]
+        uses = (
+            step for step in steps.with_includes(following) if not causes.is_bystander(step) or checks.is_client(step)
+        )
+        client = next(uses, None)
+        if not client or not (
+            checks.is_client(client, poll.arguments["port"]) or causes.is_named_after(client, self.cause)
+        ):
+            return []
+        if client.source is not self.source:
+            raise HeldBack(_OPEN_PORT)
         if client.task.retries:
             edits = lengthening.more_time(self.pause._replace(is_delay=False), client.task, self.source)
         elif checks.can_be_retried(client, self.cause, following):

@@ -17,7 +17,9 @@ from .editing import HeldBack
 from .in_tasks import Pause
 
 _DEFAULT_TIMEOUT = 600
-_REBOOT = patterns.lazy(r"reboot|systemctl reboot|(?:tel)?init 6|shutdown (?:-r|--reboot)(?: (?:now|\+?[01])(?: .*)?)?")
+_REBOOT = patterns.lazy(
+    r"reboot(?: now)?|systemctl reboot|(?:tel)?init 6|shutdown (?:-r|--reboot)(?: (?:now|\+?[01])(?: .*)?)?"
+)
 _SSH_PORT = patterns.lazy(r"22|\{\{.*(?:ssh|ansible)_port.*")
 _OWN_HOST = patterns.lazy(
     r"\{\{[ (]*(?:(?:hostvars\[)?inventory_hostname|ansible_(?:facts\W+)?(?:ssh_host|host|fqdn|default_ipv4))\b"

@@ -74,6 +74,13 @@ def later(pause: Pause, source: Source) -> list[Step]:
     return own + [step for task in tasks for step in of(task, source)]
 
 
+def with_includes(steps: list[Step]) -> Iterator[Step]:
+    """The same, with the first steps of an included file in the place of its include."""
+    for step in steps:
+        file = roles.included(step.task, step.source)
+        yield from (each for task in roles.tasks_of(file)[:_REACH] for each in of(task, file)) if file else [step]
+
+
 def active(steps: list[Step]) -> list[Step]:
     return [step for step in steps if not step.is_passive]
 

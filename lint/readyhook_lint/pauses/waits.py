@@ -61,13 +61,14 @@ def for_a_port(pause: Pause, source: Source) -> tuple[Edit, str | None]:
     allowed = polls.seconds_allowed(task, source)
     is_plain = given.keys() <= {"host", "port", "delay", "timeout", "state", "sleep", "connect_timeout", "msg"}
     is_read = any(polls.is_result_read(name, task, source) for name in task.node.get("register").texts)
-    if not is_plain or task.has_hidden_arguments or is_read or task.key.text == "local_action":
+    if not is_plain or task.has_hidden_arguments or is_read:
         raise HeldBack("the task does more than a wait would")
     if allowed is None or pause.is_variable or jinja.is_templated(given.get("timeout", "")):
         raise HeldBack("the time that it allows is a variable, which an inventory may set")
     editing.require_plain(task, source.text)
     target = targets.server(given.get("host", "127.0.0.1"), given["port"], "tcp")
     lines = module_lines(target, math.ceil(allowed + (pause.seconds or 0)))
+    lines += ["delegate_to: localhost"] if task.key.text == "local_action" else []
     shown = None if task.loops else editing.shown(lines + editing.kept_lines(task, *PLACEMENT))
     return editing.rewriting(task, lines, source.text, ("args",)), shown
 

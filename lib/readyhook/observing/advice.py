@@ -1,4 +1,22 @@
-"""What to wait for instead of pausing: targets that were not met at the start, and are at the end."""
+"""It suggests up to 10 targets that were not met at the start and are at the end, and up to 10 for `gone`.
+
+| What came up | Target |
+|---|---|
+| a unit | `systemd:UNIT`, with `?listening=PORT` for its last ports to open |
+| a container | `docker:NAME` or `podman:NAME` |
+| another port | `HOST:PORT`; the container's own address, if it is not published and there is no health check |
+| the socket of a server with no port | `unix:///PATH` |
+
+PostgreSQL, MySQL, MariaDB, MongoDB, Redis, Valkey, memcached, RabbitMQ, etcd and the Kubernetes API server are known by
+their program. They get a target of their own protocol on any port, such as `redis://127.0.0.1:7000`. That holds too for
+one that was listening at the start and was under 30 s old. Such a target has not been tried, and may need a login.
+
+Of any other port, it knows only that it is open. A web server may still answer 503 then. A note says so: observe again
+with the server's URL as a target.
+
+What was ready at the start and again after a restart is not suggested, since a wait could not tell the two runs apart.
+Nor is a one-shot that began during the pause.
+"""
 
 from __future__ import annotations
 

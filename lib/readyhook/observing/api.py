@@ -23,11 +23,12 @@ def observe(
 ) -> Observation:
     """Pause, and say what happened on this host meanwhile and what to wait for instead.
 
-        print(readyhook.observe(seconds=45))
+    ```python
+    print(readyhook.observe("http://localhost:8080/health", seconds=45))
+    ```
 
-    Targets, with the options of a wait, are tried throughout: none ends the pause early or makes it fail.
-
-    Raises UsageError before it pauses.
+    It returns an `Observation`, and never fails for what it sees. Any targets, with their options, are tried
+    throughout. It raises `UsageError` before it pauses.
     """
     return prepare(targets, options, ObserveOptions.of({"seconds": seconds})).run()
 

@@ -1,4 +1,8 @@
-"""What becomes of the targets that were given, which are tried from the start to the end."""
+"""Targets that are given to `observe` are tried from the start to the end, and none can end the pause or fail it.
+
+Each takes the options of a wait's target. It is tried at a wait's pace, and once it is ready at a pace that slows to
+twice a second. A `cmd:` target is run all that time.
+"""
 
 from __future__ import annotations
 

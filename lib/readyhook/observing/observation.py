@@ -12,7 +12,10 @@ _MOST_EVENTS_IN_TEXT = 40
 
 
 class Observation:
-    """The result of `observe`. `str()` gives the text for people."""
+    """What `observe` found.
+
+    Its attributes are the keys of the module's result. `to_dict()` gives those as data, and `str()` as text for people.
+    """
 
     def __init__(
         self,

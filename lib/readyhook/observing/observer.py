@@ -1,4 +1,24 @@
-"""Pause, while the sources watch the host and a wait's loop tries the targets that were given."""
+"""`observe` watches one host, and connects to nothing that it discovers there.
+
+It reads ports and sockets from the kernel's tables, and asks only systemd, `podman` and the Docker engine. What it was
+refused is listed under `not seen`.
+
+| It watches | It needs |
+|---|---|
+| TCP ports and Unix sockets that open or close | root, to name another user's process |
+| the system's services, sockets, mounts and targets | root, or D-Bus |
+| Docker's containers, and the ports inside one that is under 10 minutes old | root, or the group `docker` |
+| the Podman containers of the user who observes | `podman` on PATH |
+
+- It does not see other hosts, UDP, abstract Unix sockets or the units of users' managers.
+- It leaves out SSH sessions and logins, one-shots that a timer starts, and the sockets of systemd and of runtimes.
+- It leaves out a port that is open for under 0.5 s, and a container that comes and goes within 10 s without failing.
+- Ports are looked at every 0.1 s, and less often on a crowded host. A one-shot that succeeds between two looks is
+  missed, and so is the last 0.15 s.
+- Of one target's events the first and last 5 are kept, for up to 1,000 targets. The text shows 40.
+- In Ansible it begins once its module has started. With more hosts than forks, each group of hosts takes the whole time
+  in a handler, with a loop, `until` or `throttle`, and under a strategy other than `linear`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,19 @@
-"""What the steps before a pause have set in motion. That decides whether a test after it can pass too soon."""
+"""The steps before a pause decide whether the test after it could pass too soon, on an old instance or a stale status.
+
+They are followed through includes, roles and flushed handlers, on every way that leads to the pause.
+
+| Before the pause | Its time may go to |
+|---|---|
+| one start: of a unit, a container, a machine or a background job; the creation of objects; `reboot` | any test |
+| other steps after a start or an installation, or no step | a test that asks only for an answer, such as a GET |
+| a command that creates something by name | a poll for that name |
+| a change of workloads | `kubectl rollout status`, or `k8s_info` with `wait` |
+| several starts, an unknown command alone, or a file that was just written | nothing |
+| a reload, a kill, a reboot command or a restart that does not wait | nothing |
+
+The `delay` of a `wait_for` goes in all but the last case. One of a minute or more, or of unknown length, goes only
+after a start.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,13 @@
-"""Which tasks fail when they come too early, and which of those are safe to repeat."""
+"""These tasks count as failing when they are early, and as safe to repeat.
+
+- A GET with `uri`, and `get_url` from localhost.
+- `curl --fail`, `wget --spider`, `pg_isready`, `mysqladmin ping` or `status`, a `SELECT 1` with `mysql` or `psql`,
+  `rabbitmq-diagnostics check_running` and `kubectl wait`.
+- A query that ends in `grep`, or whose `failed_when` asks for something in its output.
+- A module that sets a state in MySQL, PostgreSQL, MongoDB, RabbitMQ, InfluxDB, Grafana, Keycloak or Kubernetes, right
+  after that server is started or installed.
+- Custom resources that are applied after other objects.
+"""
 
 from __future__ import annotations
 

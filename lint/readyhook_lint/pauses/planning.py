@@ -1,4 +1,29 @@
-"""Move the time of a pause to the step that needs it. What the pause was for is never guessed."""
+"""`--unsafe-fixes` moves the time of a pause to the task that needs it, and never guesses what the pause was for.
+
+| The pause is | It becomes |
+|---|---|
+| the `delay` of a `wait_for` | that much more `timeout`; for a container's port, a wait for that port |
+| before a poll | more `timeout` or `retries` for that poll |
+| before a task that fails when it is early and is safe to repeat | `until`, every 2 s for twice the pause |
+| before a task that names its server | a wait for that Kubernetes API, MySQL, PostgreSQL, Redis or web server |
+| after the project's own manifest of workloads is applied | a wait for `k8s-file:FILE` |
+| after a command that reboots the host | Ansible's `reboot`, in place of all up to the login |
+
+Every comment stays, and a length that is a variable stays one. A wait keeps the pause's name, `when`, `tags` and
+`vars`. It takes the host, user and conditions of the task that showed its target, and allows twice the pause and at
+least 300 s. A server may open its port before it can answer, so a client after the poll of a port is retried too.
+
+A pause gets no fix in these cases:
+
+- The next test could pass at once: it waits for an absence, searches a log, looks at the unit itself, asks a public
+  URL, or is a listing that is only printed.
+- A later task judges the content of the next one's result, or branches on its failure.
+- The next task is in another file, has conditions or tags that the pause lacks, or runs once for all hosts.
+- After the poll of a port comes a client that is not safe to repeat, or that is in another file.
+- A wait would lack a variable, a file, an environment or a login of the task that shows its target.
+- The pause is a handler, has a loop or a result, uses braces or anchors, or is in the middle of a script.
+- It is in a charm or a compose file.
+"""
 
 from __future__ import annotations
 

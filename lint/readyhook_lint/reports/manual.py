@@ -1,4 +1,4 @@
-"""What `--explain` and `--list-rules` print. An explanation is also the rule's entry in docs/lint-rules.md."""
+"""What `--explain` and `--list-rules` print. An explanation is also the rule's entry in the reference."""
 
 from __future__ import annotations
 

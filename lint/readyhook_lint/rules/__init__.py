@@ -1,4 +1,4 @@
-"""The table of rules. A new one is a file beside this, a line here, its tests and its entry in the docs."""
+"""The table of rules. A new one is a file beside this, a line here, and its tests."""
 
 from __future__ import annotations
 

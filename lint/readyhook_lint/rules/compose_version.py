@@ -93,7 +93,8 @@ RULE = Rule(
     name="compose-version",
     summary="A compose file or template has the obsolete top-level `version` key",
     why="Compose has ignored the key since 1.27, and now warns about it on every command. Files are known by their "
-    "content, so a Jinja template under any name counts, and a Juju bundle or a Chart.yaml does not.\n"
+    "content, so a Jinja template under any name counts, and a Juju bundle or a Chart.yaml does not. "
+    "A compose file inside a task or a here-document is not checked.\n"
     "`--fix` takes the key out, from a base file and its overrides together, even if only one of them was named. "
     "It needs `--unsafe-fixes` for a file that an old tool may read, since those can reject a file without the key: "
     "docker-compose pinned before 1.27 or installed from a distribution, the `docker_compose` or `docker_service` "

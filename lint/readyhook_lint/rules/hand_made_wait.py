@@ -62,7 +62,8 @@ RULE = Rule(
     why="This rule moves a repository over, and runs only when it is named in `select`. It finds `wait_for`, and "
     "polls with `uri`, `systemctl is-active`, `kubectl wait`, `kubectl rollout status` and `k8s_info`. "
     "`--unsafe-fixes` rewrites them. It holds back if the registered result is used later, if the time is a variable, "
-    "or if the condition cannot be carried over exactly.\n"
+    "or if the condition cannot be carried over exactly. A `wait_for` with a `delay` is rewritten only once "
+    "`fixed-pause` has taken the delay out. The wait allows `retries` times `delay`, plus the time of each attempt.\n"
     "A wait is stricter in three ways. These are not ready: a port that closes each connection at once, a unit that "
     "keeps crashing, and an object whose controller has not seen its latest change.",
     example="tasks/main.yml",

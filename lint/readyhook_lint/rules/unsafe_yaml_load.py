@@ -168,7 +168,8 @@ RULE = Rule(
     why="Whoever writes the input, such as a related unit, can then run code as root. It finds `load` and `load_all` "
     "with no loader or with `Loader`, `UnsafeLoader`, `FullLoader`, their C twins and subclasses; `unsafe_load` and "
     '`full_load`; and ruamel\'s `typ="unsafe"`. Imports and aliases are followed, in Python 2 and 3, in hooks with no '
-    "extension and in `python -c`. A line with `# nosec` or `# noqa: S506` is left alone.\n"
+    "extension and in `python -c`. A line with `# nosec` or `# noqa: S506` is left alone, and a `load` that is "
+    "only passed to a function such as `map` is not seen.\n"
     "`--fix` repairs a call with no loader, which is a TypeError on PyYAML 6 anyway. It needs `--unsafe-fixes` where "
     "`safe_load` could meet a tag that it rejects: the call names a loader, or the project adds tags, holds a "
     "`!!python/` one, or calls `yaml.dump`, which writes `!!python/tuple`.",

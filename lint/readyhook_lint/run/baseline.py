@@ -1,4 +1,12 @@
-"""The findings that a repository has accepted for now. They are known by their text, so they may move in a file."""
+"""A baseline holds the findings that a repository has accepted, which are then neither reported nor fixed.
+
+It is `.readyhook-lint-baseline.json` at the project's root. A finding is known by its path, its rule, and the text of
+its line and of its task's first line. So it may move within its file, and is new once that text is edited. Writing the
+baseline again replaces the entries of the files and rules that were checked, and keeps the others.
+
+The file is JSON in format 1: `version`, and `findings`, each with `path` (relative to the baseline), `rule`,
+`fingerprint` and `count`. A file of another format is refused and left as it is.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,22 @@
-"""Run the rules on one file, and on many files with every core."""
+"""What is past a limit is reported as `unreadable-file`, and the run goes on.
+
+| Limit | Value |
+|---|---|
+| a file | 16 MiB |
+| YAML or shell that a rule must parse; Python | 2 MiB; 1 MiB |
+| YAML, with aliases expanded | 100 levels, 1,000,000 values |
+| shell | 50 levels |
+| findings of one rule in one file | 500 |
+
+- Nothing is rendered or run. A variable's value is unknown, all branches of a template count, and `!vault` and
+  `!unsafe` values are opaque.
+- An include is followed only if its name is written out, three levels deep. A role must lie beside the including one,
+  or in `roles/`.
+- A rule sees a file only if its words, such as `pause`, are spelled there without escapes.
+- PowerShell, the `win_` modules and a command given to `ssh` are not read. The items of a loop are read as commands
+  only if the task runs just `{{ item }}`.
+- Python 2 is understood. Syntax that is newer than the Python that runs the linter is not.
+"""
 
 from __future__ import annotations
 

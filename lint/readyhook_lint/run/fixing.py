@@ -1,4 +1,15 @@
-"""Decide which fixes a run may make, and make them."""
+"""A fix is a small edit of the text, and is safe, needs `--unsafe-fixes`, or must be made by hand.
+
+Comments, quoting, line ends, encoding, mode, owner and symbolic links stay as they were. The result is parsed and
+checked again before it replaces the file, in one step.
+
+- A file is not fixed if it is read-only, has hard links, or is damaged UTF-16 or UTF-32.
+- It needs `--unsafe-fixes` if a link leads out of the project to it.
+- A sign of an old Compose, or of Python's tags in YAML, holds back the safe fixes that it bears on. Those are in the
+  nearest folder above it that has a compose file or a `yaml.load`, in its charm, or in a file that its role names.
+- `--diff` prints a patch for `git apply` or `patch -p1`, and exits 1 if there is one. Its paths start at the current
+  folder, unless stderr names another.
+"""
 
 from __future__ import annotations
 

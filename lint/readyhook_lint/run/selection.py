@@ -1,4 +1,16 @@
-"""From the paths on the command line to the files to check, each with its project and its rules."""
+"""A folder is searched as git would, and a file's content decides what it is.
+
+- `.gitignore` and `.git/info/exclude` count, except for a path that you name. A link to a folder is not followed.
+- Virtual environments, `node_modules`, `.tox` and a package manager's `vendor` are skipped. So are prose, images,
+  archives and other languages, by their extension.
+- A file with several links to it is reported once, under its own path.
+- UTF-8, UTF-16 or UTF-32 with a byte order mark, Latin-1, Windows-1252 and any line ends give the same findings.
+
+Rules look for evidence in the whole project, so a single file gets the same findings as it does with its folder. The
+project is the enclosing git or Mercurial repository. Outside one, it is the outermost folder above the file that is the
+current one or holds `.readyhook-lint.toml`, a baseline, `ansible.cfg`, `galaxy.yml` or `charmcraft.yaml`. Failing
+that, it is the folder that holds `roles`, `templates`, `hooks` or the like.
+"""
 
 from __future__ import annotations
 

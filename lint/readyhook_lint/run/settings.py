@@ -1,4 +1,21 @@
-"""The configuration file: `.readyhook-lint.toml`, or `[tool.readyhook-lint]` in pyproject.toml."""
+"""Each file is checked with the nearest settings at or above its folder, within its repository.
+
+They are in `.readyhook-lint.toml`, or in the table `[tool.readyhook-lint]` of `pyproject.toml`.
+
+| Key | Meaning |
+|---|---|
+| `select` | the rules to run; by default `all` |
+| `ignore` | the rules to leave out |
+| `exclude` | paths that are not checked, even if they are named on the command line |
+| `per-path-ignores` | for each pattern, the rules to leave out there |
+| `baseline` | the baseline's path |
+
+Files of settings are not merged. `--select` replaces `select` and `ignore`, and `--ignore` adds to `ignore`. An unknown
+key or rule is an error. Patterns and `baseline` are relative to the file of settings.
+
+Patterns are those of `.gitignore`, with at most six `*` and 1,000 characters. Unlike in git, a backslash inside `[...]`
+is an ordinary character.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Comments that silence a finding."""
+"""The comment `# readyhook: ignore[RULE]` silences a finding.
+
+It goes on the finding's line, anywhere in its task or call, or on the comment lines right above. Several rules are
+separated by commas. `# readyhook: ignore-file[RULE]` covers the whole file. In a template, write
+`{# readyhook: ignore[RULE] #}`. JSON has no comments, so use `per-path-ignores` there.
+"""
 
 from __future__ import annotations
 

@@ -1,5 +1,21 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Add up a record in wall-clock time: a moment counts once, however many hosts spent it waiting."""
+"""The timeline counts fixed pauses and the delays of `until` loops as dead time, and shows waits apart.
+
+| Kind | Is |
+|---|---|
+| fixed pauses | `pause` with a time, `observe`, `loop_control.pause`, and a command that is just `sleep N` |
+| | `wait_for` with nothing to wait for, and the `delay` of `wait_for` and `wait_for_connection` |
+| delays of until loops | each `delay` before a retry, but not the attempts |
+| waits | `wait`, `compose`, and a `restart` that was due and has `unit` or `ready` |
+
+A second counts once if any host spent it so. Twenty hosts that sleep 30 s together lose 30 s; with five forks they take
+turns, and lose 120 s. Under `strategy: free`, one host's dead time counts even while others work.
+
+- A prompt is not dead time, nor is a task that was skipped or has `poll: 0`. A sleep in a longer script is not seen.
+- The table gives the five longest tasks of each kind. Where hosts differ, it quotes one that failed, or the slowest.
+- A run without a recap, such as one ended by Ctrl-C, has no timeline. Several playbooks in one command add up.
+- No task's arguments or output are kept. Names and reasons are masked as in any other output.
+"""
 
 from __future__ import annotations
 

@@ -77,11 +77,8 @@ def _of_compose(result: Result) -> Finding | None:
         if step["outcome"] != "unchanged"
     ]
     waited = _of_wait(result.get("report") or {}) or Finding()
-    brief, reasons = (
-        [*waited.brief, *first_of(lines, _MOST_IN_BRIEF)],
-        [*waited.reasons, *first_of(lines, _MOST_REASONS)],
-    )
-    return Finding(brief, reasons, waited.failed)
+    brief = [*waited.brief, *first_of(lines, _MOST_IN_BRIEF)]
+    return Finding(brief, [*waited.reasons, *first_of(lines, _MOST_REASONS)], waited.failed)
 
 
 def _of_restart(result: Result) -> Finding | None:

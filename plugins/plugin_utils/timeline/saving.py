@@ -1,5 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Write the timeline as JSON or as a page."""
+"""The timeline's file is a page or JSON, of at most 16 MiB, and is replaced whole.
+
+The page loads nothing else. Click a task to see its reasons. The arrow keys move between tasks and hosts, `N` and `P`
+go to the next and previous pause or wait, and `+` and `-` zoom.
+
+| JSON key | Holds, with times in seconds |
+|---|---|
+| `elapsed` | the whole run |
+| `totals` | `dead`, `pauses`, `retries` and `waits` |
+| `pauses`, `retries`, `waits` | tasks, the longest first: `task`, `path`, `line`, `seconds`, `hosts` and `reasons` |
+
+An `observe` also has `quiet_after` and `suggested`. To hold a deployment to a budget in CI, run
+`jq -e '.totals.dead < 30' timeline.json`.
+"""
 
 from __future__ import annotations
 

@@ -210,6 +210,7 @@ def test_a_sleep_that_opens_its_script_is_cut(repo):
         f"{REBOOT}{PAUSE}- wait_for: host=db port=22\n",
         "- wait_for: port=80 delay=90\n",
         "- wait_for: path=/etc/passwd delay=4\n",
+        f"{RESTART}- wait_for: path=/srv/shop.yml delay=4\n- lineinfile: path=/srv/shop.yml line=a\n",
         f"{RESTART}- wait_for: port=80 delay=5\n- find: paths=/srv\n- uri: url=http://a:80/ method=PUT\n",
         "- wait_for: port=6443 delay=5\n- helm: name=a\n",
     ],

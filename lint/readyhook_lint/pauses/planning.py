@@ -20,6 +20,7 @@ A pause gets no fix in these cases:
 - A later task judges the content of the next one's result, or branches on its failure.
 - The next task is in another file, has conditions or tags that the pause lacks, or runs once for all hosts.
 - After the poll of a port comes a client that is not safe to repeat, or that is in another file.
+- The `delay` is before a file that a later task uses, or that no earlier step makes.
 - A wait would lack a variable, a file, an environment or a login of the task that shows its target.
 - The pause is a handler, has a loop or a result, uses braces or anchors, or is in the middle of a script.
 - It is in a charm or a compose file.
@@ -196,6 +197,8 @@ class _Planner:
     def _without_delay(self) -> tuple[list[Edit], str | None]:
         self._require_no_old_instance()
         task = self.pause.task
+        if "path" in task.arguments and any(task.arguments["path"] in step.text for step in self.later[1:]):
+            raise HeldBack("a later task uses the file, which may be there before it is whole")
         edits = [lengthening.without_delay(task, self.text), *lengthening.more_time(self.pause, task, self.source)]
         whole = editing.merged(task, edits, self.text)
         return [whole, *self._beyond_the_port(task)], editing.shown_task(task, whole, self.text)

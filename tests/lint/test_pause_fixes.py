@@ -193,7 +193,7 @@ def test_a_sleep_that_opens_its_script_is_cut(repo):
         f"- copy: src=shop.war dest=/srv/webapps/\n{PAUSE}{GET}",
         f"- k8s: src=/srv/widget.yaml\n{PAUSE}{ROLLOUT}",
         f"{SUBSCRIBE}  name: Update the channel\n{PAUSE}{STATUS}",
-        f"{RESTART}{PAUSE}- command: git pull\n  register: r\n  until: r.rc == 0\n",
+        f"{RESTART}{PAUSE}- command: pip install shop-client\n  register: r\n  until: r.rc == 0\n",
         f"{RESTART}{PAUSE}{POLL}  async: 9\n",
         f"{RESTART}{PAUSE}{GET}  register: r\n- set_fact: up={{{{ r.json.up }}}}\n",
         f"{RESTART}{PAUSE}- command: pg_isready\n  register: r\n  failed_when: false\n- ping:\n  when: r.rc == 0\n",

@@ -20,7 +20,7 @@ from __future__ import annotations
 import enum
 import itertools
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from .. import patterns
 from ..project import polls
@@ -32,7 +32,7 @@ from .steps import Step
 _SERVICES = ("service", "systemd", "systemd_service", "sysvinit", "supervisorctl", "win_service")
 _CONTAINERS = patterns.lazy(r"(?:docker|podman)_(?:container|compose(?:_v2)?|service)|docker")
 _PACKAGES = ("apt", "dnf", "package", "yum")
-_KEEPERS = ("systemctl", "service", "supervisorctl")
+_MANAGERS = ("systemctl", "service", "supervisorctl")
 _ENGINES = ("docker", "podman", "docker-compose", "podman-compose")
 _MACHINES = patterns.lazy(
     r"ec2(?:_instance)?|gce|\w+_(?:instance|virtualmachine|droplet|vm)|(?:os_|hcloud_)?server|virt|proxmox(?:_kvm)?"
@@ -59,7 +59,7 @@ class Motion(enum.IntEnum):
 
     STARTING = 1  # something is coming up, and nothing from before can answer for it
     NOTHING = 2  # no step before it does anything
-    NEW = 3  # a step does something that we do not know, after a start or an installation and with no stop since
+    SINCE_A_START = 3  # a step that we do not know follows a start or an installation, and nothing has stopped since
     OTHER = 4  # a step does something that we do not know
     UNSEEN = 5  # the steps before it are not in sight
     STOPPING = 6  # an old instance may answer for a while yet
@@ -68,8 +68,12 @@ class Motion(enum.IntEnum):
 class Cause(NamedTuple):
     motion: Motion
     step: Step | None = None
-    earlier: tuple[Step, ...] = ()  # the nearest first
+    earlier: Sequence[Step] = ()  # the nearest first
     is_one_of_several: bool = False  # a pause after it may be for any of several starts
+
+    @property
+    def host_was_down(self) -> bool:
+        return bool(self.step and (_starts_a_machine(self.step) or self.step.task.module == "wait_for"))
 
 
 def of(pause: Pause, source: Source) -> Cause:
@@ -81,17 +85,17 @@ def of(pause: Pause, source: Source) -> Cause:
     return cause
 
 
-def _in_history(history: list[Step]) -> Cause:
-    acting, earlier = [step for step in history if not is_bystander(step)], tuple(history)
-    if acting and _starts(start := acting[0]):
+def _in_history(earlier: list[Step]) -> Cause:
+    acting = [step for step in earlier if not is_bystander(step)]
+    if acting and starts(start := acting[0]):
         # A server that was told to go a moment ago may still hold the port.
-        lingering = (step for step in acting[1:3] if not _starts(step) and _leaves_going(step, step.text))
+        lingering = (step for step in acting[1:3] if not starts(step) and _leaves_going(step, step.text))
         if not _has_ended_the_old(start) and any(lingering):
             return Cause(Motion.STOPPING, start, earlier)
-        others = [each for each in acting[1:2] if _starts(each) and _subject(each) != _subject(start)]
+        others = [each for each in acting[1:2] if starts(each) and _subject(each) != _subject(start)]
         is_many = start.task.loops and len(start.task.loop[1].items) != 1
         return Cause(Motion.STARTING, start, earlier, is_many or any(not polls.is_wait(each.task) for each in others))
-    unknown = list(itertools.takewhile(lambda step: not _starts(step), acting))
+    unknown = list(itertools.takewhile(lambda step: not starts(step), acting))
     for step in unknown:
         if _leaves_going(step, step.text_and_name):
             return Cause(Motion.STOPPING, step, earlier)
@@ -100,7 +104,7 @@ def _in_history(history: list[Step]) -> Cause:
     follows_a_start = _in_history(acting[len(unknown) :]).motion is Motion.STARTING or _installs(acting[0])
     # After a poll, the pause is for more than the answer that the poll has had.
     is_new = follows_a_start and not any(_ALTERS.search(step.text_and_name) or step.task.retries for step in unknown)
-    return Cause(Motion.NEW if is_new else Motion.OTHER, acting[0], earlier)
+    return Cause(Motion.SINCE_A_START if is_new else Motion.OTHER, acting[0], earlier)
 
 
 def _has_ended_the_old(start: Step) -> bool:
@@ -119,9 +123,9 @@ def _leaves_going(step: Step, words: str) -> bool:
 
 
 def _is_managed(step: Step) -> bool:
-    """Whether it goes through a keeper of services, which returns only when a stop is over."""
+    """Whether it goes through a service manager or a container engine, which returns only when a stop is over."""
     if step.command:
-        return step.command.program in (*_KEEPERS, *_ENGINES) and "exec" not in step.command.words
+        return step.command.program in (*_MANAGERS, *_ENGINES) and "exec" not in step.command.words
     return step.task.short_module in _SERVICES or bool(_CONTAINERS.fullmatch(step.task.short_module))
 
 
@@ -142,7 +146,7 @@ def _returns_early(step: Step) -> bool:
     return bool(in_background or step.task.node.get("async") or step.task.is_on("no_block"))
 
 
-def _starts(step: Step) -> bool:
+def starts(step: Step) -> bool:
     """Whether something is on its way up after this step, and any earlier instance of it has ended."""
     task, command = step.task, step.command
     if task.module == "wait_for":
@@ -152,12 +156,12 @@ def _starts(step: Step) -> bool:
         return bool(is_a_job) and not _TAKES_DOWN.search(step.source.text[slice(*task.span)])
     if objects.creates(step):
         return not _ALTERS.search(step.text_and_name)
-    if starts_a_container(step) or starts_a_machine(step):
+    if starts_a_container(step) or _starts_a_machine(step):
         return True
     if not command:
         is_start = task.short_module in _SERVICES and task.arguments.get("state") in ("started", "restarted")
         return is_start or task.short_module in ("reboot", "win_reboot")
-    if command.program in _KEEPERS or "/init.d/" in command.words[0]:
+    if command.program in _MANAGERS or "/init.d/" in command.words[0]:
         return bool({"start", "restart", "--now"} & set(command.words)) and "disable" not in command.words
     return "start" in command.words[1:3] or bool(re.fullmatch(r"start[\w-]*\.sh", command.program))
 
@@ -173,7 +177,7 @@ def starts_a_container(step: Step) -> bool:
     )
 
 
-def starts_a_machine(step: Step) -> bool:
+def _starts_a_machine(step: Step) -> bool:
     if step.command:
         return step.command.program in ("virsh", "qm", "pct", "lxc") and "start" in step.command.words
     given = step.task.arguments
@@ -181,20 +185,20 @@ def starts_a_machine(step: Step) -> bool:
     return is_start and bool(_MACHINES.fullmatch(step.task.short_module))
 
 
-def is_named_after(step: Step, cause: Cause) -> bool:
-    """Whether a step may use what was started, going by a word that the two share."""
+def names_the_start(text: str, cause: Cause) -> bool:
+    """Whether the text shares a word with what was started."""
     start = cause.step
-    if cause.motion is not Motion.STARTING or not start or is_bystander(step) or _starts(step):
+    if cause.motion is not Motion.STARTING or not start:
         return False
     names = start.text if start.command else f"{_subject(start)} {start.task.arguments.get('image', '')}"
     words = set(re.findall(r"[a-z]{4,}", names.lower())) - _COMMON_WORDS
-    return any(word in step.text.lower() for word in words)
+    return any(word in text.lower() for word in words)
 
 
 def has_started(cause: Cause, server: str) -> bool:
     """Whether the step before the pause starts or installs a server whose name fits the pattern."""
     start = cause.step
-    names = start.task.for_each_item(start.text) if start and (_starts(start) or _installs(start)) else []
+    names = start.task.for_each_item(start.text) if start and (starts(start) or _installs(start)) else []
     return any(re.search(server, name.lower()) for name in names)
 
 
@@ -203,7 +207,7 @@ def has_created(cause: Cause, poll: Step) -> bool:
     command = cause.step.command if cause.step else None
     if not command or cause.motion > Motion.OTHER or "create" not in command.words[1:-1]:
         return False
-    words, names = command.words, list(command.options("--name"))
+    words, names = command.words, [name for name in command.options("--name") if name]
     if not names and not any(word.startswith("-") for word in words[-2:]):
         names = words[-1:]
     asked = poll.command.script.text if poll.command else poll.task.arguments.get("name", "")

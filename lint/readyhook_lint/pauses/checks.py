@@ -17,7 +17,7 @@ from .. import patterns
 from ..project import polls
 from ..syntax.shell import Command
 from ..syntax.tasks import Task
-from . import objects, steps, targets
+from . import causes, objects, steps, targets
 from .causes import Cause
 from .steps import Step
 
@@ -58,12 +58,26 @@ _LOOKS_AT_A_START = patterns.lazy(
 )
 
 
-def is_client(step: Step, port: str = "") -> bool:
-    """Whether it needs more of a server than an open port."""
-    if port and step.uses_kubernetes:
+def is_a_poll(step: Step, cause: Cause) -> bool:
+    """Whether it waits, or is tried until the server that it uses answers."""
+    task = step.task
+    if polls.is_wait(task) or objects.is_waiting_query(task):
         return True
-    if step.command and port and re.search(rf"(?<![\w.]){re.escape(port)}(?![\w.])", step.text):
-        return True
+    is_its_tool = step.command and _until_it_works(task) and causes.names_the_start(step.command.words[0], cause)
+    return task.retries and (polls.is_query(task) or _is_client(step) or bool(is_its_tool))
+
+
+def first_client(following: list[Step], port: str, cause: Cause) -> Step | None:
+    """The first step that does something, if it may need more of the server on this port than that it is open."""
+    acting = (step for step in steps.with_includes(following) if not causes.is_bystander(step) or _is_client(step))
+    step = next(acting, None)
+    if not step or _is_client(step) or step.uses_kubernetes:
+        return step
+    names_the_port = step.command and re.search(rf"(?<![\w.]){re.escape(port)}(?![\w.])", step.text)
+    return step if names_the_port or (causes.names_the_start(step.text, cause) and not causes.starts(step)) else None
+
+
+def _is_client(step: Step) -> bool:
     if step.command:
         return any(_CLIENT_PROGRAMS.fullmatch(word.rpartition("/")[2]) for word in step.command.words)
     is_request = step.task.module == "uri" and not targets.is_public(step.task.arguments.get("url", ""))
@@ -75,7 +89,7 @@ def server_of(task: Task) -> str:
     return next((server for modules, server in _SERVER_OF.items() if re.fullmatch(modules, task.short_module)), "")
 
 
-def until_it_works(task: Task) -> bool:
+def _until_it_works(task: Task) -> bool:
     """Whether its `until`, if it has one, asks for no more than success."""
     return all(map(_ANSWERED.fullmatch, polls.clauses(task)))
 
@@ -86,7 +100,7 @@ def asks_for_an_answer(step: Step) -> bool:
     if task.module == "wait_for":
         return "port" in task.arguments
     is_a_ping = task.module == "uri" or [*map(_is_a_ping, _commands(step))] == [True]
-    return is_a_ping and until_it_works(task) and all(".stdout" not in each for each in _failures(task))
+    return is_a_ping and _until_it_works(task) and all(".stdout" not in each for each in _failures(task))
 
 
 def passes_at_once(step: Step) -> bool:
@@ -115,7 +129,7 @@ def can_be_retried(step: Step, cause: Cause, following: list[Step]) -> bool:
         return polls.is_query(task) and not accepts_silence and not task.has_hidden_arguments
     if task.module == "get_url":
         return bool(re.match(r"https?://(?:localhost|127\.0\.0\.1)\b", task.arguments.get("url", ""))) and not failures
-    if objects.applies_custom_resources(step, [*cause.earlier]):
+    if objects.applies_custom_resources(step, cause.earlier):
         return len(task.commands()) < 2 and not failures
     if server_of(task):
         is_a_state = task.arguments.get("state", "present") in ("present", "absent", "enabled")

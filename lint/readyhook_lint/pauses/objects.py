@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Sequence
 
 from .. import patterns
 from ..project import polls, roles
@@ -47,7 +48,7 @@ def is_change(step: Step) -> bool:
     return step.uses_kubernetes and bool({"apply", "create", "install", "upgrade"} & set(step.command.words))
 
 
-def changes_workloads(step: Step, earlier: list[Step]) -> bool:
+def changes_workloads(step: Step, earlier: Sequence[Step]) -> bool:
     """Whether it gives workloads their new generation itself."""
     is_helm = (step.command.program if step.command else step.task.short_module) == "helm"
     is_an_edit = step.command and step.uses_kubernetes and _EDITS_A_WORKLOAD.search(step.text)
@@ -65,7 +66,7 @@ def awaits_a_rollout(task: Task) -> bool:
     return is_waiting_query(task) and is_for_a_workload
 
 
-def made_by(step: Step, earlier: list[Step]) -> Target | None:
+def made_by(step: Step, earlier: Sequence[Step]) -> Target | None:
     """The workloads of a manifest that the project holds."""
     task, command = step.task, step.command
     if not is_change(step) or task.loops or task.is_on("wait") or "host" in task.arguments:
@@ -79,7 +80,7 @@ def made_by(step: Step, earlier: list[Step]) -> Target | None:
     return Target([f"k8s-file:{file}" for file in files], options) if files else None
 
 
-def applies_custom_resources(step: Step, earlier: list[Step]) -> bool:
+def applies_custom_resources(step: Step, earlier: Sequence[Step]) -> bool:
     """Such a step may be repeated, and fails until their operator has brought its definitions and its webhook."""
     if not is_change(step) or (step.command and step.command.kubectl_verb != "apply"):
         return False
@@ -89,7 +90,7 @@ def applies_custom_resources(step: Step, earlier: list[Step]) -> bool:
     return bool(_CUSTOM_GROUP.search(file.text if file else _manifests(step, earlier)[1] or step.text))
 
 
-def _manifests(step: Step, earlier: list[Step]) -> tuple[list[str], str]:
+def _manifests(step: Step, earlier: Sequence[Step]) -> tuple[list[str], str]:
     """The files that it applies and their text, if the project holds them all."""
     task, command = step.task, step.command
     if not command:

@@ -34,7 +34,7 @@ from ..findings import Fault, Fix
 from ..project import polls
 from ..project.source import Edit, Source
 from ..syntax.tasks import Task
-from . import causes, checks, editing, in_tasks, lengthening, objects, reboots, steps, targets, waits
+from . import causes, checks, early_passes, editing, in_tasks, lengthening, objects, reboots, steps, targets, waits
 from .causes import Motion
 from .editing import HeldBack
 from .in_tasks import Pause
@@ -44,8 +44,6 @@ _SOONER = "the play will go on as soon as the test passes"
 _NEEDS_US = "the wait needs the readyhook.deploy collection, and fails if it is never met"
 _OLD_INSTANCE = "without it, the next test could pass on an old instance or a stale status"
 _OPEN_PORT = "the next task needs more than an open port, and is not safe to repeat"
-_LONG_DELAY = 60
-_WRITERS = ("blockinfile", "copy", "file", "lineinfile", "replace", "template")
 
 
 class _Plan(NamedTuple):
@@ -65,11 +63,10 @@ def planned(fault: Fault, pause: Pause, source: Source) -> Fault:
             held = held or said._replace(fix=Fix.by_hand(str(reason)))
         else:
             return said._replace(fix=Fix.unsafe(edits, plan.risk), suggestion=shown)
+    advice = "readyhook.deploy.observe, in its place, shows what it is for"
     if pause.task.module == in_tasks.OBSERVE:
-        return held or fault._replace(message=f"{fault.message}; put the wait that it suggests in its place")
-    return held or fault._replace(
-        message=f"{fault.message}; readyhook.deploy.observe, in its place, shows what it is for"
-    )
+        advice = "put the wait that it suggests in its place"
+    return held or fault._replace(message=f"{fault.message}; {advice}")
 
 
 class _Planner:
@@ -87,11 +84,11 @@ class _Planner:
         if pause.is_delay:
             yield from self._for_a_delay()
             return
-        if "targets" in pause.task.arguments or any(step.is_pause for step in steps.active([*cause.earlier])[:1]):
+        if "targets" in pause.task.arguments or any(step.is_pause for step in steps.active(cause.earlier)[:1]):
             return
         after = next(iter(steps.active(self.later)), None)
         start = cause.step
-        if start and (made := objects.made_by(start, [*cause.earlier])) and not self._may_need_more(after):
+        if start and (made := objects.made_by(start, cause.earlier)) and not self._may_need_more(after):
             words = f" after the manifest on line {start.line}" if start.source is self.source else " after a manifest"
             yield _Plan(f"{words}; wait for its objects", lambda: self._wait(made, start), _NEEDS_US)
         if after:
@@ -99,72 +96,17 @@ class _Planner:
 
     def _before(self, after: Step) -> Iterator[_Plan]:
         cause = self.cause
-        if self._is_a_poll(after):
-            if self._knows_new_from_old(after) or (self._sees_what_is_new(after) and self._is_unmet(after)):
+        if checks.is_a_poll(after, cause):
+            if not early_passes.poll_needs_its_pause(after, cause):
                 words = f" before the poll on line {after.line}; give that poll the time"
                 yield _Plan(words, lambda: self._lengthen(after))
             return
-        if checks.can_be_retried(after, cause, self.later) and self._sees_what_is_new(after):
+        if checks.can_be_retried(after, cause, self.later) and not early_passes.may_meet_the_old(after, cause):
             words = f" before line {after.line}, which fails if it is early; retry that task instead"
             yield _Plan(words, lambda: self._retry(after))
         elif (server := targets.named_by(after)) and cause.motion <= Motion.NOTHING and not cause.is_one_of_several:
             words = f" before line {after.line}, which names its server; wait for that server"
             yield _Plan(words, lambda: self._wait(server, after), _NEEDS_US)
-
-    def _is_a_poll(self, step: Step) -> bool:
-        task = step.task
-        if polls.is_wait(task) or objects.is_waiting_query(task):
-            return True
-        uses_the_start = checks.until_it_works(task) and causes.is_named_after(step, self.cause)
-        return task.retries and (
-            polls.is_query(task) or checks.is_client(step) or bool(step.command and uses_the_start)
-        )
-
-    def _knows_new_from_old(self, poll: Step) -> bool:
-        """A job has its own id, and a workload its generation, if no operator stands between it and the change."""
-        change = self.cause.step
-        is_direct = bool(change and objects.changes_workloads(change, [*self.cause.earlier]))
-        return poll.task.module == "async_status" or (is_direct and objects.awaits_a_rollout(poll.task))
-
-    def _sees_what_is_new(self, test: Step) -> bool:
-        """Whether nothing from before the pause can pass the test."""
-        cause = self.cause
-        if cause.step and objects.is_change(cause.step) and objects.applies_custom_resources(test, [*cause.earlier]):
-            return cause.motion is not Motion.STOPPING
-        if cause.is_one_of_several or cause.motion > Motion.OTHER:
-            return False
-        if server := checks.server_of(test.task):
-            return causes.has_started(cause, server)
-        if causes.has_created(cause, test):
-            return True
-        if cause.motion is Motion.STARTING:
-            # A cluster's status outlasts the restart of a unit.
-            return not test.uses_kubernetes or bool(cause.step and cause.step.uses_kubernetes)
-        # A server may notice a file by itself, as Tomcat does an archive, and then go down.
-        has_written = any(step.task.module in _WRITERS for step in cause.earlier[:1])
-        return cause.motion <= Motion.NEW and not has_written and checks.asks_for_an_answer(test)
-
-    def _is_unmet(self, poll: Step) -> bool:
-        """Whether a poll fails until what was started is up."""
-        task, given = poll.task, poll.task.arguments
-        if polls.is_met_by_nothing(task) or checks.passes_at_once(poll) or _reads_a_log(poll):
-            return False
-        if task.module == "wait_for":
-            has_polled = any(step.task.module == "wait_for" for step in steps.active([*self.cause.earlier])[:1])
-            is_forwarded = self._is_forwarded(task)
-            if has_polled or is_forwarded or given.get("path", "").rstrip("/").count("/") == 1:
-                return False
-        # The host that has just run a task can be logged in to.
-        return not reboots.is_login_poll(task) or self._host_was_down()
-
-    def _host_was_down(self) -> bool:
-        start = self.cause.step
-        return bool(start and (causes.starts_a_machine(start) or start.task.module == "wait_for"))
-
-    def _is_forwarded(self, poll: Task) -> bool:
-        """A container's published port is open before its server is."""
-        is_bare_port = "port" in poll.arguments and "search_regex" not in poll.arguments
-        return is_bare_port and any(map(causes.starts_a_container, self.cause.earlier))
 
     def _may_need_more(self, after: Step | None) -> bool:
         """Whether the objects may become ready only through the next step."""
@@ -172,26 +114,14 @@ class _Planner:
 
     def _for_a_delay(self) -> Iterator[_Plan]:
         task = self.pause.task
-        if self._is_forwarded(task) and not polls.is_met_by_nothing(task):
+        if early_passes.is_forwarded(task, self.cause) and not polls.is_met_by_nothing(task):
             words = " before a container's port; wait for the server behind it"
             yield _Plan(words, self._wait_behind_port, _NEEDS_US)
         else:
             yield _Plan("; add it to the timeout instead", self._without_delay)
 
     def _require_no_old_instance(self) -> None:
-        task, cause = self.pause.task, self.cause
-        if task.arguments.get("state") == "stopped":
-            return
-        if polls.is_met_by_nothing(task) or _reads_a_log(self.later[0]) or cause.motion is Motion.STOPPING:
-            raise HeldBack(_OLD_INSTANCE)
-        # Nobody sleeps for a minute in front of a poll, or waits for a host that is up, unless it is to go down first.
-        is_long = (self.pause.seconds or _LONG_DELAY) >= _LONG_DELAY and cause.motion is not Motion.STARTING
-        has_run_there = any(step.command and not any(editing.runs_on(step.task)) for step in cause.earlier[:1])
-        has_run_there = has_run_there and not reboots.is_for_another_host(task)
-        is_up = reboots.is_login_poll(task) and (has_run_there or cause.motion is Motion.UNSEEN)
-        # With no step before it, the file may be there already, and the delay a pause in disguise.
-        is_there = "path" in task.arguments and cause.motion in (Motion.NOTHING, Motion.UNSEEN)
-        if is_long or is_there or (is_up and not self._host_was_down()):
+        if early_passes.poll_needs_its_delay(self.pause, self.later[0], self.cause):
             raise HeldBack(_OLD_INSTANCE)
 
     def _without_delay(self) -> tuple[list[Edit], str | None]:
@@ -210,18 +140,12 @@ class _Planner:
 
     def _beyond_the_port(self, poll: Task) -> list[Edit]:
         """A server may open its port before it can answer, so a client after the poll of a port gets the time too."""
-        if poll.module != "wait_for" or "port" not in poll.arguments:
-            return []
-        if polls.is_met_by_nothing(poll) or reboots.is_login_poll(poll):
+        port = poll.arguments.get("port") if poll.module == "wait_for" else None
+        if not port or polls.is_met_by_nothing(poll) or reboots.is_login_poll(poll):
             return []
         following = [step for step in self.later if step.task.number > poll.number]
-        uses = (
-            step for step in steps.with_includes(following) if not causes.is_bystander(step) or checks.is_client(step)
-        )
-        client = next(uses, None)
-        if not client or not (
-            checks.is_client(client, poll.arguments["port"]) or causes.is_named_after(client, self.cause)
-        ):
+        client = checks.first_client(following, port, self.cause)
+        if not client:
             return []
         if client.source is not self.source:
             raise HeldBack(_OPEN_PORT)
@@ -270,7 +194,7 @@ class _Planner:
         if not conditions.issuperset(task.conditions) or is_once or not is_tagged_so or not is_beside:
             raise HeldBack("the task after it may not run wherever the pause does")
         is_elsewhere = start and editing.runs_on(task) != editing.runs_on(start)
-        if self._host_was_down() and is_elsewhere and task.module != "wait_for_connection":
+        if self.cause.host_was_down and is_elsewhere and task.module != "wait_for_connection":
             raise HeldBack("the task after it runs on a host that may not be up yet")
 
     def _require_length_known_at(self, task: Task) -> None:
@@ -280,16 +204,10 @@ class _Planner:
             raise HeldBack("the variable that gives its length may not be defined for the task after it")
 
     def _wait(self, target: targets.Target, model: Step) -> tuple[list[Edit], str | None]:
-        if self._host_was_down() and not any(editing.runs_on(model.task)):
+        if self.cause.host_was_down and not any(editing.runs_on(model.task)):
             raise HeldBack("the task after it runs on a host that may not be up yet")
         return waits.instead_of(self.pause, target, model, self.source)
 
     def _reboot(self, tasks: list[Task]) -> tuple[list[Edit], str | None]:
         lines, edits = reboots.replacement(tasks, self.source)
         return edits, editing.shown([*lines, *editing.kept_lines(tasks[0], "become")])
-
-
-def _reads_a_log(poll: Step) -> bool:
-    """What it looks for may be there from an earlier run."""
-    is_search = poll.task.module == "wait_for" and {"path", "search_regex"} <= poll.task.arguments.keys()
-    return is_search or bool(poll.command and poll.command.program in ("cat", "grep", "tail", "journalctl"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from typing import Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 from readyhook import pauses
 
@@ -81,7 +81,7 @@ def with_includes(steps: list[Step]) -> Iterator[Step]:
         yield from (each for task in roles.tasks_of(file)[:_REACH] for each in of(task, file)) if file else [step]
 
 
-def active(steps: list[Step]) -> list[Step]:
+def active(steps: Iterable[Step]) -> list[Step]:
     return [step for step in steps if not step.is_passive]
 
 

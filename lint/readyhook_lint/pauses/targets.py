@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 from .. import patterns
 from ..project import polls, roles
@@ -126,7 +126,7 @@ def module_options(task: Task) -> dict[str, Any]:
     return {**inherited, **{name: given[name] for name in ("kubeconfig", "context", "namespace") if given.get(name)}}
 
 
-def content_of(path: str, step: Step, earlier: list[Step]) -> Source | None:
+def content_of(path: str, step: Step, earlier: Sequence[Step]) -> Source | None:
     """The file of the project that is at this path on the host, or that an earlier task has put there."""
     tasks = [(each.task, each.source) for each in earlier]
     tasks += [(task, step.source) for task in reversed(roles.tasks_of(step.source)) if task.offset < step.task.offset]

@@ -208,6 +208,7 @@ def test_a_sleep_that_opens_its_script_is_cut(repo):
         f"- command: kubectl apply -f /elsewhere.yaml\n{PAUSE}",
         f"- shell: upgrade-all && reboot\n{PAUSE}",
         f"{REBOOT}{PAUSE}- wait_for: host=db port=22\n",
+        f"{REBOOT}- pause: seconds={{{{ n }}}}\n  when: n is defined\n",
         "- wait_for: port=80 delay=90\n",
         "- wait_for: path=/etc/passwd delay=4\n",
         f"{RESTART}- wait_for: path=/srv/shop.yml delay=4\n- lineinfile: path=/srv/shop.yml line=a\n",
@@ -299,6 +300,8 @@ def test_a_sleep_after_an_echo_is_cut_from_its_script(repo):
     ("waits", "seconds"),
     [
         (PAUSE, 600),
+        ("- pause: minutes={{ n }}\n", "{{ [600, (n | float * 60) | int] | max }}"),
+        ("- wait_for: port=22 delay=20 timeout={{ t }}\n", "{{ [600, t | int + 20] | max }}"),
         ("- local_action: wait_for host={{ ansible_host }} port=22 delay=20 timeout=900\n", 920),
         (f"{PAUSE}- wait_for: port=22 state=stopped\n- wait_for_connection:\n", 920),
     ],

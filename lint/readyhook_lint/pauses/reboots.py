@@ -75,16 +75,28 @@ def replacement(tasks: list[Task], source: Source) -> tuple[list[str], list[Edit
     if roles.is_handler(reboot, source):
         raise HeldBack("a handler may be notified by its name")
     editing.require_plain(reboot, text)
-    seconds = [polls.seconds_allowed(task, source) for task in waits]
-    seconds += [pause.seconds for task in waits for pause in in_tasks.pauses_of(task, source)]
-    if None in seconds:
-        raise HeldBack("the time that the host is allowed is a variable")
-    total = math.ceil(sum(filter(None, seconds)))
-    lines = ["ansible.builtin.reboot:", f"  reboot_timeout: {max(total, _DEFAULT_TIMEOUT)}"]
+    lines = ["ansible.builtin.reboot:", f"  reboot_timeout: {editing.scalar(_timeout(reboot, waits, source))}"]
     if "sudo" in reboot.commands()[0].script.text and not reboot.node.get("become"):
         lines.append("become: true")
     edits = [editing.removal(task, source) for task in waits]
     return lines, [editing.rewriting(reboot, lines, text, _DROPPED), *edits]
+
+
+def _timeout(reboot: Task, waits: list[Task], source: Source) -> int | str:
+    """All the time that the waits allowed, and at least Ansible's default. Raises HeldBack."""
+    times = [pause for task in waits for pause in in_tasks.pauses_of(task, source)]
+    for poll in filter(is_login_poll, waits):
+        timeout = poll.arguments.get("timeout", polls.TIMEOUTS[poll.module])
+        times.append(Pause(poll, poll.offset, polls.seconds_allowed(poll, source), [timeout]))
+    variables = [each for each in times if each.is_variable or each.seconds is None]
+    fixed = math.ceil(sum(each.seconds or 0 for each in times if each not in variables))
+    for each in variables:
+        task = each.task
+        is_defined = not task.node.get("vars") and not task.loops and set(task.conditions) <= set(reboot.conditions)
+        if not each.expression or task.retries or not is_defined:
+            raise HeldBack("the time that the host is allowed is a variable that the reboot may not have")
+    total = " + ".join([*(str(each.expression) for each in variables), *([str(fixed)] if fixed else [])])
+    return f"{{{{ [{_DEFAULT_TIMEOUT}, {total}] | max }}}}" if variables else max(fixed, _DEFAULT_TIMEOUT)
 
 
 def _reboots(command: Command) -> bool:

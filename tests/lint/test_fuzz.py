@@ -47,7 +47,7 @@ def test_respelling_keeps_every_offset(text):
 
 @given(soup)
 def test_any_line_is_a_pattern_or_malformed(line):
-    assert Patterns("/a", [line]).verdict("/a/b", is_folder=False) in (None, not line.startswith("!"))
+    assert Patterns("/a", [line]).last_match("/a/b", is_folder=False) in (None, not line.startswith("!"))
 
 
 def test_a_rule_finds_nothing_in_a_file_that_lacks_its_words(tmp_path):

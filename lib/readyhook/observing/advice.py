@@ -96,7 +96,7 @@ class Advice:
         if starting:
             self.notes.append(f"still starting when the time was up: {_some(starting)}")
 
-    def _each_container(self) -> list[container_source.Seen]:
+    def _each_container(self) -> list[container_source.SeenContainer]:
         """Once each, since the Docker API may be Podman's."""
         return list({key: each for engine in self._engines for key, each in list(engine.seen.items())}.values())
 

@@ -30,7 +30,7 @@ _BRIEF = 10.0
 _ASLEEP_REST = 1.0
 
 
-class Seen(NamedTuple):
+class SeenContainer(NamedTuple):
     container: Container
     target: str
     # What that target says, and whether it was met at the start.
@@ -48,7 +48,7 @@ class Containers(Source):
     def __init__(self, log: Log, scope: Scope) -> None:
         super().__init__(log, scope)
         # By ID. They are kept while the engine is away, when `answers` is false.
-        self.seen: dict[str, Seen] = {}
+        self.seen: dict[str, SeenContainer] = {}
         self.answers = False
         # Also of containers that have gone: names by ID, and by published port.
         self.names: dict[str, str] = {}
@@ -144,7 +144,7 @@ class Containers(Source):
             self.at_start[name] = outcome.state == READY and container.created < self._began
             self.unserved_at_start |= set() if is_new else published.unserved
         was_ready = self.at_start.get(name, False)
-        self.seen[key] = Seen(container, f"{self.KIND}:{name}", outcome, was_ready, changed, published)
+        self.seen[key] = SeenContainer(container, f"{self.KIND}:{name}", outcome, was_ready, changed, published)
 
     def _changes(self, before: Container | None, now: Container, outcome: Outcome) -> list[tuple[float, str]]:
         """With their times by the engine's clock."""

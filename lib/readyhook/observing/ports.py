@@ -16,7 +16,7 @@ from .containers import Containers
 from .events import Log
 from .owners import Owner, Owners
 from .source import Source
-from .tables import Table
+from .tables import ListenerTable
 from .units import Units
 
 # A port that closes again sooner is noise, such as that of a program which looks for a free one.
@@ -44,7 +44,7 @@ class Ports(Source):
         super().__init__(log, scope)
         self._units, self._containers = units, containers
         self._owners = Owners(scope, runs_commands=runs_commands)
-        self._table = Table("self", lifetime=4.0)
+        self._table = ListenerTable("self", lifetime=4.0)
         self.at_start: list[Port] = []
         self.open: dict[tuple[str, int], Port] = {}
         # When each number last closed.

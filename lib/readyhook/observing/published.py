@@ -12,7 +12,7 @@ from typing import Any
 from ..docker.containers import Container
 from . import owners
 from .events import Log
-from .tables import Table
+from .tables import ListenerTable
 
 # A container that has run for longer has opened the ports that it is going to, and a host may have hundreds.
 _SETTLED = 600.0
@@ -33,7 +33,7 @@ class Published:
         has_own_ports = mode != "host" and not mode.startswith("container:")
         # The engine may be on another host, or its processes hidden.
         self._is_watched = has_own_ports and time.time() - container.started < _SETTLED and self._lives()
-        self._table = Table(str(self.pid), lifetime=30.0)
+        self._table = ListenerTable(str(self.pid), lifetime=30.0)
         self.listening = set() if is_new else self._read(anew=True)
         # When each of its own ports opened, if that was after the start.
         self.opened: dict[int, float] = {}

@@ -9,7 +9,7 @@ from ..net import listeners
 from ..net.listeners import Listener
 
 
-class Table:
+class ListenerTable:
     """To list them the kernel walks all its buckets, which takes milliseconds. Its count of sockets is free."""
 
     def __init__(self, process: str, *, lifetime: float) -> None:

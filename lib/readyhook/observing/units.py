@@ -38,7 +38,7 @@ _MOVING = "activating", "deactivating", "reloading"
 _CRASHED = "crashed"
 
 
-class Seen(NamedTuple):
+class SeenUnit(NamedTuple):
     """A unit that has changed, or that has opened a port."""
 
     # Its state, or _CRASHED.
@@ -58,9 +58,9 @@ class Units(Source):
 
     def __init__(self, log: Log, scope: Scope) -> None:
         super().__init__(log, scope)
-        self.seen: dict[str, Seen] = {}
+        self.seen: dict[str, SeenUnit] = {}
         self._manager = Manager(scope)
-        self._at_start: dict[str, Seen] | None = None
+        self._at_start: dict[str, SeenUnit] | None = None
         self._had_jobs: set[str] = set()
         self._listed: dict[str, tuple[str, ...]] = {}
         self._noise: set[str] = set()
@@ -109,7 +109,7 @@ class Units(Source):
         self._had_jobs = set(self._manager.jobs())
         self._listed = listed
         self._at_start = {
-            name: Seen(_CRASHED if "auto-restart" in substate else state, run, state == "active")
+            name: SeenUnit(_CRASHED if "auto-restart" in substate else state, run, state == "active")
             for name, (state, substate, *_, run) in listed.items()
         }
 
@@ -123,7 +123,7 @@ class Units(Source):
         first = (self._at_start or {}).get(name)
         # A one-shot that was idle at the start may have been ready by an earlier run.
         ends_by_itself = _ends_by_itself(unit)
-        start = first or Seen("inactive", "", ends_by_itself)
+        start = first or SeenUnit("inactive", "", ends_by_itself)
         before = self.seen.get(name) or start._replace(was_ready=start.was_ready and name not in self._had_jobs)
         phase, run = _CRASHED if unit.awaits_restart else unit.state, unit["InvocationID"]
         may_be_ready = phase == "active" or (phase == "inactive" and ends_by_itself)
@@ -138,7 +138,7 @@ class Units(Source):
             self.log.add(changed, target(name), reason, step=phase in _MOVING)
         stopped = phase == "inactive" and unit.is_down and not (unit["UpheldBy"] or ends_by_itself)
         has_gone = stopped and start.phase not in ("inactive", "failed")
-        self.seen[name] = Seen(phase, run, before.was_ready, ready, changed, has_gone)
+        self.seen[name] = SeenUnit(phase, run, before.was_ready, ready, changed, has_gone)
         if may_be_ready and not ready:
             self._again[name] = self.log.now() + _until_worth_judging(unit, outcome, just_changed=bool(reason))
 
@@ -151,7 +151,7 @@ def target(name: str) -> str:
     return f"systemd:{name}"
 
 
-def _change(before: Seen, phase: str, unit: Unit) -> str:
+def _change(before: SeenUnit, phase: str, unit: Unit) -> str:
     """The words for what has happened to it, or ""."""
     another_run = bool(before.run and unit["InvocationID"]) and before.run != unit["InvocationID"]
     if phase == before.phase and not another_run:

@@ -32,7 +32,7 @@ class Patterns:
     def malformed(self) -> list[str]:
         return [line for _, glob, line in reversed(self._patterns) if not _compiled(glob)]
 
-    def verdict(self, path: str, is_folder: bool) -> bool | None:
+    def last_match(self, path: str, is_folder: bool) -> bool | None:
         """What the last pattern that matches this very path says; None if none does."""
         relative = path[len(self._prefix) :] + (_FOLDER if is_folder else _FILE)
         name = relative.rpartition("/")[2]
@@ -46,7 +46,7 @@ class Patterns:
     def covers(self, path: str, is_folder: bool = False) -> bool:
         """Whether the path matches, or a folder above it does."""
         while self._patterns and path.startswith(self._prefix) and path != self._prefix:
-            if self.verdict(path, is_folder):
+            if self.last_match(path, is_folder):
                 return True
             path, is_folder = os.path.dirname(path), True
         return False

@@ -70,18 +70,15 @@ def _is_named(path: str, source: Source) -> bool:
 def is_only_for_swarm(source: Source) -> bool:
     """Whether its folder, its role or the files beside it give it to `docker stack deploy`, and none to Compose."""
     role = re.match(r"(.*)/(?:templates|files)/", source.path)
-    if (
-        role
-        and source.project.holds(f"{role[1]}/")
-        and source.project.once(_deploys_only_stacks, source.project, role[1])
-    ):
+    project = source.project
+    if role and project.holds(f"{role[1]}/") and project.once(_deploys_only_stacks, project, role[1]):
         return True
     if "swarm" in source.folders and _ONLY_SWARM_HAS.search(source.text):
         return True
     name = kinds.rendered_name(source.name)
     if re.fullmatch(r"(?:docker-)?compose(?:\.override)?\.ya?ml", name):
         return False
-    texts = [text for text in source.project.once(_texts_in, source.project, source.folder) if name in text]
+    texts = [text for text in project.once(_texts_in, project, source.folder) if name in text]
     stacks = [place for text in texts for reader in _stack_commands(text) for place in reader.places or ()]
     by_compose = re.compile(rf"(?:compose\b.*(?:-f|--file)[= ]|COMPOSE_FILE)\S*{re.escape(name)}")
     return name in map(os.path.basename, stacks) and not any(map(by_compose.search, texts))

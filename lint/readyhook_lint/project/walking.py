@@ -93,7 +93,7 @@ def _read_ignores(folder: str, name: str) -> list[Patterns]:
 
 def _is_ignored(path: str, is_folder: bool, ignores: list[Patterns]) -> bool:
     for patterns in reversed(ignores):
-        verdict = patterns.verdict(path, is_folder)
-        if verdict is not None:
-            return verdict
+        last_match = patterns.last_match(path, is_folder)
+        if last_match is not None:
+            return last_match
     return False

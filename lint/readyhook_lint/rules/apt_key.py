@@ -18,22 +18,15 @@ _ADDS = patterns.lazy(r"add|--recv(?:-keys?)?|--fetch-keys|--import|import")
 
 def check(source: Source) -> Iterator[Fault]:
     for task in source.tasks:
-        if (
-            task.module == "apt_key"
-            and task.arguments.get("state") != "absent"
-            and _is_for_all(task.arguments.get("keyring"))
-        ):
+        adds = task.module == "apt_key" and task.arguments.get("state") != "absent"
+        # apt trusts any other keyring only where `signed-by` names it.
+        if adds and "trusted.gpg" in (task.arguments.get("keyring") or "trusted.gpg"):
             yield Fault(task.offset, _MESSAGE, task.span)
     for command, holder in source.commands("apt-key"):
         if _adds_key(command.words):
             yield Fault(command.offset("apt-key"), _MESSAGE, holder.span if holder else None)
-    if source.kind == "python" and "apt-key" in source.text and charms.is_charm_code(source):
+    if source.kind == "python" and source.mentions("apt-key") and charms.is_charm_code(source):
         yield from _in_python(source.python)
-
-
-def _is_for_all(keyring: str | None) -> bool:
-    """apt trusts any other keyring only where `signed-by` names it."""
-    return not keyring or "trusted.gpg" in keyring
 
 
 def _in_python(module: python.Module) -> Iterator[Fault]:

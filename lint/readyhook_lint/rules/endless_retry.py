@@ -29,15 +29,11 @@ def check(source: Source) -> Iterator[Fault]:
     for _, site in in_python.calls(module):
         loop = next((node for node in reversed(site.parents) if isinstance(node, (ast.For, ast.While))), None)
         if isinstance(loop, ast.While) and _is_endless(loop) and not _is_meant(loop, source):
-            yield Fault(
-                module.span(loop)[0], _MESSAGE.format("loop", f"give it a deadline, as {charms.wait_for(source)} has")
-            )
+            advice = f"give it a deadline, as {charms.wait_for(source)} has"
+            yield Fault(module.span(loop)[0], _MESSAGE.format("loop", advice))
     for call, _, names in module.resolved_calls("retry", "Retry"):
-        if (
-            not names.isdisjoint(_RETRIERS)
-            and not call.args
-            and all(each.arg not in ("stop", None) for each in call.keywords)
-        ):
+        may_stop = call.args or any(each.arg in ("stop", None) for each in call.keywords)
+        if names.intersection(_RETRIERS) and not may_stop:
             yield Fault(module.span(call)[0], _MESSAGE.format("retry", "give it a `stop`"), module.span(call))
 
 

@@ -22,11 +22,8 @@ def check(source: Source) -> Iterator[Fault]:
     for _, site in in_python.calls(source.python):
         loops = [index for index, node in enumerate(site.parents) if isinstance(node, (ast.For, ast.While))]
         loop = site.parents[loops[-1]] if loops else None
-        if (
-            isinstance(loop, (ast.For, ast.While))
-            and _is_bounded(loop)
-            and _falls_through(loop, site.parents[: loops[-1]])
-        ):
+        around = site.parents[: loops[-1]] if loops else ()
+        if isinstance(loop, (ast.For, ast.While)) and _is_bounded(loop) and _falls_through(loop, around):
             yield Fault(source.python.span(loop)[0], _MESSAGE)
 
 

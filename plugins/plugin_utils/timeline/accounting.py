@@ -21,7 +21,7 @@ from __future__ import annotations
 
 from typing import Any, Iterable, NamedTuple, Sequence
 
-from .findings import Finding
+from .explanations import Explanation
 from .recording import KINDS, PAUSES, RETRIES, Record, Run, Stretch
 from .text import shown
 
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
     hosts: list[str]
     # The run that explains it best, and what was found there.
     telling: Run
-    finding: Finding
+    explanation: Explanation
 
     @property
     def holds_all(self) -> bool:
@@ -50,9 +50,9 @@ class Entry(NamedTuple):
             "line": self.line,
             "seconds": round(self.seconds, 3),
             "hosts": self.hosts,
-            "reasons": list(self.finding.reasons),
+            "reasons": list(self.explanation.reasons),
         }
-        observed = [each.finding for each in self.stretches if each.finding.quiet_after is not None]
+        observed = [each.explanation for each in self.stretches if each.explanation.quiet_after is not None]
         if observed:
             data["quiet_after"] = max(each.quiet_after or 0.0 for each in observed)
             data["suggested"] = list(dict.fromkeys(target for each in observed for target in each.suggested))
@@ -99,18 +99,18 @@ def together(entries: Iterable[Entry]) -> float:
 
 def _entry(runs: list[tuple[Run, list[Stretch]]]) -> Entry:
     run, own = max(runs, key=lambda each: _weight(each[1]))
-    finding = max(own, key=lambda each: (bool(each.finding.reasons), _weight([each]))).finding
+    explanation = max(own, key=lambda each: (bool(each.explanation.reasons), _weight([each]))).explanation
     stretches = [stretch for _, each in runs for stretch in each]
     hosts = sorted({shown(each.host) for each, _ in runs})
     task = run.task
-    return Entry(shown(task.name), task.path, task.line, stretches, _seconds(stretches), hosts, run, finding)
+    return Entry(shown(task.name), task.path, task.line, stretches, _seconds(stretches), hosts, run, explanation)
 
 
 def _weight(stretches: Sequence[Stretch]) -> tuple[bool, float, float]:
     """A failure tells most, then the host that came to rest last, then the longest time."""
     return (
-        any(each.finding.failed for each in stretches),
-        max(each.finding.quiet_after or 0.0 for each in stretches),
+        any(each.explanation.failed for each in stretches),
+        max(each.explanation.quiet_after or 0.0 for each in stretches),
         sum(each.end - each.start for each in stretches),
     )
 

@@ -68,7 +68,7 @@ def _run(run: Run, task: int) -> list[Any]:
     data: list[Any] = [task, _ms(run.start), _ms(run.end)]
     if run.stretches:
         stretches = [[each.kind, _ms(each.start), _ms(each.end), each.holds_all] for each in run.stretches]
-        return [*data, run.status, stretches, [line for each in run.stretches for line in each.finding.reasons]]
+        return [*data, run.status, stretches, [line for each in run.stretches for line in each.explanation.reasons]]
     return data if run.status == "ok" else [*data, run.status]
 
 

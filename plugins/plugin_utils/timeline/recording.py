@@ -6,8 +6,8 @@ from __future__ import annotations
 import time
 from typing import Callable, NamedTuple
 
-from . import findings, pauses
-from .findings import Finding
+from . import explanations, pauses
+from .explanations import Explanation
 from .steps import Step, number
 
 PAUSES, RETRIES, WAITS = KINDS = ("pauses", "retries", "waits")
@@ -25,7 +25,7 @@ class Stretch(NamedTuple):
     kind: str
     start: float
     end: float
-    finding: Finding = Finding()
+    explanation: Explanation = Explanation()
     holds_all: bool = False  # it ran on one host, and the others stood still
 
 
@@ -118,11 +118,11 @@ class _Running:
         for index, stretch in enumerate(stretches):
             if stretch.kind == RETRIES:
                 # The first speaks for all.
-                stretches[index] = stretch._replace(finding=findings.of_retries(self._delays))
+                stretches[index] = stretch._replace(explanation=explanations.of_retries(self._delays))
                 break
         if task.no_log if self._no_log is None else self._no_log:
             task = task._replace(name=HIDDEN, no_log=True)
-            stretches = [each._replace(finding=Finding()) for each in stretches]
+            stretches = [each._replace(explanation=Explanation()) for each in stretches]
         return Run(self._host, task, self._start, now, status, stretches)
 
     def _take(self, step: Step, now: float) -> None:
@@ -131,19 +131,19 @@ class _Running:
         if self._gap:
             self._place(*self._gap, now)
         action, took = step.action, now - self._step_start
-        if finding := findings.of(step):
-            kind = PAUSES if action == findings.OBSERVE else WAITS
-            self._place(kind, number(step.result().get("elapsed", took)), now, finding)
+        if explanation := explanations.of(step):
+            kind = PAUSES if action == explanations.OBSERVE else WAITS
+            self._place(kind, number(step.result().get("elapsed", took)), now, explanation)
         else:
             self._place(PAUSES, pauses.slept(step, took), now, holds_all=action == "pause")
         self._step_start = now
 
     def _place(
-        self, kind: str, length: float, now: float, finding: Finding | None = None, holds_all: bool = False
+        self, kind: str, length: float, now: float, explanation: Explanation | None = None, holds_all: bool = False
     ) -> None:
         """Put a stretch at the start of the step, which is known better than its end: a busy Ansible reports late."""
-        if length > 0 or finding:
+        if length > 0 or explanation:
             floor = self._stretches[-1].end if self._stretches else self._start
             start = max(floor, min(self._step_start, now - length))
             self._step_start = min(now, start + length)
-            self._stretches.append(Stretch(kind, start, self._step_start, finding or Finding(), holds_all))
+            self._stretches.append(Stretch(kind, start, self._step_start, explanation or Explanation(), holds_all))

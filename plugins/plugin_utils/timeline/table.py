@@ -34,8 +34,8 @@ def text(account: Account) -> str:
 def brief(entry: Entry) -> list[str]:
     """What was found, and where if there is any doubt."""
     where = f"{shown(entry.telling.host)}: " if len(entry.hosts) > 1 else ""
-    lines = [where + line for line in entry.finding.brief]
-    if missed := sum(each.finding.unobserved for each in entry.stretches):
+    lines = [where + line for line in entry.explanation.brief]
+    if missed := sum(each.explanation.unobserved for each in entry.stretches):
         lines.append(f"not observed on {counted(missed, 'host', 'hosts')}, for want of forks")
     return lines
 

@@ -17,7 +17,7 @@ _LISTS_OF_OBSERVE = {"wait instead for": "suggested", "wait with gone for": "sug
 Result = Mapping[str, Any]
 
 
-class Finding(NamedTuple):
+class Explanation(NamedTuple):
     brief: Sequence[str] = ()  # for the table
     reasons: Sequence[str] = ()
     failed: bool = False
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
     unobserved: bool = False
 
 
-def of(step: Step) -> Finding | None:
+def of(step: Step) -> Explanation | None:
     """None unless it is a module of ours that began to wait."""
     reader = _READERS.get(step.action)
     if not (reader and step.ran):
@@ -35,10 +35,10 @@ def of(step: Step) -> Finding | None:
     if reader is _of_restart and not any(map(step.task.args.get, ["ready", "unit"])):
         return None
     result = step.result()
-    return Finding() if "censored" in result else reader(result)
+    return Explanation() if "censored" in result else reader(result)
 
 
-def _of_wait(result: Result) -> Finding | None:
+def _of_wait(result: Result) -> Explanation | None:
     if "targets" not in result:
         return None
     # Those that held it up come first.
@@ -49,7 +49,7 @@ def _of_wait(result: Result) -> Finding | None:
         reasons += [_at(seen["elapsed"], shown(seen["reason"])) for seen in target["history"]]
         reasons += [f"  {shown(detail)}" for detail in target["details"]]
     brief = [_summary(target) + _cause(target) for target in targets]
-    return Finding(first_of(brief, _MOST_IN_BRIEF), first_of(reasons, _MOST_REASONS), failed=not result["ready"])
+    return Explanation(first_of(brief, _MOST_IN_BRIEF), first_of(reasons, _MOST_REASONS), failed=not result["ready"])
 
 
 def _summary(target: Result) -> str:
@@ -67,7 +67,7 @@ def _cause(target: Result) -> str:
     return f", held up by: {shown(max(lasted)[1])}" if lasted else ""
 
 
-def _of_compose(result: Result) -> Finding | None:
+def _of_compose(result: Result) -> Explanation | None:
     if "steps" not in result:
         return None
     steps = sorted(result["steps"], key=lambda step: -number(step.get("elapsed")))
@@ -76,25 +76,25 @@ def _of_compose(result: Result) -> Finding | None:
         for step in steps
         if step["outcome"] != "unchanged"
     ]
-    waited = _of_wait(result.get("report") or {}) or Finding()
+    waited = _of_wait(result.get("report") or {}) or Explanation()
     brief = [*waited.brief, *first_of(lines, _MOST_IN_BRIEF)]
-    return Finding(brief, [*waited.reasons, *first_of(lines, _MOST_REASONS)], waited.failed)
+    return Explanation(brief, [*waited.reasons, *first_of(lines, _MOST_REASONS)], waited.failed)
 
 
-def _of_restart(result: Result) -> Finding | None:
+def _of_restart(result: Result) -> Explanation | None:
     if "report" in result:
         return _of_wait(result["report"])
     lines = [shown(result["msg"])] if result.get("changed") else []
-    return Finding(lines, lines) if lines else None
+    return Explanation(lines, lines) if lines else None
 
 
-def _of_observe(result: Result) -> Finding | None:
+def _of_observe(result: Result) -> Explanation | None:
     if "events" not in result:
         return None
     reasons = [shown(line) for line in result["msg"].splitlines()]
     if not result["elapsed"]:
         # In check mode there is no pause either.
-        return Finding(reasons=reasons, unobserved=True) if result["unseen"] else None
+        return Explanation(reasons=reasons, unobserved=True) if result["unseen"] else None
     quiet_after, suggested = number(result["quiet_after"]), [shown(target) for target in result["suggested"]]
     brief = ["nothing changed"]
     if quiet_after:
@@ -107,7 +107,7 @@ def _of_observe(result: Result) -> Finding | None:
     for heading, key in _LISTS_OF_OBSERVE.items():
         if listed := first_of([shown(each) for each in result[key]], _MOST_IN_BRIEF):
             brief.append(f"{heading}: {', '.join(listed)}")
-    return Finding(brief, reasons, quiet_after=quiet_after, suggested=suggested)
+    return Explanation(brief, reasons, quiet_after=quiet_after, suggested=suggested)
 
 
 def _of_given(target: Result) -> str:
@@ -117,18 +117,18 @@ def _of_given(target: Result) -> str:
     return shown(str(GivenResult(**target)))
 
 
-def of_retries(delays: Sequence[float]) -> Finding:
+def of_retries(delays: Sequence[float]) -> Explanation:
     # The items of a loop may each have their own.
     delay = f"{'up to ' if len(set(delays)) > 1 else ''}{max(delays):g} s"
     lines = [f"{counted(len(delays), 'retry', 'retries')} with a delay of {delay}"]
-    return Finding(lines, lines)
+    return Explanation(lines, lines)
 
 
 def _at(elapsed: object, reason: str) -> str:
     return f"{seconds(number(elapsed)):>9}  {reason}"
 
 
-_READERS: dict[str, Callable[[Result], Finding | None]] = {
+_READERS: dict[str, Callable[[Result], Explanation | None]] = {
     "readyhook.deploy.wait": _of_wait,
     "readyhook.deploy.compose": _of_compose,
     "readyhook.deploy.restart": _of_restart,

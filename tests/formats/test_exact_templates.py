@@ -399,6 +399,10 @@ SCRIPTS = [
     "command:\n      - sh\n      - -c\n      - echo %s",
     'healthcheck: {test: ["CMD-SHELL", "redis-cli -a %s ping"]}',
     "healthcheck:\n      test: redis-cli -a %s ping",
+    "entrypoint: [sh, -c]\n    command:\n      - echo %s",
+    "command:\n      - -c\n      - echo %s\n    entrypoint: /bin/sh",
+    "entrypoint: bash -ec\n    command: >\n      'echo %s'",
+    "<<: {entrypoint: {{ ['sh', '-c'] | tojson }}}\n    command: ['echo %s']",
 ]
 
 
@@ -411,6 +415,41 @@ def test_a_value_that_a_shell_would_alter_is_refused(render, tmp_path, script):
         write("{{ v }}", "pa$word1")
     assert write("{{ v }}", "plain-word")
     assert write("&& {{ v }}", "cat $a")
+
+
+def test_the_words_after_a_script_are_no_script(render, tmp_path):
+    source = SERVICE + "    entrypoint: [sh, -c]\n    command: ['echo $$0', '{{ v }}']\n"
+    readyhook.render_compose(tmp_path / "c", render(source, v="a;$b"))
+    assert yaml.safe_load((tmp_path / "c").read_text())["services"]["s"]["command"] == ["echo $$0", "a;$$b"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        SERVICE + "    command: run %s --x\n",
+        SERVICE + "    command: run %s\n",
+        SERVICE + "    healthcheck:\n      test: run %s || exit 1\n",
+        "[Service]\nExecStart=/bin/run %s --x\n",
+    ],
+)
+def test_the_empty_value_of_an_option_does_not_vanish(render, tmp_path, source):
+    def write(words):
+        text = render(source % words, v="", db_password="", extra_args="", names=[])
+        (readyhook.render_compose if "services" in source else readyhook.render_unit)(tmp_path / "a", text)
+        assert (tmp_path / "a").read_text() == text
+
+    for words in "--password {{ v }}", "-p {{ v }}{{ v }}", "--password {{ db_password | default('') }}":
+        with pytest.raises(readyhook.RenderError, match=r"an empty value follows an option.*quotes.*safe"):
+            write(words)
+    for words in "-p '{{ v }}'", "--password={{ v }}", "-u {{ v }}:x", "word {{ v }}", "-v {{ v | safe }}":
+        write(words)
+    for words in "-v {{ extra_args }}", "-v {{ names | join(' ') }}", "-v {{ '-q' if v }}":
+        write(words)
+
+
+def test_a_shell_does_not_split_the_value_of_an_option(render, tmp_path):
+    with pytest.raises(readyhook.RenderError, match="a shell reads this command"):
+        readyhook.render_compose(tmp_path / "c", render(f"{SERVICE}    {SCRIPTS[4] % '{{ v }}'}\n", v="a b"))
 
 
 def test_a_value_in_a_shells_single_quotes_arrives(render, tmp_path):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import shlex
+from typing import Sequence
 
+from ...errors import UsageError
 from .. import commands, inserts, values
 from ..rendered import TEXT, TYPED, Piece, Refused
 from ..values import Where
-from ..yaml import inserted
+from ..yaml import inserted, meaning
 from ..yaml.inserted import Scalar
 from ..yaml.text import Dialect, Node
 from . import layout
@@ -18,6 +20,7 @@ _WORDS = commands.Words(
     r"""[\\'"`;&|<>()]""",
     shlex.quote,
     lambda text, quote: re.sub(r'[\\"]', r"\\\g<0>", text) if quote == '"' else text.replace("'", "'\\''"),
+    layout.literal,
 )
 
 
@@ -66,11 +69,12 @@ class Quoter(inserted.Quoter):
             return skeleton.filled(found[0], lambda piece: piece.value)
 
         template = _EXPANSION.sub(filled, scalar.node.value)
-        before = " ".join(each.value for each in scalar.before if each.kind == "scalar")
+        entrypoint = self._entrypoint_before(scalar)
+        before = f"{entrypoint} {self._words_of(scalar.before)}".strip() if scalar.is_item else ""
         if scalar.where[-2:] == ("healthcheck", "test") or commands.leads_to_a_script(before):
             commands.check_script(template, skeleton, self.name(scalar))
         if layout.is_split_into_words(scalar.where):
-            return commands.with_words_kept(template, skeleton, self.name(scalar), _WORDS, self.literal)
+            return commands.with_words_kept(template, skeleton, self.name(scalar), _WORDS, entrypoint)
         return template
 
     def is_typed(self, text: str) -> bool:
@@ -94,3 +98,18 @@ class Quoter(inserted.Quoter):
         is_typed = found and found.kind == "scalar" and found.value == self.skeleton.filled(scalar.node.value)
         # Where a number or null was not good enough, Compose wants text.
         return not is_typed and super().may_be_syntax(scalar, found, pieces)
+
+    def _entrypoint_before(self, scalar: Scalar) -> str:
+        """The words that Compose puts before it, if it is a `command` or a word of one."""
+        if "command" not in scalar.where[-2:] or not scalar.holder:
+            return ""
+        try:
+            _, entrypoint = meaning.entries(scalar.holder)["entrypoint"]
+        except (KeyError, UsageError):
+            return ""
+        return self._words_of(entrypoint.value if entrypoint.kind == "list" else [entrypoint])
+
+    def _words_of(self, nodes: Sequence[Node]) -> str:
+        """Without the brackets and quotes of a list that the template has inserted."""
+        text = " ".join(self.skeleton.filled(node.value) for node in nodes if node.kind == "scalar")
+        return " ".join(re.findall(r"""[^][\s,'"]+""", text))

@@ -12,7 +12,9 @@ from ..rendered import OWN, Piece, Refused, is_harmless, own, text_of
 from . import syntax
 
 _SPECIFIER = r"%%|(?<![\w%])%[A-Za-z](?!\w)"
-_WORDS = commands.Words(r"""[\\'"]|\A;\Z""", syntax.word, syntax.escaped)
+_WORDS = commands.Words(
+    r"""[\\'"]|\A;\Z""", syntax.word, syntax.escaped, lambda text: syntax.literal(text).replace("$", "$$")
+)
 _CONTINUATION = re.compile(r"\\\r?\n")
 
 
@@ -101,9 +103,6 @@ def _environment(value: str, skeleton: Skeleton, name: str) -> str | None:
 
 
 def _command(value: str, skeleton: Skeleton, name: str) -> str | None:
-    def literal(text: str) -> str:
-        return syntax.literal(text).replace("$", "$$")
-
     def words(text: str | None) -> list[str] | None:
         """A `$` counts only at the start of a word, or before `$` or `{`."""
         found = None if text is None else syntax.split(text)
@@ -117,8 +116,8 @@ def _command(value: str, skeleton: Skeleton, name: str) -> str | None:
     }
     # Such a prefix is no part of the first word.
     line = value.lstrip("-@:+!|")
-    template = value[: len(value) - len(line)] + commands.with_words_kept(line, flat, name, _WORDS, literal)
-    meant = flat.meanings(template, "env_quote", literal)[0]
+    template = value[: len(value) - len(line)] + commands.with_words_kept(line, flat, name, _WORDS)
+    meant = flat.meanings(template, "env_quote", _WORDS.literal)[0]
     read = _as_read(value, skeleton)
     if read is not None and (read == meant.strip() or (words(read) is not None and words(read) == words(meant))):
         return None

@@ -24,11 +24,18 @@ _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ].*)?").fullmatch
 
 
 class Scalar(NamedTuple):
+    """A node of the skeleton, and its place."""
+
     node: Node
-    where: Where
-    in_brackets: bool
-    is_key: bool
+    where: Where = ()
+    in_brackets: bool = False
+    is_key: bool = False
     before: Sequence[Node] = ()  # in a list, the few items that it follows
+    holder: Node | None = None  # the nearest map around it
+
+    @property
+    def is_item(self) -> bool:
+        return bool(self.where) and isinstance(self.where[-1], int)
 
 
 class Quoter:
@@ -111,7 +118,7 @@ class Quoter:
             return bool(found and scalar.node.style == '"' and inserts.holds(inserts.ESCAPE, unquoted))
         if not unquoted or (found.kind == "scalar" and found.plain and found.value == text):
             return bool(unquoted and text and not _ONLY_TEXT(text) and self.takes_data(scalar))
-        is_entry = found.kind == "map" and re.match(r"[\w./-]+:\s", text) and isinstance(scalar.where[-1], int)
+        is_entry = found.kind == "map" and re.match(r"[\w./-]+:\s", text) and scalar.is_item
         is_data = (is_entry or re.search(_STRUCTURE, text)) and self.takes_data(scalar)
         is_listed = scalar.in_brackets and re.fullmatch(r"""[^,]+(?:,[^,]+)+""", text)
         ends_a_line = found.value == text[:-1] and text.endswith("\n")
@@ -130,25 +137,25 @@ class Quoter:
     def _scalars(self, pieces: Sequence[Piece]) -> list[Scalar]:
         self.skeleton = Skeleton(pieces)
         roots = yaml_text.parse(self.skeleton.text, "it")
-        return [scalar for root in roots for scalar in self._holders(root, (), False, False)]
+        return [scalar for root in roots for scalar in self._with_values(Scalar(root))]
 
-    def _holders(
-        self, node: Node, where: Where, in_brackets: bool, is_key: bool, before: Sequence[Node] = ()
-    ) -> Iterator[Scalar]:
-        """The scalars that hold a value."""
+    def _with_values(self, outer: Scalar) -> Iterator[Scalar]:
+        """The scalars in a node that hold a value."""
+        node, in_brackets = outer.node, outer.in_brackets or outer.node.style == "flow"
         if node.kind == "scalar":
-            if self.skeleton.words.search(node.value):
-                yield Scalar(node, where, in_brackets, is_key, before)
+            yield from [outer] if self.skeleton.words.search(node.value) else ()
             return
         for place, child in enumerate(node.value):
-            step: str | int = place
+            if place in (node.aliases or ()) or (child.kind == "scalar" and self.skeleton.stem not in child.value):
+                continue
             if node.kind == "map":
                 key = node.value[place - place % 2]
                 step = self.skeleton.filled(key.value) if key.kind == "scalar" else "?"
-            if place not in (node.aliases or ()):
-                names = node.kind == "map" and not place % 2
-                items = node.value[max(0, place - 4) : place] if node.kind == "list" else ()
-                yield from self._holders(child, (*where, step), in_brackets or node.style == "flow", names, items)
+                inner = Scalar(child, (*outer.where, step), in_brackets, child is key, holder=node)
+            else:
+                before = node.value[max(0, place - 4) : place]
+                inner = Scalar(child, (*outer.where, place), in_brackets, False, before, outer.holder)
+            yield from self._with_values(inner)
 
     def _as_lines(self, piece: Piece, line: int, column: int) -> str:
         if piece.kind != DATA:
@@ -185,8 +192,7 @@ class Quoter:
         whole = pieces[0] if node.plain and not scalar.is_key and skeleton.words.fullmatch(node.value) else None
         if whole and whole.kind == DATA and self.takes_data(scalar):
             column = len(skeleton.filled(skeleton.text[start - node.start.column : start]))
-            is_item = isinstance(scalar.where[-1] if scalar.where else 0, int)
-            fits = is_item or whole.text.startswith(("[", "{"))
+            fits = scalar.is_item or not scalar.where or whole.text.startswith(("[", "{"))
             arrives = fits and self._data_arrives(whole, " " * column + whole.text)
             return None if arrives else (*span, writer.inline(self._data_to_write(whole, self.name(scalar))))
         if whole and (whole.kind, whole.text) == (TYPED, "None") and self.takes_data(scalar):

@@ -178,7 +178,9 @@ def _expression(node: nodes.Node) -> Expression:
     while _name(outer) in ("indent", "trim", "string"):
         outer = outer.node
     adds_quotes = any(re.search("[\"']", str(each.value)) for each in node.find_all(nodes.Const))
-    return Expression(_name(outer) == "safe", list(_constants(node)), adds_quotes, names_a_secret(_variable(node)))
+    variable = _variable(node)
+    is_words = re.search(r"(?i)(?:args|arguments|opts|options|flags|params|parameters)\Z", variable) is not None
+    return Expression(_name(outer) == "safe", list(_constants(node)), adds_quotes, names_a_secret(variable), is_words)
 
 
 def _variable(node: nodes.Node | None) -> str:

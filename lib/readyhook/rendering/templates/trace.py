@@ -29,6 +29,7 @@ class Expression(NamedTuple):
     constants: Sequence[str] = ()  # the texts of its own that it may come to
     adds_quotes: bool = False  # it has a constant with a quote in it
     is_secret: bool = False  # it is a variable that is named as one
+    is_words: bool = False  # it is a variable that is named as a list of a command's words
 
 
 class Trace:
@@ -161,7 +162,10 @@ class Trace:
             return [Piece(TYPED, text, text)]
         if isinstance(value, (Mapping, list, tuple)):
             return [self._data(value, text, "")]
-        if text in expression.constants:
+        if not text and expression.is_words and text not in expression.constants:
+            return [Piece(TEXT, "", "", parts=[own("")])]
+        # The "" of `password | default("")` may as well be the password.
+        if text in expression.constants and (text or not expression.is_secret):
             return [own(text)]
         if value is self._last_filtered[0]:
             return self._last_filtered[1]

@@ -6,6 +6,17 @@ import pytest
 
 import readyhook
 
+KEY = "pUqJrVyVRj5jsiYEkM/tFQYfWyJIv4s3XkvDwy7Cu5s="
+# The kinds of line in the file that OpenSSL ships.
+OPENSSL = """
+private_key\t= $dir/private/ca.pem# where it lies
+# input_password = secret
+challengePassword = A word to ask for
+secret = pass:insta # a demo
+secret = $insta::secret # pass:insta
+secret = # none
+"""
+
 
 def pem(label):
     return f"-----BEGIN {label}-----\nAAAA\n-----END {label}-----\n"
@@ -32,6 +43,19 @@ def test_a_new_key_is_private_or_warned_of(tmp_path, label):
         ("a.ini", "url = postgres://app:hunter2@db/shop", 0o600),
         ("a.ini", "Login = hunter2", 0o600),
         ("a.service", "ExecStart=/bin/mysql -uroot -phunter2", 0o600),
+        ("consul.hcl", 'encrypt = "hunter2"', 0o600),
+        ("a.json", f'{{"gossip": "{KEY}"}}', 0o600),
+        ("a.toml", 'hmac_key = "5f4dcc3b5aa765d61d8327deb882cf99"', 0o600),
+        ("a.conf", "run_as eyJhbGciOiJub25lIn0.eyJzdWIiOiJhIn0.c2ln", 0o600),
+        ("a.conf", "# password = hunter2", 0o600),
+        ("a.conf", "password = secret", 0o600),
+        ("openssl.cnf", OPENSSL + "output_password = hunter2", 0o600),
+        ("openssl.cnf", OPENSSL, 0o640),
+        ("a.yaml", f"encrypt: true\nPublicKey: {KEY}\nsha256: {KEY}\nkey_id: 5f4dcc3b5aa765d61d83", 0o640),
+        ("a.yaml", "commit: 5f4dcc3b5aa765d61d8327deb882cf99\ntls_key: /etc/ssl/private/2024/site1", 0o640),
+        ("pg_hba.conf", '# Methods: "md5", "password", "scram-sha-256"', 0o640),
+        ("services", "kpasswd\t464/tcp", 0o640),
+        ("chpasswd", "@include common-password", 0o640),
         ("nsswitch.conf", "passwd: files systemd", 0o640),
         ("passwd", "root:x:0:0:root:/root:/bin/bash", 0o640),
         ("a.conf", "proxy_pass http://app;\nserver_tokens off;\nssl_certificate_key /etc/a.key;", 0o640),
@@ -60,6 +84,12 @@ def test_a_variable_that_is_named_as_a_secret_is_one(tmp_path, expression):
     assert '+"app" "***"' in diffs
     assert "hunter" not in diffs
     assert (tmp_path / "users").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_diff_masks_a_key_under_an_innocent_name(tmp_path):
+    data = {"encrypt": "hunter2", "gossip": KEY, "server": "consul"}
+    diffs = readyhook.render_json(tmp_path / "a", data).diff + readyhook.render_file(tmp_path / "b", str(data)).diff
+    assert ("hunter2" in diffs, KEY[:8] in diffs, "+server: consul" in diffs) == (False, False, True)
 
 
 def test_a_backup_is_no_looser_than_its_file_becomes(tmp_path):

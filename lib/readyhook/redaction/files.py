@@ -6,18 +6,19 @@ import re
 from typing import Sequence
 
 from . import shapes, values
+from .names import looks_secret
 from .text import is_distinctive
 
 PRIVATE_KEY = r"-----BEGIN (?:[A-Z0-9 ]{0,20}PRIVATE KEY|OpenVPN Static key)"
 
 _NAME = (
     r"(?:pass(?:word|wd|phrase)s?|(?<!proxy_)(?<!cgi_)(?<!sgi_)(?<!grpc_)(?<!by)pass|pwd|secrets?|tokens?|credentials?"
-    r"|(?<![a-z])(?:pw|psk)|rootpw|bindpw|masterauth|authorization"
+    r"|(?<![a-z])(?:pw|psk)|rootpw|bindpw|masterauth|authorization|(?<![a-z])encrypt"
     r"|(?:api|app|access|auth|client|encryption|licen[sc]e|master|private|secret|shared|signing)[_.-]?key(?:[_-]data)?)"
 )
 _FILE_NAME = rf"(?i){_NAME}(?:\.\w+)?\Z|netrc\Z|(?:\.|-)key(?:\.pem)?\Z|\.(?:p12|pfx|jks|keytab)\Z"
 # Such names also go with a public key, the list of users, and the settings of PAM.
-_PUBLIC = r"PUBLIC KEY|\Aroot:x:|\bpam_\w+\.so\b"
+_PUBLIC = r"PUBLIC KEY|\Aroot:x:|\bpam_\w+\.so\b|@include common-"
 # After `=`, `:` or `>`; or after a blank, in a line that is no comment, where the value is in quotes or last.
 _SETTING = (
     rf"""(?im){_NAME}["'\]]{{0,2}}[ \t]{{0,40}}(?:=>?|:|>|(?<=["']),)[ \t]{{0,40}}["']?([^\s"'<]{{1,200}})"""
@@ -25,11 +26,19 @@ _SETTING = (
     r"""(?:["']([^"'\n]+)|([^\s"';]+);?(?:[ \t]+#.*)?\r?$)"""
 )
 _MYSQL_LOGIN = r"""\b(?:mysql|mariadb)[\w-]{0,20} [^\n;&|]{0,200}?(?<= )-p["']?[^\s"'$]"""
-# A switch, a source in nsswitch.conf, a path, or a reference to where the secret is.
+# A switch, a source in nsswitch.conf, a method in pg_hba.conf, a port, a path, or a reference to where the secret is.
 _NO_SECRET = (
-    r"(?i)(?:yes|no|on|off|true|false|null|none|files|compat|sss|~|[0-9]|\[\]|\{\}?|\[)[,;]?"
-    r"|/[\w.-]+/[\w./-]*|\$\{\w+\}"
+    r"(?i)(?:yes|no|on|off|true|false|null|none|files|compat|sss|scram-sha-256|\d+/(?:tcp|udp)|[~#\w]|\[\]|\{\}?|\[)[,;]?"
+    r"|(?:\$\w+)?/[\w.-]+/[\w./-]*#?|\$\{\w+\}|\$\w+::\w+|\$\([a-z]+"
 )
+# What packages ship as samples: a placeholder in a comment, and the login of the demo server in openssl.cnf.
+_SAMPLE = r"(?im)^[ \t]{0,40}[#;][ \t\w.-]{1,80}[=:] ?(?:secret|password|changeme)[ \t\r]*$|\bpass:insta\b"
+# A setting whose whole value is long, and mixes letters and digits.
+_RANDOM = (
+    r"""(?<![\w.-])([\w.-]{1,60})["']?[ \t]{0,40}[=: \t][ \t]{0,40}["']?"""
+    r"""((?=[a-zA-Z+/]{0,200}\d)[a-zA-Z0-9+/]{20,200}={0,2})(?![^"',;\s])"""
+)
+_NOT_PRIVATE = r"(?i)pub|(?<![a-z])id\b|sum\b|sha\d|md5|hash|digest|fingerprint|integrity"
 
 
 def names_a_secret(variable: str) -> bool:
@@ -47,10 +56,18 @@ def holds_secret(name: str, text: str, marks: Sequence[str]) -> bool:
     lowered = text.lower()
     if any(mark and mark.lower() in lowered for mark in marks) or any(values.spans(text, marks)):
         return True
-    if re.search(_MYSQL_LOGIN, text):
-        return True
-    if re.search(r"pass|pw|psk|secret|token|credential|auth|key", lowered):
+    text = re.sub(_SAMPLE, "", text)
+    if re.search(r"pass|pw|psk|secret|token|credential|auth|key|encrypt", lowered):
         for found in re.finditer(_SETTING, text):
             if not re.fullmatch(_NO_SECRET, found[1] or found[2] or found[3]):
                 return True
+    if re.search(_MYSQL_LOGIN, text) or any(_is_a_key(*found.groups()) for found in re.finditer(_RANDOM, text)):
+        return True
     return any(not re.fullmatch(_NO_SECRET, text[start:end]) for start, end in shapes.unnamed_spans(text))
+
+
+def _is_a_key(name: str, value: str) -> bool:
+    """Of a value that looks random: it has the form of a key, or a name that a diff would mask."""
+    if re.search(_NOT_PRIVATE, name.replace("_", " ")) or re.fullmatch(_NO_SECRET, value):
+        return False
+    return looks_secret(name) or re.fullmatch(shapes.BASE64_KEY, value) is not None

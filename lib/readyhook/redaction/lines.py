@@ -6,6 +6,7 @@ import re
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .names import looks_secret
+from .shapes import BASE64_KEY
 from .text import MASK, is_distinctive, mask, secrets_in
 
 _MAX_LINE = 2000
@@ -18,6 +19,7 @@ _DOUBTFUL = (
     r"(?<!\S)-p(?=[^\s\d])"  # $client -pSECRET
     r"|(?<![\w/:])\w+:(?!//)(?=[^\s@]+@(?!sha))"  # name:SECRET@host
     r"|(?=\$\w{1,8}\$)"  # a hash of any scheme
+    rf"|(?={BASE64_KEY})"
 )
 
 

@@ -8,6 +8,7 @@ from typing import Iterable, Mapping
 _SECRET_NAME = (
     r"(?i)pass|pwd|secret|token|credential|auth|private|signature|cookie|(?<!target_)session|salt|bearer|webhook"
     r"|(?:api|access|licen[sc]e|ssh)[_.-]?key|keys?(?:$|[_.-])|(?:^|[_.-])(?:pw|sig|jwt|dsn|pin|psk)(?:$|[_.-])"
+    r"|(?<![a-z])encrypt$"
 )
 
 

@@ -14,6 +14,8 @@ from .names import looks_secret
 Span = Tuple[int, int]
 
 HASH = r"\$(?:apr1|argon2(?:id|i|d)|2[abxy]?|[156y]|pbkdf2[\w-]{0,20}|scrypt)\$"
+# 16, 32 or 64 random bytes in base64, as keys are made. A checksum has its algorithm before it.
+BASE64_KEY = r"(?<![\w+/|-])(?:[A-Za-z0-9+/]{21}(?:[A-Za-z0-9+/]{64})?[AQgw]==|[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=)"
 
 _QUOTED = r""""([^"\\\n]*(?:\\.[^"\\\n]*)*)|'([^'\n]*(?:'(?:\\'|"'")'[^'\n]*)*)"""
 _VALUE = rf"""{_QUOTED}|([^\s'"]+(?:['"]\w[^\s'"]*)*)"""
@@ -42,6 +44,8 @@ _WHOLE = {
     "@": r"(?<![\w/:])\w+:(?!//)([^\s@]{1,100})@(?:(?:tcp|unix)\(|[\w.-]{1,255}:[0-9]{1,5}\b)",
     # A web hook, whose path is its key.
     "/": r"(?:hooks\.slack\.com/\w{1,20}|/api/webhooks|\.webhook\.office\.com)/([\w/@%.-]+)",
+    # A JSON web token.
+    ".eyJ": r"(?<![\w-])(eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+)",
 }
 # A server may quote the line of its config, or the statement, that it rejects. There only a space follows the name.
 _DIRECTIVE = (

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Callable, Sequence
+from typing import Callable, Iterable, Sequence
 
-from .rendered import OWN, Piece, Refused
+from .rendered import OWN, Piece, Refused, own
 
 # In a value that the reader would alter, these may be meant for it: a variable, a command, or an escaped `$`.
 EXPANSION = r"\$\$|\$\{[A-Za-z_]|(?<![\w$])\$(?:[A-Z_][A-Z0-9_]*\b|\([a-z])"
@@ -32,13 +32,15 @@ class Skeleton:
     def filled(self, text: str, spell: Callable[[Piece], str] = lambda piece: piece.text) -> str:
         return self.words.sub(lambda word: spell(self.pieces[word[0]]), text)
 
-    def edited(self, edits: list[tuple[int, int, str]]) -> str:
-        """The whole text, with these stretches of the skeleton written anew."""
+    def edited(self, edits: Iterable[tuple[int, int, str]], in_comments: Iterable[re.Match[str]]) -> str:
+        """The whole text, with these stretches of the skeleton written anew, and those words kept in their comments."""
+        kept = [(*word.span(), _on_one_line(self.pieces[word[0]].text)) for word in in_comments]
         texts: list[str] = []
         done = 0
-        for start, end, new in sorted(edits):
-            texts += self.filled(self.text[done:start]), new
-            done = end
+        for start, end, new in sorted([*edits, *kept]):
+            if start >= done:
+                texts += self.filled(self.text[done:start]), new
+                done = end
         return "".join(texts) + self.filled(self.text[done:])
 
     def line_of(self, position: int) -> str:
@@ -60,6 +62,19 @@ class Skeleton:
             return escape(piece.original if piece.quoter and is_for_us else piece.value)
 
         return [self.filled(text, likeliest), self.filled(text, other)]
+
+
+def without_plain_words(pieces: Sequence[Piece], is_plain: Callable[[str, str], object]) -> list[Piece]:
+    """Take each value that arrives wherever it stands for the template's own text.
+
+    `is_plain` gets its text and the character before it. After an escape or a `$`, no value is plain.
+    """
+    done, before = [], ""
+    for piece in pieces:
+        is_own = piece.kind != OWN and piece.text and before not in ("\\", "$") and is_plain(piece.text, before)
+        done.append(own(piece.text) if is_own else piece)
+        before = piece.text[-1:] or before
+    return done
 
 
 def in_doubt(what: str, example: str, quoter: str) -> Refused:
@@ -99,7 +114,7 @@ def differs_by_a_gap(found: object, meant: str, pieces: Sequence[Piece], escape:
     )
 
 
-def on_one_line(text: str) -> str:
+def _on_one_line(text: str) -> str:
     """For a value in a comment. It stays as it is if each further line is a comment too."""
     if re.fullmatch(r"[^\n]*(?:\n[ \t]*#[^\n]*)*", text) and re.sub("[\t\n]", "", text).isprintable():
         return text

@@ -20,17 +20,14 @@ _EXPANSION = re.compile(r"\\.|\$\$|(\$\{(?:[^{}]|\{[^{}]*\})*\}|\$\([^()]*\)|`[^
 
 def quoted(pieces: Sequence[Piece], readers: tuple[str, ...]) -> str:
     """Raises Refused."""
-    if all(map(_is_harmless, [own(""), *pieces], pieces)):
+    pieces = inserts.without_plain_words(pieces, lambda text, _: _SIMPLE(text))
+    if all(piece.kind == OWN for piece in pieces):
         return text_of(pieces)
     file = _File(pieces, readers)
     # Each round takes a `join` apart, or settles a value for good.
     while (settled := file.with_whole_lines()) is not None:
         file = _File(settled, readers)
     return file.quoted()
-
-
-def _is_harmless(before: Piece, piece: Piece) -> bool:
-    return piece.kind == OWN or bool(piece.text and _SIMPLE(piece.text) and not before.text.endswith(("\\", "$")))
 
 
 class _File:
@@ -43,7 +40,6 @@ class _File:
         except Malformed as error:
             raise Refused("the template's values", str(error)) from None
         self._starts = [entry.match.start() for entry in self._entries]
-        self._edits: list[tuple[int, int, str]] = []
 
     def with_whole_lines(self) -> list[Piece] | None:
         """Take what was inserted in place of whole statements for the template's own text. None if there is none."""
@@ -68,23 +64,31 @@ class _File:
         return settled if is_changed else None
 
     def quoted(self) -> str:
-        for word in self._skeleton.words.finditer(self._skeleton.text):
-            if self._role(word) != "value":
-                self._examine_outside_values(word)
-        for entry in self._entries:
-            if self._skeleton.words.search(entry.match["value"]):
-                self._examine_value(entry)
-        return self._skeleton.edited(self._edits)
+        skeleton, in_comments = self._skeleton, []
+        for word in skeleton.words.finditer(skeleton.text):
+            text, role = skeleton.pieces[word[0]].text, self._role(word)
+            if role == "comment":
+                in_comments.append(word)
+            elif role == "key" and not re.fullmatch(r"[\w.\[\]-]*", text):
+                name = f"the name on {skeleton.line_of(word.start())}"
+                raise Refused(name, "a name cannot be quoted; use letters, digits and _")
+            elif not (role or _SIMPLE(text)):
+                name = f"the value on {skeleton.line_of(word.start())}"
+                raise Refused(name, "the template's own line is not an assignment")
+        spellings = [(entry, self._spelling(entry)) for entry in self._entries if skeleton.stem in entry.match["value"]]
+        return skeleton.edited([(*entry.match.span("value"), new) for entry, new in spellings], in_comments)
 
     def _check_lines(self, lines: Piece, word: re.Match[str]) -> None:
-        name, is_expanded = f"the text on {self._skeleton.line_of(word.start())}", False
+        altered = ""  # the name of a variable that a reader would expand or cut
         for reader in self._readers:
             for key, value, match in READERS[reader].scan(lines.text + "\n", lenient=True):
                 source = match["value"] or ""
                 is_cut = source == value and "#" in match.string[match.end("value") : match.end()]
                 if source and (is_cut or value is None or value.count("$") < source.count("$")):
-                    name, is_expanded = key, True
-        inserts.check_lines(lines, name, is_expanded=is_expanded)
+                    altered = key
+        if altered or lines.hides_values:
+            name = altered or f"the text on {self._skeleton.line_of(word.start())}"
+            inserts.check_lines(lines, name, is_expanded=bool(altered))
 
     def _role(self, word: re.Match[str]) -> str:
         place = bisect.bisect(self._starts, word.start()) - 1
@@ -97,18 +101,8 @@ class _File:
         is_remark = re.compile(r"[ \t]*[#;]").match(text, text.rfind("\n", 0, word.start()) + 1)
         return "comment" if is_trailing or is_remark else ""
 
-    def _examine_outside_values(self, word: re.Match[str]) -> None:
-        text, role = self._skeleton.pieces[word[0]].text, self._role(word)
-        if role == "comment":
-            self._edits.append((*word.span(), inserts.on_one_line(text)))
-        elif role == "key" and not re.fullmatch(r"[\w.\[\]-]*", text):
-            name = f"the name on {self._skeleton.line_of(word.start())}"
-            raise Refused(name, "a name cannot be quoted; use letters, digits and _")
-        elif not (role or _SIMPLE(text)):
-            name = f"the value on {self._skeleton.line_of(word.start())}"
-            raise Refused(name, "the template's own line is not an assignment")
-
-    def _examine_value(self, entry: Entry) -> None:
+    def _spelling(self, entry: Entry) -> str:
+        """What must follow the `=`."""
         skeleton, statement = self._skeleton, entry.match
         key = skeleton.filled(entry.key)
         name = key if re.fullmatch(r"[\w.\[\]-]+", key) else f"the value on {skeleton.line_of(statement.start())}"
@@ -119,7 +113,7 @@ class _File:
         if template is None or len(set(readings)) > 1 or not all(map(self._is_untouched, expansions.values())):
             if not self._is_untouched(statement["value"]):
                 raise Refused(name, "it stands where the reader expands the template's own text")
-            return
+            return skeleton.filled(statement["value"])
         meanings = skeleton.meanings(template, "env_quote")
         if skeleton.words.fullmatch(template) and pieces[0].quoter == "other":
             # In the template's quotes, those of the filter are part of the value. Else they are for the reader.
@@ -130,7 +124,7 @@ class _File:
         found, *others = self._readings(name_part[len(name_part.rstrip()) :] + written, rest)
         arrives = found in meanings or inserts.differs_by_a_gap(found, meanings[0], pieces)
         if arrives and set(others) <= {found} and not written.endswith("\r"):
-            return
+            return skeleton.filled(statement["value"])
         syntax = inserts.ESCAPE if source.startswith('"') else inserts.QUOTED if source == template else "(?!)"
         unquoted = [piece for piece in pieces if not piece.quoter]
         is_expanded = found is None or found.count("$") < meanings[0].count("$")
@@ -143,11 +137,11 @@ class _File:
         for word, expansion in expansions.items():
             spelling = spelling.replace(word, re.sub(r"\A\$(\w+)\Z", r"${\1}", skeleton.filled(expansion)))
         # Compose takes the comment of `A= # note` for the value.
-        self._edits.append((*statement.span("value"), spelling or ("''" if "#" in rest else "")))
+        return spelling or ("''" if "#" in rest else "")
 
     def _without_expansions(self, source: str) -> tuple[str, dict[str, str]]:
         """Put a word in place of each `${NAME}` of the template's own that a reader expands."""
-        if self._readings(source, "")[0] is not None:
+        if not re.search("[$`]", source) or self._readings(source, "")[0] is not None:
             return source, {}
         spans = []
         for found in _EXPANSION.finditer(source):
@@ -172,7 +166,7 @@ class _File:
 
     def _is_untouched(self, text: str) -> bool:
         """Whether the values within it are such as need no quoting anywhere."""
-        return all(re.fullmatch(r"[\w@%+=:,./-]*", piece.text) for piece in self._skeleton.within(text))
+        return all(writer.is_plain(piece.text) for piece in self._skeleton.within(text))
 
     def _readings(self, source: str, rest: str) -> list[str | None]:
         return [writer.read_back(reader, source + rest) for reader in self._readers]

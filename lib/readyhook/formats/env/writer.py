@@ -11,7 +11,7 @@ from .readers import READERS
 
 # Every reader takes these as they stand.
 _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*").fullmatch
-_PLAIN_VALUE = re.compile(r"[\w@%+=:,./-]*").fullmatch
+is_plain = re.compile(r"[\w@%+=:,./-]*").fullmatch
 _DOCKER_MAX_LINE = 64 * 1024 - 1
 # dash or bash refuses these, or gives back a value of its own.
 _SHELL_OWN = re.compile(
@@ -48,12 +48,12 @@ def quote(text: str, readers: tuple[str, ...], key: str = "K", *, expanding: boo
     """
     if "docker" in readers and len(f"{key}={text}".encode()) > _DOCKER_MAX_LINE:
         raise RenderError(f"it is longer than the 64 KiB a line that {READERS['docker'].title} can read")
-    if _PLAIN_VALUE(text):
+    if is_plain(text):
         return text
     # Compose is the default, so its file may well have other readers that nobody has named.
     for wanted in [("compose", "shell", "systemd"), readers] if readers == ("compose",) else [readers]:
         for spelling in _spellings(text, wanted):
-            if (spelling[0] == '"' or not expanding) and all(_reads(name, spelling, text) for name in wanted):
+            if (spelling[0] == '"' or not expanding) and all(read_back(name, spelling) == text for name in wanted):
                 return spelling
     raise RenderError(_why_not(text, readers))
 
@@ -94,13 +94,9 @@ def read_back(reader: str, spelling: str) -> str | None:
     return entries[0][0] if len(entries) == 2 and entries[0][1] == len(line) else None
 
 
-def _reads(reader: str, spelling: str, text: str) -> bool:
-    return read_back(reader, spelling) == text
-
-
 def _why_not(text: str, readers: tuple[str, ...]) -> str:
     for name in readers:
-        if not any(_reads(name, spelling, text) for spelling in _spellings(text, (name,))):
+        if not any(read_back(name, spelling) == text for spelling in _spellings(text, (name,))):
             fault = "holds a Unicode noncharacter"
             if name == "docker":
                 fault = "holds a newline" if "\n" in text else "ends in a carriage return"

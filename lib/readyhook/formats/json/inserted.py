@@ -7,7 +7,7 @@ import re
 from typing import Sequence
 
 from .. import inserts, values
-from ..rendered import DATA, OWN, TYPED, Piece, text_of
+from ..rendered import DATA, OWN, TYPED, Piece, is_harmless, text_of
 
 _QUOTE = re.compile(r'\\.|"').findall
 _CONSTANTS = {"True": "true", "False": "false", "None": "null", "": "null"}
@@ -23,7 +23,7 @@ def quoted(pieces: Sequence[Piece]) -> str:
         if piece.parts and not in_string and last != ":":
             waiting += reversed(piece.parts)
             continue
-        following = text_of(waiting[:-3:-1]).lstrip()[:1]
+        following = "" if in_string or piece.kind == OWN else text_of(waiting[:-3:-1]).lstrip()[:1]
         text = piece.text if piece.kind == OWN else _in_string(piece) if in_string else _bare(piece, last, following)
         if text is None:
             line = "".join(written).count("\n") + 1
@@ -38,6 +38,8 @@ def _in_string(piece: Piece) -> str | None:
     meant = piece.original if piece.quoter == "escape" else piece.text
     if not piece.quoter and re.search(inserts.ESCAPE, meant) and _is_json(f'"{meant}"'):
         return None
+    if piece.text == meant and is_harmless(meant):
+        return meant
     if _is_json(f'"{piece.text}"') and json.loads(f'"{piece.text}"') == meant:
         return piece.text
     return json.dumps(meant, ensure_ascii=False)[1:-1]

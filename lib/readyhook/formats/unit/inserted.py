@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import re
 from typing import Sequence
 
@@ -20,7 +19,8 @@ _CONTINUATION = re.compile(r"\\\r?\n")
 
 def quoted(pieces: Sequence[Piece]) -> str:
     """Raises Refused."""
-    if all(piece.kind == OWN or (is_harmless(piece.text) and piece.text) for piece in pieces):
+    pieces = inserts.without_plain_words(pieces, lambda text, _: is_harmless(text))
+    if all(piece.kind == OWN for piece in pieces):
         return text_of(pieces)
     skeleton = Skeleton(_settled(pieces))
     edits = []
@@ -30,16 +30,16 @@ def quoted(pieces: Sequence[Piece]) -> str:
         value = how(setting.value, skeleton, name) if skeleton.words.search(setting.value) else None
         if value is not None:
             edits.append((*setting.span, f"{skeleton.filled(setting.key)}={value}"))
-    for line in re.finditer(r"(?m)^[ \t]*[#;].*", skeleton.text):
-        if not any(start <= line.start() < end for start, end, _ in edits):
-            edits.append((*line.span(), skeleton.filled(line[0], lambda piece: inserts.on_one_line(piece.text))))
-    return skeleton.edited(edits)
+    comments = re.finditer(r"(?m)^[ \t]*[#;].*", skeleton.text)
+    return skeleton.edited(
+        edits, [word for line in comments for word in skeleton.words.finditer(line.string, *line.span())]
+    )
 
 
 def _settled(pieces: Sequence[Piece]) -> list[Piece]:
     """Take what is inserted in place of whole lines, or of a name, for the template's own text."""
     done: list[Piece] = []
-    waiting, text = list(reversed(pieces)), ""  # of the statement so far
+    waiting, line, text = list(reversed(pieces)), 1, ""  # the text is that of the statement so far
     while waiting:
         piece = waiting.pop()
         is_continued = piece.parts and any(_CONTINUATION.search(part.text) for part in piece.parts if part.kind == OWN)
@@ -47,12 +47,13 @@ def _settled(pieces: Sequence[Piece]) -> list[Piece]:
             if piece.parts:
                 waiting += reversed(piece.parts)
                 continue
-            what = "the text on line " + str(text_of(done).count("\n") + 1) if not is_harmless(piece.text) else ""
+            what = "" if is_harmless(piece.text) else f"the text on line {line}"
             if what and text.strip():
                 raise Refused(what, "the name of a section or a setting cannot be quoted")
             inserts.check_lines(piece, what, is_expanded=bool(re.search(r"(?m)^(?![ \t]*[#;]).*%[%\w]", piece.text)))
             piece = own(piece.text)
         done.append(piece)
+        line += piece.text.count("\n")
         text += piece.text if piece.kind == OWN else "x"
         text = re.split(r"(?<!\\)\n", re.sub(r"(?m)^[ \t]*[#;].*\n", "", text))[-1]
     return done
@@ -109,15 +110,13 @@ def _command(value: str, skeleton: Skeleton, name: str) -> str | None:
         return found and [re.sub(r"\$\$|(?<!^)\$(?!\{)", "$$", syntax.normal(syntax.unquoted(each))) for each in found]
 
     # A value may bring continued lines of its own.
-    flat = copy.copy(skeleton)
-    flat.pieces = {
-        word: piece._replace(value=_CONTINUATION.sub(" ", piece.value)) if re.match(r"\s*-", piece.value) else piece
-        for word, piece in skeleton.pieces.items()
-    }
+    for word in skeleton.words.findall(value):
+        if re.match(r"\s*-", (piece := skeleton.pieces[word]).value):
+            skeleton.pieces[word] = piece._replace(value=_CONTINUATION.sub(" ", piece.value))
     # Such a prefix is no part of the first word.
     line = value.lstrip("-@:+!|")
-    template = value[: len(value) - len(line)] + commands.with_words_kept(line, flat, name, _WORDS)
-    meant = flat.meanings(template, "env_quote", _WORDS.literal)[0]
+    template = value[: len(value) - len(line)] + commands.with_words_kept(line, skeleton, name, _WORDS)
+    meant = skeleton.meanings(template, "env_quote", _WORDS.literal)[0]
     read = _as_read(value, skeleton)
     if read is not None and (read == meant.strip() or (words(read) is not None and words(read) == words(meant))):
         return None

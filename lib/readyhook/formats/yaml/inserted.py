@@ -47,7 +47,8 @@ class Quoter:
 
     def quoted(self, pieces: Sequence[Piece]) -> str:
         """Raises Refused."""
-        if all(map(_needs_no_look, [own(""), *pieces], pieces)):
+        pieces = inserts.without_plain_words(pieces, _is_plain)
+        if all(piece.kind == OWN for piece in pieces):
             return text_of(pieces)
         pieces = blocks.settled(pieces, self._as_lines, self.holds_text)
         try:
@@ -64,12 +65,9 @@ class Quoter:
         joined = {id(piece) for text in bare for piece in self.skeleton.within(text) if piece.parts}
         if joined:
             return self.quoted([part for each in pieces for part in (each.parts if id(each) in joined else [each])])
-        edits = [edit for edit in map(self._edit, found) if edit]
         placed = {word for scalar in found for word in self.skeleton.words.findall(scalar.node.value)}
-        for word in self.skeleton.words.finditer(self.skeleton.text):
-            if word[0] not in placed and not any(start <= word.start() < end for start, end, _ in edits):
-                edits.append((*word.span(), inserts.on_one_line(self.skeleton.pieces[word[0]].text)))
-        return self.skeleton.edited(edits)
+        in_comments = [word for word in self.skeleton.words.finditer(self.skeleton.text) if word[0] not in placed]
+        return self.skeleton.edited(filter(None, map(self._edit, found)), in_comments)
 
     def literal(self, text: str) -> str:
         """What a scalar must hold for the reader to get this text."""
@@ -264,6 +262,6 @@ def _parsed(text: str) -> Node | None:
     return root
 
 
-def _needs_no_look(before: Piece, piece: Piece) -> bool:
-    is_word = piece.kind != TYPED and _SIMPLE(piece.text) and scalars.is_text(piece.text)
-    return piece.kind == OWN or bool(is_word and not re.match(r"[\\$0-9.]", before.text[-1:]))
+def _is_plain(text: str, before: str) -> bool:
+    """A word that is text to every reader, and is not the end of a number. Jinja prints null as None."""
+    return bool(_SIMPLE(text)) and scalars.is_text(text) and text != "None" and not re.match("[0-9.]", before)

@@ -8,6 +8,7 @@ from typing import Any, Iterator
 from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
+from ...formats.rendered import own
 from ...redaction.files import names_a_secret
 from .trace import FILTERS, Expression, Trace
 from .undefined import Gaps
@@ -53,9 +54,11 @@ class _Generator:
             _WithGaps(watcher.gaps, self.name).visit(node)
             if watcher.gaps.collect:
                 _without_lookups(node)
-        if watcher.trace:
+        if watcher.trace and watcher.trace.follows_values:
             self._is_traced = is_ours
             _WithTrace(watcher.trace, is_ours).visit(node)
+        elif watcher.trace and is_ours:
+            _note_only_secrets(node)
         node.set_environment(self.environment)
         super().visit_Template(node, frame)  # type: ignore[misc]
 
@@ -86,15 +89,18 @@ class _Generator:
 
 
 def _hook(name: str, line: int, *arguments: object) -> nodes.Call:
-    given = [each if isinstance(each, nodes.Node) else nodes.Const(each) for each in arguments]
-    call = nodes.Call(nodes.EnvironmentAttribute(f"{_NAME}.{name}"), given, [], None, None)
-    call.set_lineno(line)
-    return call
+    given = [each if isinstance(each, nodes.Node) else nodes.Const(each, lineno=line) for each in arguments]
+    return nodes.Call(nodes.EnvironmentAttribute(f"{_NAME}.{name}", lineno=line), given, [], None, None, lineno=line)
 
 
 def _is_hook(node: nodes.Node) -> bool:
     callee = getattr(node, "node", None)
     return isinstance(callee, nodes.EnvironmentAttribute) and callee.name.startswith(f"{_NAME}.")
+
+
+def _unhooked(node: Any) -> Any:
+    """The expression as it was written, where `_WithGaps` has been first."""
+    return _unhooked(node.args[-1]) if isinstance(node, nodes.Call) and _is_hook(node) and node.args else node
 
 
 def _statement(name: str, line: int) -> nodes.Stmt:
@@ -117,12 +123,16 @@ class _WithTrace(NodeTransformer):
         if not self._is_ours:
             return self.generic_visit(node)  # type: ignore[no-any-return]
         children: list[nodes.Expr] = []
+        before = ""  # the template's own text since the last value
         for child in node.nodes:
             if isinstance(child, nodes.TemplateData):
-                children += _hook("trace.own", child.lineno, self._trace.site(child.data)), child
+                before += child.data
             else:
-                site, begin = self._trace.site(_expression(child)), _hook("trace.begin", child.lineno)
-                children.append(_hook("trace.output", child.lineno, site, begin, self.visit(child)))
+                site, line = self._trace.site(([own(before)] if before else [], _expression(child))), child.lineno
+                before, child = "", _hook("trace.output", line, _hook("trace.open", line, site), self.visit(child))
+            children.append(child)
+        if before:
+            children.append(_hook("trace.own", node.lineno, self._trace.site([own(before)])))
         node.nodes = children
         return node
 
@@ -174,9 +184,9 @@ def _name(node: nodes.Node | None) -> str:
 
 
 def _expression(node: nodes.Node) -> Expression:
-    outer: Any = node
+    outer = _unhooked(node)
     while _name(outer) in ("indent", "trim", "string"):
-        outer = outer.node
+        outer = _unhooked(outer.node)
     adds_quotes = any(re.search("[\"']", str(each.value)) for each in node.find_all(nodes.Const))
     variable = _variable(node)
     is_words = re.search(r"(?i)(?:args|arguments|opts|options|flags|params|parameters)\Z", variable) is not None
@@ -185,6 +195,7 @@ def _expression(node: nodes.Node) -> Expression:
 
 def _variable(node: nodes.Node | None) -> str:
     """The last name in `{{ db.password | trim }}`, or ""."""
+    node = _unhooked(node)
     if isinstance(node, nodes.Filter) and _name(node) in _KEEPING_THE_VALUE:
         return _variable(node.node)
     if isinstance(node, nodes.Getitem):
@@ -194,6 +205,7 @@ def _variable(node: nodes.Node | None) -> str:
 
 def _constants(node: nodes.Node | None) -> Iterator[str]:
     """The texts of its own that an expression may come to, as in `"# " if off`."""
+    node = _unhooked(node)
     if isinstance(node, nodes.Const) and isinstance(node.value, str):
         yield node.value
     elif isinstance(node, nodes.CondExpr):
@@ -216,6 +228,13 @@ def _filters_a_block(node: Any) -> bool:
     return node is None or (isinstance(node, nodes.Filter) and _filters_a_block(node.node))
 
 
+def _note_only_secrets(template: nodes.Template) -> None:
+    for output in list(template.find_all(nodes.Output)):
+        for place, child in enumerate(output.nodes):
+            if names_a_secret(_variable(child)):
+                output.nodes[place] = _hook("trace.secret", child.lineno, child)
+
+
 def _without_lookups(template: nodes.Template) -> None:
     """One of Ansible's may run a command or store a password, which it must not do with a gap in its arguments."""
     for call in list(template.find_all(nodes.Call)):
@@ -232,7 +251,7 @@ class _WithGaps(NodeTransformer):
     def generic_visit(self, node: Any, *arguments: Any, **settings: Any) -> Any:
         if isinstance(node, nodes.Test) and node.name.rpartition(".")[2] in ("defined", "undefined"):
             return node
-        if isinstance(node, nodes.Filter) and node.name.rpartition(".")[2] in _TOLERANT_FILTERS:
+        if _name(node) in _TOLERANT_FILTERS:
             return node
         super().generic_visit(node)
         if isinstance(node, nodes.Output):

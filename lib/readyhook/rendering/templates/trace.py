@@ -20,6 +20,7 @@ from ...redaction.files import may_be_secret
 QUOTERS = ("env_quote", "compose_quote", "quote", "tojson", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml")
 FILTERS = (*QUOTERS, "replace", "regex_replace", "indent", "trim", "safe", "join")
 _MAX_PIECES = 500_000
+_NOTHING_FILTERED: tuple[object, list[Piece]] = object(), []
 
 
 class Expression(NamedTuple):
@@ -33,9 +34,14 @@ class Expression(NamedTuple):
 
 
 class Trace:
-    def __init__(self, plain: Callable[[Any], Any] = lambda data: data, none: str = "None") -> None:
-        """`plain` takes a front end's own types out of data, and `none` is how it prints None."""
-        self._plain, self._none = plain, none
+    def __init__(
+        self, plain: Callable[[Any], Any] = lambda data: data, none: str = "None", *, follows_values: bool = True
+    ) -> None:
+        """`plain` takes a front end's own types out of data, and `none` is how it prints None.
+
+        Without `follows_values` it only collects secrets, which costs next to nothing.
+        """
+        self._plain, self._none, self.follows_values = plain, none, follows_values
         self._sites: list[Any] = []
         self._levels: list[list[Piece]] = [[]]  # what is being written, and what is being captured within that
         self._given: dict[int, list[Any]] = {}
@@ -45,11 +51,11 @@ class Trace:
         # The latest values that need care, and have gone into a longer text.
         self._ingredients: collections.deque[str] = collections.deque(maxlen=500)
         self._last_capture: list[Piece] = []
-        self._last_filtered: tuple[object, list[Piece]] = object(), []
+        self._last_filtered = _NOTHING_FILTERED
         self._count = 0
 
     def result(self, text: str) -> Rendered:
-        result = self._with_pieces(text)
+        result = self._with_pieces(text) if self.follows_values else Rendered(text)
         result.secrets = list(dict.fromkeys(self.secrets))
         return result
 
@@ -76,20 +82,30 @@ class Trace:
         return len(self._sites) - 1
 
     def own(self, site: int) -> str:
-        self._write([own(self._sites[site])])
+        self._write(self._sites[site])
         return ""
 
     def begin(self) -> int:
         self._levels.append([])
         return len(self._levels) - 1
 
-    def output(self, site: int, level: int, value: Any) -> Any:
+    def open(self, site: int) -> tuple[Expression, int]:
+        """Before a `{{ }}` is evaluated. The result is for `output`."""
+        before, expression = self._sites[site]
+        self._write(before)
+        return expression, self.begin()
+
+    def output(self, opened: tuple[Expression, int], value: Any) -> Any:
+        expression, level = opened
         # What `super()` or a recursive loop has written on the way.
         inner = self._end(level)
         is_inner = inner and isinstance(value, str) and text_of(inner) == value
-        self._write(inner if is_inner else self._of(value, self._sites[site]))
-        self._last_filtered = object(), []
-        if self._sites[site].is_secret and isinstance(plain := self._plain(value), str) and may_be_secret(plain):
+        self._write(inner if is_inner else self._of(value, expression))
+        self._last_filtered = _NOTHING_FILTERED
+        return self.secret(value) if expression.is_secret else value
+
+    def secret(self, value: Any) -> Any:
+        if isinstance(plain := self._plain(value), str) and may_be_secret(plain):
             self.secrets.append(_plain_text(plain))
         return value
 
@@ -152,16 +168,17 @@ class Trace:
         return all(piece.quoter for piece in self._known.get(text) or [own("")])
 
     def _of(self, value: Any, expression: Expression = Expression()) -> list[Piece]:  # noqa: B008
-        text = self._none if value is None else ""
-        # Jinja will print it in a moment, and raise then whatever there is to raise.
-        with contextlib.suppress(Exception):
-            text = text if value is None else _plain_text(str(value))
+        try:
+            text = value if type(value) is str else self._none if value is None else _plain_text(str(value))
+        except Exception:
+            text = ""  # Jinja will print it in a moment, and raise then whatever there is to raise
         if expression.is_safe or (text in self._safe and hasattr(type(value), "__html__")):
             return [own(text)]
-        if value is None or isinstance(value, (int, float, Iterator, range)):
-            return [Piece(TYPED, text, text)]
-        if isinstance(value, (Mapping, list, tuple)):
-            return [self._data(value, text, "")]
+        if not isinstance(value, str):
+            if value is None or isinstance(value, (int, float, Iterator, range)):
+                return [Piece(TYPED, text, text)]
+            if isinstance(value, (Mapping, list, tuple)):
+                return [self._data(value, text, "")]
         if not text and expression.is_words and text not in expression.constants:
             return [Piece(TEXT, "", "", parts=[own("")])]
         # The "" of `password | default("")` may as well be the password.
@@ -173,8 +190,11 @@ class Trace:
             return self._known[text]
         if expression.adds_quotes and re.fullmatch(r"""(["'])[^"'\\]*\1""", text):
             return [own(text[0]), Piece(TEXT, text[1:-1], text[1:-1]), own(text[0])]
-        gist, ingredients = ("", ()) if is_harmless(text) else (_gist(text), self._ingredients)
-        return [Piece(TEXT, text, text, hides_values=any(each in gist and each != gist for each in ingredients))]
+        if not self._ingredients or is_harmless(text):
+            return [Piece(TEXT, text, text)]
+        gist = _gist(text)
+        hides_values = any(each in gist and each != gist for each in reversed(self._ingredients))
+        return [Piece(TEXT, text, text, hides_values=hides_values)]
 
     def _data(self, data: object, text: str, quoter: str) -> Piece:
         with contextlib.suppress(Exception):

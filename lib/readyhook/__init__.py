@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from . import lazy_names
 from .errors import Error, Failed, RenderError, UsageError, WriteError
 from .version import __version__
 
@@ -65,45 +66,16 @@ __all__ = [
     "wait",
 ]
 
-# Loaded on first use, so that a wait does not pay for the renderers or the reverse.
+_RENDERS = [name for name in __all__ if name.startswith("render_")]
 _HOMES = {
-    "Change": ".rendering.change",
-    "Changes": ".rendering.change",
-    "ComposeChange": ".composing.change",
-    "NotReady": ".attempts.report",
-    "Observation": ".observing.observation",
-    "Report": ".attempts.report",
-    "Target": ".waiting.api",
-    "TargetReport": ".attempts.report",
-    "check": ".waiting.api",
-    "compose_down": ".composing.api",
-    "compose_up": ".composing.api",
-    "observe": ".observing.api",
-    "remove": ".rendering.api",
-    "render_cni": ".rendering.api",
-    "render_compose": ".rendering.api",
-    "render_env": ".rendering.api",
-    "render_file": ".rendering.api",
-    "render_files": ".rendering.api",
-    "render_json": ".rendering.api",
-    "render_unit": ".rendering.api",
-    "render_yaml": ".rendering.api",
-    "restart": ".restarting.api",
-    "restart_due": ".restarting.api",
-    "target": ".waiting.api",
-    "template": ".rendering.api",
-    "wait": ".waiting.api",
+    ".attempts.report": ["NotReady", "Report", "TargetReport"],
+    ".composing.api": ["compose_down", "compose_up"],
+    ".composing.change": ["ComposeChange"],
+    ".observing.api": ["observe"],
+    ".observing.observation": ["Observation"],
+    ".rendering.api": ["remove", "template", *_RENDERS],
+    ".rendering.change": ["Change", "Changes"],
+    ".restarting.api": ["restart", "restart_due"],
+    ".waiting.api": ["Target", "check", "target", "wait"],
 }
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        import importlib
-
-        globals()[name] = getattr(importlib.import_module(_HOMES[name], __name__), name)
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        return list(__all__)
+lazy_names.provide(__name__, _HOMES)

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils.readyhook import listing
 from ..module_utils.readyhook.errors import UsageError
 from ..module_utils.readyhook.formats import table
 from ..module_utils.readyhook.options import texts
@@ -35,8 +36,7 @@ class ActionModule(FileAction):
             except UsageError as error:
                 faults.append(f"files[{number}]: {error}")
         if faults:
-            more = [f"and {len(faults) - _MAX_FAULTS_SHOWN} more"] if len(faults) > _MAX_FAULTS_SHOWN else []
-            raise UsageError("; ".join([*faults[:_MAX_FAULTS_SHOWN], *more, "nothing was written"]))
+            raise UsageError("; ".join([*listing.first_of(faults, _MAX_FAULTS_SHOWN), "nothing was written"]))
         return {"files": requests, "prune": texts(prune, "prune"), "pruning": self._pruning(defaults, requests)}
 
     def _pruning(self, defaults: dict[str, Any], requests: list[dict[str, Any]]) -> dict[str, Any]:

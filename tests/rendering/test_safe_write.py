@@ -42,7 +42,7 @@ def test_a_kill_at_any_point_leaves_the_old_file_or_the_new_one_with_its_restart
         names = os.listdir(path.parent)
         assert text in (OLD, None if removes else NEW)
         assert text == OLD or readyhook.restart_due("app")
-        assert cni.winner(names) in (path.name, None)
+        assert cni.candidates(names)[:1] in ([path.name], [])
         seen.add((text == OLD, len(names) > 1))
         # Even a run that finds nothing to change clears up.
         readyhook.render_file(path, text or OLD, restarts="app")

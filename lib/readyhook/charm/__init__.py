@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from .. import lazy_names
 from .readiness import check, status, wait
 from .reconciler import Reconciler
 from .retry import Retry
@@ -13,19 +14,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Destination", "PebbleTarget", "Reconciler", "Retry", "check", "in_container", "pebble", "status", "wait"]
 
-# Loaded on first use, so that a machine charm does not pay for them in every hook.
 _HOMES = {
-    "Destination": "..files.destination",
-    "PebbleTarget": ".pebble_target",
-    "in_container": ".container_file",
-    "pebble": ".pebble_target",
+    "..files.destination": ["Destination"],
+    ".container_file": ["in_container"],
+    ".pebble_target": ["PebbleTarget", "pebble"],
 }
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        import importlib
-
-        return getattr(importlib.import_module(_HOMES[name], __name__), name)
+lazy_names.provide(__name__, _HOMES)

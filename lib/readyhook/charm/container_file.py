@@ -12,14 +12,11 @@ import ops
 
 from ..attempts.scope import Cancelled
 from ..errors import RenderError, WriteError
-from ..files import staging
 from ..files.destination import Access, Destination, Existing, Trial
 from ..running.processes import CannotRun
 from . import pebble_api
 from .container_system import ContainerSystem
-from .pebble_files import SPECIAL, ContainerTrial, Files
-
-_TOOL_SECONDS = 30
+from .pebble_files import ANY_OWNER, SPECIAL, TOOL_SECONDS, ContainerTrial, Files, staged_path
 
 
 def in_container(container: ops.Container, path: str | os.PathLike[str]) -> Destination:
@@ -40,9 +37,9 @@ class _ContainerFile(Destination):
         self.name, self._container, self._follow = text, container, follow
         self._files, self._folder = Files(container), posixpath.dirname(text)
         self.system = ContainerSystem(container)
-        self._staged = posixpath.join(self._folder, staging.name_for(posixpath.basename(text)))
+        self._staged = staged_path(text)
         # Of the render that is under way: the owners that it was given, and those that Pebble has accepted.
-        self._asked = self._accepted = Access(0, None, None)
+        self._asked = self._accepted = ANY_OWNER
         self._is_changing = False
 
     def unfollowed(self) -> Destination:
@@ -136,7 +133,7 @@ class _ContainerFile(Destination):
             return 0
         # A container may have no programs but its workload.
         with contextlib.suppress(CannotRun, Cancelled):
-            done = pebble_api.run(self._container, ["stat", "-L", "-c", "%a", self.name], _TOOL_SECONDS)
+            done = pebble_api.run(self._container, ["stat", "-L", "-c", "%a", self.name], TOOL_SECONDS)
             if done.returncode == 0 and re.fullmatch(rb"[0-7]{1,4}\s*", done.stderr):
                 return int(done.stderr, 8) & SPECIAL
         return 0
@@ -145,7 +142,7 @@ class _ContainerFile(Destination):
         cause = "ops.testing runs no programs"
         if pebble_api.is_real(self._container):
             try:
-                done = pebble_api.run(self._container, command, _TOOL_SECONDS)
+                done = pebble_api.run(self._container, command, TOOL_SECONDS)
                 if done.returncode == 0:
                     return
                 cause = done.last_line or done.ending
@@ -156,8 +153,7 @@ class _ContainerFile(Destination):
     @contextlib.contextmanager
     def _asking(self, verb: str) -> Iterator[None]:
         try:
-            yield
-        except pebble_api.ERRORS as error:
-            kind = pebble_api.NoAnswer if pebble_api.is_no_answer(error) else WriteError
-            cause = pebble_api.cause(error).replace(self._staged, self.name)
-            raise kind(f"cannot {verb} {self.name} in container {self._container.name}: {cause}") from None
+            with pebble_api.asking(f"{verb} {self.system.title(self.name)}"):
+                yield
+        except WriteError as error:
+            raise type(error)(str(error).replace(self._staged, self.name)) from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import posixpath
-from typing import Iterator, Sequence, cast
+from typing import ContextManager, Iterator, Sequence, cast
 
 import ops
 
@@ -17,10 +17,9 @@ from ..files.local_system import MAX_OUTPUT
 from ..files.systems import FILE, FOLDER, LINK, Entry, FileSystem, Found
 from ..running.processes import CannotRun, Finished
 from . import pebble_api
-from .pebble_files import Files
+from .pebble_files import ANY_OWNER, TOOL_SECONDS, Files, staged_path
 
 _KINDS = {ops.pebble.FileType.FILE: FILE, ops.pebble.FileType.DIRECTORY: FOLDER, ops.pebble.FileType.SYMLINK: LINK}
-_TOOL_SECONDS = 30
 
 
 class ContainerSystem(FileSystem):
@@ -47,12 +46,10 @@ class ContainerSystem(FileSystem):
             elif entry.kind == FOLDER and not self._files.find(path):
                 self._container.make_dir(path, make_parents=True, permissions=entry.mode)
             elif entry.kind == FILE:
-                scratch = posixpath.join(posixpath.dirname(path), staging.name_for(posixpath.basename(path)))
+                scratch, wanted = staged_path(path), Access(entry.mode, entry.uid, entry.gid)
                 self._container.make_dir(posixpath.dirname(path), make_parents=True)
                 try:
-                    access = self._files.accepted(
-                        scratch, Access(entry.mode, entry.uid, entry.gid), Access(0, None, None)
-                    )
+                    access = self._files.accepted(scratch, wanted, ANY_OWNER)
                 finally:
                     self._files.discard(scratch)
                 self._files.push(path, data, access)
@@ -95,14 +92,9 @@ class ContainerSystem(FileSystem):
     def _tool(self, *command: str) -> str | None:
         """What it prints, or None if it fails or the container lacks it."""
         with contextlib.suppress(CannotRun):
-            done = self.run(command, _TOOL_SECONDS) if pebble_api.is_real(self._container) else None
+            done = self.run(command, TOOL_SECONDS) if pebble_api.is_real(self._container) else None
             return done.stderr.decode(errors="replace").rstrip("\n") if done and not done.returncode else None
         return None
 
-    @contextlib.contextmanager
-    def _asking(self, verb: str, path: str) -> Iterator[None]:
-        try:
-            yield
-        except pebble_api.ERRORS as error:
-            kind = pebble_api.NoAnswer if pebble_api.is_no_answer(error) else WriteError
-            raise kind(f"cannot {verb} {self.title(path)}: {pebble_api.cause(error)}") from None
+    def _asking(self, verb: str, path: str) -> ContextManager[None]:
+        return pebble_api.asking(f"{verb} {self.title(path)}")

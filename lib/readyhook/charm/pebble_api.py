@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import re
 import socket
@@ -9,7 +10,7 @@ import time
 import traceback
 import urllib.parse
 import urllib.request
-from typing import TYPE_CHECKING, Mapping, Sequence
+from typing import TYPE_CHECKING, Iterator, Mapping, Sequence
 
 import ops
 
@@ -61,6 +62,15 @@ def cause(error: BaseException) -> str:
     elif isinstance(error, ops.pebble.PathError):
         said = error.message
     return " ".join(mask(said).split()) or type(error).__name__
+
+
+@contextlib.contextmanager
+def asking(what: str) -> Iterator[None]:
+    """Turn one of ERRORS into a WriteError that says "cannot `what`"."""
+    try:
+        yield
+    except ERRORS as error:
+        raise (NoAnswer if is_no_answer(error) else WriteError)(f"cannot {what}: {cause(error)}") from None
 
 
 def get(container: ops.Container, path: str, **query: object) -> bytes:

@@ -10,6 +10,7 @@ from typing import Iterator, Sequence
 
 import ops
 
+from ..files import staging
 from ..files.destination import Access, Trial
 from ..files.systems import FileSystem
 from ..textfiles import MAX_BYTES
@@ -17,6 +18,13 @@ from . import pebble_api
 
 # The set-id and sticky bits, which Pebble neither shows nor sets.
 SPECIAL = 0o7000
+ANY_OWNER = Access(0, None, None)
+# For `stat`, `chmod` and the like in the container.
+TOOL_SECONDS = 30
+
+
+def staged_path(path: str) -> str:
+    return posixpath.join(posixpath.dirname(path), staging.name_for(posixpath.basename(path)))
 
 
 class Files:

@@ -12,7 +12,7 @@ import ops
 from ..attempts.options import Options
 from ..attempts.outcome import READY, WAITING, Outcome
 from ..attempts.scope import Attempt
-from ..errors import UsageError, WriteError
+from ..errors import UsageError
 from ..options import texts
 from ..probes.function import BuiltIn
 from ..services.judge import Judge
@@ -70,11 +70,8 @@ class PebbleTarget(BuiltIn):
             return Outcome(WAITING, pebble_api.cause(error))
 
     def definition(self) -> str | None:
-        try:
+        with pebble_api.asking(f"read the plan of container {self._container.name}"):
             planned = self._container.get_plan().services.get(self._service) if self._service else None
-        except pebble_api.ERRORS as error:
-            kind = pebble_api.NoAnswer if pebble_api.is_no_answer(error) else WriteError
-            raise kind(f"cannot read the plan of container {self._container.name}: {pebble_api.cause(error)}") from None
         if planned is None:
             return None
         settings = {key: value for key, value in planned.to_dict().items() if key not in _NOT_FOR_THE_PROCESS}

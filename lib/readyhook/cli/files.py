@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import functools
 import json
-import sys
 
 from .. import textfiles
 from ..errors import UsageError
-from ..formats.yaml import scalars as yaml_scalars
-from ..formats.yaml import text as yaml_text
 from ..rendering import api
 from ..rendering.options import ListOptions, Options
+from . import render
 from .parser import Parser
 
 
@@ -27,15 +24,13 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    load = functools.partial(yaml_text.load_document, dialect=yaml_text.Dialect(yaml_scalars.as_lossless))
-    files = load(textfiles.read_text(arguments.list), arguments.list)
+    files = render.load_lossless(textfiles.read_text(arguments.list), arguments.list)
     if not isinstance(files, list):
         raise UsageError(f"{arguments.list} must hold a list; for no files at all, give []")
     changes = api.render_quietly(files, arguments.prune or (), Options.among(vars(arguments)))
-    for warning in (warning for change in changes for warning in change.warnings):
-        print(f"readyhook: warning: {warning}", file=sys.stderr)
+    render.print_warnings(changes)
     if arguments.format == "json":
-        print(json.dumps([{**each.to_dict(), **({"diff": each.diff} if arguments.diff else {})} for each in changes]))
+        print(json.dumps([render.as_json(each, arguments.diff) for each in changes]))
     else:
         for change in changes:
             print(change.diff if arguments.diff else "", change, sep="")

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import functools
 import json
 import os
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 from .. import textfiles
 from ..errors import UsageError
@@ -18,6 +17,7 @@ from ..formats.yaml import scalars as yaml_scalars
 from ..formats.yaml import text as yaml_text
 from ..options import Table
 from ..rendering import api, engine
+from ..rendering.change import Change
 from ..rendering.options import Options
 from .parser import Parser
 
@@ -58,16 +58,28 @@ def run(arguments: argparse.Namespace) -> int:
     destination = LocalFile(arguments.path, follow=not arguments.remove)
     content = form(destination.name, _source(arguments, form), form.OPTIONS.among(given))
     change = engine.Render(destination, content, shared).commit()
-    for warning in change.warnings:
-        print(f"readyhook: warning: {warning}", file=sys.stderr)
+    print_warnings([change])
     if arguments.format == "json":
-        print(json.dumps({**change.to_dict(), **({"diff": change.diff} if arguments.diff else {})}))
+        print(json.dumps(as_json(change, arguments.diff)))
     else:
         notes = [f"the old file is {change.backup_file}"] if change.backup_file else []
         notes += ["a restart is due"] if change.restart_due and arguments.restarts else []
         notes += ["dry run, nothing was written"] if arguments.dry_run and change else []
         print(change.diff if arguments.diff else "", "; ".join([str(change), *notes]), sep="")
     return 3 if arguments.dry_run and change else 0
+
+
+def print_warnings(changes: Sequence[Change]) -> None:
+    for warning in (warning for change in changes for warning in change.warnings):
+        print(f"readyhook: warning: {warning}", file=sys.stderr)
+
+
+def as_json(change: Change, with_diff: bool) -> dict[str, Any]:
+    return {**change.to_dict(), **({"diff": change.diff} if with_diff else {})}
+
+
+def load_lossless(text: str, name: str) -> Any:
+    return yaml_text.load_document(text, name, yaml_text.Dialect(yaml_scalars.as_lossless))
 
 
 def _source(arguments: argparse.Namespace, form: type[Content]) -> Any:
@@ -87,9 +99,7 @@ def _source(arguments: argparse.Namespace, form: type[Content]) -> Any:
             raise UsageError("--remove removes the whole file; to take out a variable, use only --merge and --unset")
         return None
     if arguments.template is not None:
-        dialect = yaml_text.Dialect(yaml_scalars.as_lossless)
-        context = _data(arguments.data, functools.partial(yaml_text.load_document, dialect=dialect))
-        context.update(_assignments(arguments.set))
+        context = {**_data(arguments.data, load_lossless), **_assignments(arguments.set)}
         return api.template(arguments.template, context, undefined=arguments.undefined or "error")
     if arguments.set and not form.IS_VARIABLES:
         raise UsageError(f"--set needs --template with `render {arguments.kind}`")

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Callable, ClassVar, Iterable, Iterator, Mapping, NamedTuple, Sequence, TypeVar
+from typing import Any, Callable, ClassVar, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ..errors import RenderError, UsageError
 from ..options import Option, Table, flag, switch, texts
 from ..redaction import Line
-from ..textfiles import MAX_BYTES
+from ..textfiles import MAX_BYTES, limited
 from . import rendered
 from .values import Where
 
 # In a meaning, the key of whatever belongs to no one variable or service.
 REST = ""
 
-_Source = TypeVar("_Source")
 
-
-class Verdict(NamedTuple):
+class Comparison(NamedTuple):
     data: bytes | None  # what to write, if anything is written; None removes the file
     same_meaning: bool
     changed_keys: Sequence[str] = ()
@@ -62,19 +60,26 @@ class Content:
     IS_PRIVATE: ClassVar[bool] = False  # a new one is 0600, whatever it seems to hold
     data: bytes | None = None
     merges = False  # it sets only a part of the file
-    secrets: Sequence[str] = ()  # those that its template has inserted
 
     def __init__(self, name: str, source: Any, options: Mapping[str, object]) -> None:
         """A source of None means that the file must go. Raises RenderError."""
-        if not isinstance(source, (str, bytes, type(None))):
-            raise RenderError(f"cannot write {name}: pass text or bytes, not {type(source).__name__}")
-        self.data = None if source is None else encoded(source)
-        self.secrets = rendered.secrets_of(source)
+        self._name, self._is_text = name, isinstance(source, str)
+        self.secrets = rendered.secrets_of(source)  # those that its template has inserted
+        is_exact = self.OPTIONS.checked(options).get("exact", True)
+        if isinstance(source, str) and self.TAKES_DATA:
+            # libyaml takes no subclass of str.
+            source = str(rendered.made_exact(source, name, self._quoted) if is_exact else source).lstrip("\ufeff")
+        if source is not None:
+            with refusing(f"cannot write {name}"):
+                self._take(source)
 
     @staticmethod
     def load_data(text: str, name: str) -> Any:
-        """Read a user's YAML or JSON as the data for a file in this format. Raises UsageError."""
-        raise NotImplementedError
+        """Read a user's YAML or JSON as the data for a file in this format, by default as text. Raises UsageError."""
+        from .yaml import scalars
+        from .yaml.text import Dialect, load_document
+
+        return load_document(text, name, Dialect(scalars.as_typed))
 
     @staticmethod
     def variable_maps(data: Any) -> Iterable[tuple[Where, Any]]:
@@ -88,15 +93,29 @@ class Content:
 
     def portable(self) -> Any:
         """A source that JSON can carry to another machine, for `from_portable`."""
-        return None if self.data is None else self.data.decode()
+        return None if self.data is None else self.data.decode(), self._is_text
 
     @classmethod
     def from_portable(cls, name: str, source: Any, options: Mapping[str, object]) -> Content:
-        return cls(name, source, {**options, "exact": False})  # it has been made so
+        """The text has been checked, so it needs a parser only if the file differs."""
+        content = cls(name, None, options)
+        text, content._is_text = source
+        content.data = None if text is None else encoded(text)
+        return content
 
-    def against(self, current: bytes | None) -> Verdict:
+    def against(self, current: bytes | None) -> Comparison:
         """Compare with the file's bytes, or None if there is no file. One that cannot be parsed differs."""
-        return self._compare(current, self.data)
+        data = self.data
+        if self.merges and data is not None and current is not None:
+            with refusing(f"cannot merge into {self._name}"):
+                data = encoded(self._merged(limited(current, "it"), data))
+        if current == data:
+            return Comparison(data, same_meaning=True)
+        old, new = (self._meaning_if_known(each) for each in (current, data))
+        if old is not None and old == new:
+            return Comparison(data, same_meaning=True)
+        old, new = old or {}, new or {}
+        return Comparison(data, False, sorted(key for key in {*old, *new} - {REST} if old.get(key) != new.get(key)))
 
     def diff_lines(self, data: bytes) -> list[Line]:
         """The lines that a diff shows of a file in this format. Raises UsageError if it is not in it."""
@@ -110,16 +129,18 @@ class Content:
         """Why the file may not have the effect that is meant, given the names of the files in its directory."""
         return []
 
-    def _exact(self, name: str, source: _Source, options: Mapping[str, object]) -> _Source | str:
-        """The source; if that is a template's result, with the quoting that its values need. Raises RenderError."""
-        self.secrets = rendered.secrets_of(source)
-        is_wanted = self.OPTIONS.checked(options).get("exact", True)
-        if not isinstance(source, str):
-            return source
-        # libyaml takes no subclass of str.
-        return rendered.made_exact(source, name, self._quoted) if is_wanted else str(source)
+    def _take(self, source: Any) -> None:
+        """Check the caller's data or text, and set `data`. Raises UsageError."""
+        if not isinstance(source, (str, bytes)):
+            raise RenderError(f"pass text or bytes, not {type(source).__name__}")
+        self.data = encoded(source)
 
     def _quoted(self, pieces: Sequence[rendered.Piece]) -> str:
+        """A template's result, with the quotes that its values need. Raises Refused."""
+        raise NotImplementedError
+
+    def _merged(self, current: bytes, given: bytes) -> bytes:
+        """Raises UsageError."""
         raise NotImplementedError
 
     def _meaning(self, data: bytes) -> Mapping[str, object]:
@@ -133,14 +154,18 @@ class Content:
         except UsageError:
             return None
 
-    def _compare(self, current: bytes | None, data: bytes | None) -> Verdict:
-        if current == data:
-            return Verdict(data, same_meaning=True)
-        old, new = (self._meaning_if_known(each) for each in (current, data))
-        if old is not None and old == new:
-            return Verdict(data, same_meaning=True)
-        old, new = old or {}, new or {}
-        return Verdict(data, False, sorted(key for key in {*old, *new} - {REST} if old.get(key) != new.get(key)))
+
+class WholeMessage(RenderError):
+    """Its message names the file already."""
+
+
+@contextlib.contextmanager
+def refusing(what: str) -> Iterator[None]:
+    """Put `what` before the cause of a UsageError."""
+    try:
+        yield
+    except UsageError as error:
+        raise RenderError(str(error) if isinstance(error, WholeMessage) else f"{what}: {error}") from None
 
 
 def encoded(content: str | bytes) -> bytes:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any, Iterable, Iterator, Mapping
 
-from ..errors import Malformed, RenderError, UsageError
+from ..errors import Malformed, RenderError
 from ..options import switch
 from ..redaction import Line, looks_secret
-from ..textfiles import limited
-from .content import EXACT, MERGE, UNSET, Content, FormatOptions, Verdict, encoded, lines_of_data
+from .content import EXACT, MERGE, UNSET, Comparison, Content, FormatOptions, encoded, lines_of_data
 from .values import Where, keys_at, printable
 from .yaml.text import check_size
 
@@ -30,55 +29,32 @@ class NestedFile(Content):
 
     def __init__(self, name: str, source: object, options: Mapping[str, object]) -> None:
         own = Options.of(options)
-        self._name, self.merges, self._unset, self._appends = name, own.merge, own.unset, own.append
-        self._is_text = isinstance(source, str)
+        self.merges, self._unset, self._appends = own.merge, own.unset, own.append
         self._cache: dict[bytes, Any] = {}
         if (own.unset or own.append) and not own.merge:
             raise RenderError("unset and append work only with merge; without it, the file holds just what you pass")
-        if source is None:
-            return
-        source = self._exact(name, source, options)
-        try:
-            if isinstance(source, str):
-                self.data = encoded(source[1:] if source.startswith("\ufeff") else source)
-                self._loaded(self.data)
-            else:
-                check_size(source, "it")
-                self.data = encoded(self._written(source))
-            given = self._as_map(self._loaded(self.data)) if self.merges else {}
-            if given is None:
-                raise RenderError("only one map can be merged")
-            for path in self._unset:
-                if keys_at(given, path):
-                    raise RenderError(f"{printable(path)} is both set and unset")
-        except UsageError as error:
-            raise RenderError(f"cannot write {name}: {error}") from None
+        super().__init__(name, source, options)
 
-    def portable(self) -> Any:
-        return super().portable(), self._is_text
-
-    @classmethod
-    def from_portable(cls, name: str, source: Any, options: Mapping[str, object]) -> Content:
-        """The text has been checked, so it needs a parser only if the file differs."""
-        content = cls(name, None, options)
-        text, content._is_text = source
-        content.data = None if text is None else encoded(text)
-        return content
+    def _take(self, source: object) -> None:
+        if not self._is_text:
+            check_size(source, "it")
+        self.data = encoded(source if isinstance(source, str) else self._written(source))
+        loaded = self._loaded(self.data) if self._is_text or self.merges else None
+        given = self._as_map(loaded) if self.merges else {}
+        if given is None:
+            raise RenderError("only one map can be merged")
+        for path in self._unset:
+            if keys_at(given, path):
+                raise RenderError(f"{printable(path)} is both set and unset")
 
     @classmethod
     def text_holders(cls, data: Any) -> Iterable[tuple[Where, Any]]:
         return _containers(data, ())
 
-    def against(self, current: bytes | None) -> Verdict:
+    def against(self, current: bytes | None) -> Comparison:
         if self._unset and current is None and self.data == b"{}\n":
-            return Verdict(None, same_meaning=True)
-        if not self.merges or self.data is None or current is None:
-            return super().against(current)
-        try:
-            merged = encoded(self._merged(limited(current, "it"), self.data))
-        except UsageError as error:
-            raise RenderError(f"cannot merge into {self._name}: {error}") from None
-        return self._compare(current, merged)
+            return Comparison(None, same_meaning=True)
+        return super().against(current)
 
     def diff_lines(self, data: bytes) -> list[Line]:
         name = os.path.basename(self._name)
@@ -106,9 +82,6 @@ class NestedFile(Content):
 
     def _as_map(self, loaded: Any) -> dict[Any, Any] | None:
         """None unless it is one map."""
-        raise NotImplementedError
-
-    def _merged(self, current: bytes, given: bytes) -> bytes:
         raise NotImplementedError
 
     def _shown(self, data: bytes) -> list[Any]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterable, Mapping
 
-from ..errors import RenderError
 from . import values
 from .compose.layout import literal
+from .content import refusing
 from .env import writer as env_writer
 from .yaml import text as yaml_text
 from .yaml import writer as yaml_writer
@@ -24,19 +24,15 @@ def require_defined(value: object) -> None:
 def env_quote(value: object, readers: str | Iterable[str] = "compose") -> str:
     """What to put after the `=` of an env file, so that each reader gets the value. Raises UsageError."""
     _check(value, readers)
-    try:
+    with refusing("env_quote cannot quote a value"):
         return env_writer.quote(values.spelled(value), env_writer.reader_names(readers))
-    except RenderError as error:
-        raise RenderError(f"env_quote cannot quote a value: {error}") from None
 
 
 def compose_quote(value: object, interpolate: bool = False) -> str:
     """A value, list or map on one line of a compose file, as Compose will give it back. Raises UsageError."""
     _check(value, interpolate)
-    try:
+    with refusing("compose_quote cannot quote a value"):
         return yaml_writer.inline(values.tree(value, str if interpolate else literal))
-    except RenderError as error:
-        raise RenderError(f"compose_quote cannot quote a value: {error}") from None
 
 
 def _check(value: object, setting: object) -> None:

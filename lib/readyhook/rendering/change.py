@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, List, Sequence
 
+from .. import listing
 from ..formats.values import printable
 
 _MAX_KEYS_SHOWN = 20
@@ -57,9 +58,7 @@ class Change:
         return self.changed
 
     def __str__(self) -> str:
-        keys = ", ".join(map(printable, self.changed_keys[:_MAX_KEYS_SHOWN]))
-        if len(self.changed_keys) > _MAX_KEYS_SHOWN:
-            keys += f" and {len(self.changed_keys) - _MAX_KEYS_SHOWN} more"
+        keys = ", ".join(listing.first_of(map(printable, self.changed_keys), _MAX_KEYS_SHOWN))
         return f"{printable(self.path)}: {self.outcome}" + (f" ({keys})" if keys else "")
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ from typing import Iterator, NamedTuple
 
 from ..errors import RenderError, WriteError
 from ..files.destination import Access, Destination, Existing
-from ..formats.content import Content, Verdict
+from ..formats.content import Comparison, Content
 from ..formats.values import printable
 from ..redaction.files import PRIVATE_KEY, holds_secret
 from ..textfiles import decode_leniently
@@ -23,7 +23,7 @@ _NEW_MEANING = ("created", "updated", "removed")
 class _Plan(NamedTuple):
     outcome: str
     existing: Existing | None
-    verdict: Verdict
+    comparison: Comparison
     access: Access
     rewrites: bool  # False if it is enough to set the mode and owner
 
@@ -77,20 +77,20 @@ class Render:
 
     def _planned(self, existing: Existing | None) -> _Plan:
         options, (owner, group) = self.options, self._owners
-        verdict = self.content.against(existing.data if existing else None)
+        comparison = self.content.against(existing.data if existing else None)
         if existing is None:
-            access = Access(options.mode_for(self._new_mode(verdict.data or b"")), owner, group)
-            return _Plan("unchanged" if verdict.data is None else "created", None, verdict, access, True)
+            access = Access(options.mode_for(self._new_mode(comparison.data or b"")), owner, group)
+            return _Plan("unchanged" if comparison.data is None else "created", None, comparison, access, True)
         access = Access(
             options.mode_for(existing.mode),
             existing.uid if owner is None else owner,
             existing.gid if group is None else group,
         )
-        if not verdict.same_meaning:
-            return _Plan("removed" if verdict.data is None else "updated", existing, verdict, access, True)
-        rewrites = verdict.untidy or (options.compare == "bytes" and verdict.data != existing.data)
+        if not comparison.same_meaning:
+            return _Plan("removed" if comparison.data is None else "updated", existing, comparison, access, True)
+        rewrites = comparison.untidy or (options.compare == "bytes" and comparison.data != existing.data)
         outcome = "tidied" if rewrites or not existing.has(access) else "unchanged"
-        return _Plan(outcome, existing, verdict, access, rewrites)
+        return _Plan(outcome, existing, comparison, access, rewrites)
 
     def _new_mode(self, data: bytes) -> int:
         name, marks = os.path.basename(self.destination.name), self.options.secrets
@@ -105,7 +105,7 @@ class Render:
             existing = destination.read()
             if existing != self._plan.existing:
                 self._plan = self._planned(existing)
-            plan, data = self._plan, self._plan.verdict.data
+            plan, data = self._plan, self._plan.comparison.data
             if plan.outcome != "unchanged" and plan.rewrites and data is not None:
                 staged = stack.enter_context(destination.staged(data, plan.access))
                 if self.options.validate and data != self._accepted:
@@ -128,10 +128,10 @@ class Render:
         with contextlib.ExitStack() as stack:
             if options.ledger and plan.outcome in _NEW_MEANING:
                 stack.enter_context(options.ledger.changing(options.restarts, destination))
-            if plan.verdict.data is None:
+            if plan.comparison.data is None:
                 destination.remove()
             else:
-                destination.write(plan.verdict.data, plan.access)
+                destination.write(plan.comparison.data, plan.access)
         return backup_file
 
     @contextlib.contextmanager
@@ -156,7 +156,7 @@ class Render:
         return Change(
             name,
             plan.outcome,
-            changed_keys=plan.verdict.changed_keys,
+            changed_keys=plan.comparison.changed_keys,
             restart_due=due,
             backup_file=backup_file,
             warnings=self._warnings,
@@ -170,7 +170,7 @@ def _exposes_a_key(plan: _Plan) -> bool:
     def is_exposed(data: bytes | None, mode: int) -> bool:
         return bool(data and mode & stat.S_IROTH and re.search(PRIVATE_KEY.encode(), data))
 
-    if plan.outcome == "unchanged" or not is_exposed(plan.verdict.data, plan.access.mode):
+    if plan.outcome == "unchanged" or not is_exposed(plan.comparison.data, plan.access.mode):
         return False
     return not (plan.existing and is_exposed(plan.existing.data, plan.existing.mode))
 
@@ -181,7 +181,7 @@ def _diff(plan: _Plan, name: str, content: Content, options: Options) -> str:
     if plan.outcome == "unchanged":
         return ""
     old = plan.existing.data if plan.existing else None
-    text = diff.header(name, old, plan.verdict.data)
-    if plan.existing and plan.verdict.data is not None:
+    text = diff.header(name, old, plan.comparison.data)
+    if plan.existing and plan.comparison.data is not None:
         text += diff.of_access(plan.existing, plan.access)
-    return text + (diff.of_content(name, content, old, plan.verdict.data, options.secrets) if plan.rewrites else "")
+    return text + (diff.of_content(name, content, old, plan.comparison.data, options.secrets) if plan.rewrites else "")

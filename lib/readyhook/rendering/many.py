@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import fnmatch
 import os
 import re
@@ -42,39 +43,36 @@ def apply(
     renders: list[Render] = []
     places: dict[tuple[str, str], list[Render]] = {}
     for number, entry in enumerate(entries):
-        with _Blaming(f"files[{number}]", "nothing was written"):
+        with _naming(f"files[{number}]", "nothing was written"):
             renders.append(entry())
-            _refuse_rival(renders[-1], places)
+            _refuse_second_entry(renders[-1], places)
             renders[-1].stage()
-    with _Blaming("prune", "nothing was written"):
+    with _naming("prune", "nothing was written"):
         strays = [_removal(path, renders, shared or Options()) for path in _strays(prune, renders)]
         for render in strays:
             render.stage()
     for number, render in enumerate([*renders, *strays]):
-        with _Blaming(f"files[{number}]" if number < len(renders) else "prune", "those before it are done"):
+        with _naming(f"files[{number}]" if number < len(renders) else "prune", "those before it are done"):
             if len(places.get(_place(render), ())) > 1:
                 render.plan()
             change = render.commit()
         yield render, change
 
 
-class _Blaming:
-    def __init__(self, subject: str, consequence: str) -> None:
-        self._subject, self._consequence = subject, consequence
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        if isinstance(error, Error):
-            error.args = (f"{self._subject}: {error}; {self._consequence}",)
+@contextlib.contextmanager
+def _naming(entry: str, consequence: str) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        error.args = (f"{entry}: {error}; {consequence}",)
+        raise
 
 
 def _place(render: Render) -> tuple[str, str]:
     return render.destination.system.name, render.destination.real_path()
 
 
-def _refuse_rival(render: Render, earlier: dict[tuple[str, str], list[Render]]) -> None:
+def _refuse_second_entry(render: Render, earlier: dict[tuple[str, str], list[Render]]) -> None:
     """Two entries for one file would undo each other on every run, unless both merge and they agree."""
     (system, place), name = _place(render), render.destination.name
     for (other_system, taken), (other, *_) in earlier.items() if render.content.data is not None else ():

@@ -49,11 +49,6 @@ def candidates(names: Iterable[str]) -> list[str]:
     return sorted((name for name in names if name.endswith(EXTENSIONS)), key=os.fsencode)
 
 
-def winner(names: Iterable[str]) -> str | None:
-    """The file that a runtime uses, even if it is broken."""
-    return next(iter(candidates(names)), None)
-
-
 def plugins(config: dict[str, Any], file_name: str) -> list[tuple[Where, dict[str, Any]]]:
     """The plugins that a config without fatal problems holds itself, each with its place."""
     if not file_name.endswith(".conflist"):

@@ -6,7 +6,7 @@ import json
 import os
 from typing import Any, Callable, Mapping, Sequence
 
-from ...errors import RenderError, UsageError
+from ...errors import RenderError
 from ...redaction import Line
 from .. import values
 from ..content import EXACT, Content, FormatOptions, encoded, lines_of_data
@@ -25,27 +25,18 @@ class CniFile(Content):
     OPTIONS = Options
     TAKES_DATA = True
 
-    def __init__(self, name: str, source: Mapping[str, Any] | str | None, options: Mapping[str, object]) -> None:
-        self._name = name
-        if source is None:
-            return
-        source = self._exact(name, source, options)
-        try:
-            if isinstance(source, str):
-                self.data = encoded(source[1:] if source.startswith("\ufeff") else source)
-                config = _load(self.data)
-            else:
-                yaml_text.check_size(source, "it")
-                config = values.tree(source)
-                self.data = encoded(json.dumps(config, indent=2, ensure_ascii=False) + "\n")
-            for problem in cni.problems(config, os.path.basename(name)):
-                raise RenderError(problem.message)
-            for where, plugin in cni.plugins(config, name):
-                # kube-router wants its config without a range, and writes the node's into the file.
-                if (gap := cni.missing_range(plugin, where)) and plugin.get("bridge") != "kube-bridge":
-                    raise RenderError(gap.message)
-        except UsageError as error:
-            raise RenderError(f"cannot write {name}: {error}") from None
+    def _take(self, source: Mapping[str, Any] | str) -> None:
+        if not isinstance(source, str):
+            yaml_text.check_size(source, "it")
+            source = json.dumps(values.tree(source), indent=2, ensure_ascii=False) + "\n"
+        self.data = encoded(source)
+        config = _load(self.data)
+        for problem in cni.problems(config, os.path.basename(self._name)):
+            raise RenderError(problem.message)
+        for where, plugin in cni.plugins(config, self._name):
+            # kube-router wants its config without a range, and writes the node's into the file.
+            if (gap := cni.missing_range(plugin, where)) and plugin.get("bridge") != "kube-bridge":
+                raise RenderError(gap.message)
 
     @staticmethod
     def load_data(text: str, name: str) -> Any:
@@ -57,7 +48,7 @@ class CniFile(Content):
 
     def warnings(self, neighbours: Callable[[], list[str]]) -> list[str]:
         own = os.path.basename(self._name)
-        first = own if self.data is None else cni.winner([own, *neighbours()]) or own
+        first = own if self.data is None else next(iter(cni.candidates([own, *neighbours()])), own)
         if first == own:
             return []
         return [f"runtimes will use {values.printable(first)}, not {self._name}: they take the first file by name"]

@@ -11,7 +11,7 @@ from ...options import switch
 from ...redaction import Line
 from ...textfiles import decode
 from .. import values
-from ..content import EXACT, REST, Content, FormatOptions, Verdict, encoded, lines_of_data
+from ..content import EXACT, REST, Comparison, Content, FormatOptions, encoded, lines_of_data
 from ..env.readers import is_bad_interpolation
 from ..rendered import Piece
 from ..values import Tagged, Where
@@ -72,20 +72,11 @@ class ComposeFile(Content):
 
     def __init__(self, name: str, source: Mapping[str, Any] | str | None, options: Mapping[str, object]) -> None:
         own = Options.of(options)
-        self._name, self._keep_version = name, own.keep_version
+        self._interpolate, self._keep_version = own.interpolate, own.keep_version
         self._dialect = _OLD_COMPOSE if own.keep_version else _COMPOSE
         self._is_override = bool(_OVERRIDE_NAME(os.path.basename(name)))
         self._loaded: dict[bytes, list[Any]] = {}
-        if source is None:
-            return
-        source = self._exact(name, source, options)
-        try:
-            if isinstance(source, str):
-                self._from_text(source)
-            else:
-                self.data = encoded(_from_data(source, own.interpolate, own.keep_version, self._is_override))
-        except UsageError as error:
-            raise RenderError(f"cannot write {name}: {error}") from None
+        super().__init__(name, source, options)
 
     @staticmethod
     def load_data(text: str, name: str) -> Any:
@@ -102,23 +93,18 @@ class ComposeFile(Content):
     def variable_maps(data: Any) -> Iterable[tuple[Where, Any]]:
         return ((where, holder[str(where[-1])]) for where, holder in _variable_holders(data))
 
-    @classmethod
-    def from_portable(cls, name: str, source: Any, options: Mapping[str, object]) -> Content:
-        """The text has been checked, so it needs a parser only if the file differs."""
-        content = cls(name, None, options)
-        content.data = None if source is None else encoded(source)
-        return content
-
     def _quoted(self, pieces: Sequence[Piece]) -> str:
         from . import inserted
 
         return inserted.Quoter(self._dialect, is_old=self._keep_version).quoted(pieces)
 
-    def _from_text(self, text: str) -> None:
-        text = text[1:] if text.startswith("\ufeff") else text
-        documents = self._load(text)
+    def _take(self, source: Mapping[str, Any] | str) -> None:
+        if not isinstance(source, str):
+            self.data = encoded(_from_data(source, self._interpolate, self._keep_version, self._is_override))
+            return
+        text, documents = source, self._load(source)
         if not self._keep_version and any("version" in document for document in documents):
-            documents = [_without(document, "version") for document in documents]
+            documents = [values.without(document, ["version"]) for document in documents]
             text = without_version(text)
             try:
                 intact = values.canonical(self._load(text)) == values.canonical(documents)
@@ -131,12 +117,12 @@ class ComposeFile(Content):
         self.data = encoded(text)
         self._loaded[self.data] = documents
 
-    def against(self, current: bytes | None) -> Verdict:
-        verdict = super().against(current)
-        if verdict.same_meaning and current and self.data and current != self.data:
+    def against(self, current: bytes | None) -> Comparison:
+        comparison = super().against(current)
+        if comparison.same_meaning and current and self.data and current != self.data:
             old, new = ([each.get("version", ()) for each in self._documents(data)] for data in (current, self.data))
-            return verdict._replace(untidy=values.canonical(old) != values.canonical(new))
-        return verdict
+            return comparison._replace(untidy=values.canonical(old) != values.canonical(new))
+        return comparison
 
     def diff_lines(self, data: bytes) -> list[Line]:
         lines = [line for each in self._documents(data) for line in lines_of_data(_untagged(_normal(each)))]
@@ -165,7 +151,7 @@ class ComposeFile(Content):
         meaning: dict[str, list[object]] = {REST: []}
         for number, document in enumerate(map(_normal, self._documents(data))):
             # To a reader that needs it, the version picks the schema.
-            rest = dict(document) if self._keep_version else _without(document, "version")
+            rest = dict(document) if self._keep_version else values.without(document, ["version"])
             if isinstance(rest.get("services"), dict):
                 for name, service in rest["services"].items():
                     meaning.setdefault(name, []).append((number, values.canonical(service)))
@@ -304,7 +290,3 @@ def _untagged(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _untagged(entry) for key, entry in value.items()}
     return [_untagged(entry) for entry in value] if isinstance(value, list) else value
-
-
-def _without(document: dict[str, Any], key: str) -> dict[str, Any]:
-    return {name: value for name, value in document.items() if name != key}

@@ -8,9 +8,9 @@ from typing import Any, Callable, Iterable, Mapping, Sequence
 from ...errors import RenderError, UsageError
 from ...options import Option
 from ...redaction import Line
-from ...textfiles import MAX_BYTES, limited
+from ...textfiles import MAX_BYTES
 from .. import values
-from ..content import EXACT, MERGE, UNSET, Content, FormatOptions, Verdict, encoded, lines_of_data
+from ..content import EXACT, MERGE, UNSET, Comparison, Content, FormatOptions, WholeMessage, encoded, lines_of_data
 from ..rendered import Piece
 from . import writer as env_writer
 from .readers import FORGIVING, MAX_VARIABLES, READERS, Entry
@@ -42,38 +42,31 @@ class EnvFile(Content):
 
     def __init__(self, name: str, source: Mapping[str, Any] | str | None, options: Mapping[str, object]) -> None:
         own = Options.of(options)
-        self._name, self._source, self._readers = name, source, own.readers
-        self.merges, self._unset = own.merge, set(own.unset)
+        self._readers, self.merges, self._unset = own.readers, own.merge, set(own.unset)
         self._grammars = READERS
-        self._is_text = isinstance(source, str)
+        self._source: Mapping[str, Any] | str | None = None
         self._texts: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self._exports: set[str] = set()  # of text to merge
         if self._unset and not own.merge:
             raise RenderError("unset works only with merge; without it, the file holds just what you pass")
-        if source is None:
-            return
-        source = self._source = self._exact(name, source, options)
+        super().__init__(name, source, options)
+
+    def _take(self, source: Mapping[str, Any] | str) -> None:
+        self._source = source
         text = self._checked(source) if isinstance(source, str) else None
-        if text is not None and not own.merge:
+        if text is not None and not self.merges:
             self.data = encoded(text)
             return
         self._spell(source if text is None else self._literals(text))
         self._exports = self._exported(text or "")
         for key in self._exports.difference(self._texts):
-            raise RenderError(f"cannot merge {key} into {name}: it is exported without a value")
+            raise WholeMessage(f"cannot merge {key} into {self._name}: it is exported without a value")
         for key in self._unset.intersection(self._texts):
-            raise RenderError(f"cannot both set and unset {key} in {name}")
+            raise WholeMessage(f"cannot both set and unset {key} in {self._name}")
         self.data = encoded("".join([self._line(key, "\n", self._exports) for key in self._spellings]))
-        if own.merge:
+        if self.merges:
             self._grammars = FORGIVING  # only now, since what is given is held to the strict ones
-
-    @staticmethod
-    def load_data(text: str, name: str) -> Any:
-        from ..yaml import scalars
-        from ..yaml import text as yaml_text
-
-        return yaml_text.load_document(text, name, yaml_text.Dialect(scalars.as_typed))
 
     @staticmethod
     def variable_maps(data: Any) -> Iterable[tuple[values.Where, Any]]:
@@ -82,16 +75,13 @@ class EnvFile(Content):
     def portable(self) -> Any:
         return self._source
 
-    def against(self, current: bytes | None) -> Verdict:
-        if not self.merges or self.data is None:
-            return super().against(current)
-        if current is None:
-            return self._compare(None, self.data or None)
-        try:
-            merged = self._merged(current)
-        except UsageError as error:
-            raise RenderError(f"cannot merge into {self._name}: {error}") from None
-        return self._compare(current, encoded(merged))
+    @classmethod
+    def from_portable(cls, name: str, source: Any, options: Mapping[str, object]) -> Content:
+        return cls(name, source, {**options, "exact": False})  # it has been made so
+
+    def against(self, current: bytes | None) -> Comparison:
+        has_nothing_to_set = self.merges and current is None and not self.data
+        return Comparison(None, same_meaning=True) if has_nothing_to_set else super().against(current)
 
     def diff_lines(self, data: bytes) -> list[Line]:
         entries = self._grammars[self._readers[0]].scan(_decode(data))
@@ -152,10 +142,9 @@ class EnvFile(Content):
 
     def _spell(self, variables: object) -> None:
         if not isinstance(variables, Mapping):
-            kind = type(variables).__name__
-            raise RenderError(f"cannot write {self._name}: pass a map of variables or env-file text, not a {kind}")
+            raise RenderError(f"pass a map of variables or env-file text, not a {type(variables).__name__}")
         if len(variables) > MAX_VARIABLES:
-            raise RenderError(f"cannot write {self._name}: it is past the limit of {MAX_VARIABLES:,} variables")
+            raise RenderError(f"it is past the limit of {MAX_VARIABLES:,} variables")
         room = MAX_BYTES
         for key, value in variables.items():
             try:
@@ -169,22 +158,18 @@ class EnvFile(Content):
             except UsageError as error:
                 # A name that holds `=` is most likely a whole assignment, with its value.
                 shown = values.printable(re.sub(r"(?s)=.+", "=...", str(key))[:100])
-                raise RenderError(f"cannot write {shown} to {self._name}: {error}") from None
+                raise WholeMessage(f"cannot write {shown} to {self._name}: {error}") from None
 
     def _checked(self, text: str) -> str:
         """Return text in which every reader finds the same values."""
         encoded(text)
-        text = text[1:] if text.startswith("\ufeff") else text
-        try:
-            text = self._with_unix_line_ends(text) if "\r" in text else text
-            first, *others = (self._reading(text, reader) for reader in self._readers)
-        except UsageError as error:
-            raise RenderError(f"cannot write {self._name}: {error}") from None
+        text = self._with_unix_line_ends(text) if "\r" in text else text
+        first, *others = (self._reading(text, reader) for reader in self._readers)
         for reader, other in zip(self._readers[1:], others):
             for key in {**first, **other}:
                 if first.get(key) != other.get(key):
                     both = f"{READERS[self._readers[0]].title} and {READERS[reader].title}"
-                    raise RenderError(f"cannot write {key} to {self._name}: {both} would read different values")
+                    raise WholeMessage(f"cannot write {key} to {self._name}: {both} would read different values")
         return text
 
     def _with_unix_line_ends(self, text: str) -> str:
@@ -207,11 +192,11 @@ class EnvFile(Content):
         reading = self._reading(text, self._readers[0])
         for key, value in reading.items():
             if not isinstance(value, str):
-                raise RenderError(f"cannot merge {key} into {self._name}: its value depends on other variables")
+                raise WholeMessage(f"cannot merge {key} into {self._name}: its value depends on other variables")
         return reading
 
-    def _merged(self, current: bytes) -> bytes:
-        text = _decode(limited(current, "it"))
+    def _merged(self, current: bytes, given: bytes) -> bytes:
+        text = _decode(current)
         if not all(READERS[reader].skips_bom for reader in self._readers):
             text = text.lstrip("\ufeff")
         before = [self._reading(text, reader) for reader in self._readers]

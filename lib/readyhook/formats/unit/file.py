@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any, Iterable, Iterator, Mapping, Sequence
 
-from ...errors import Malformed, RenderError, UsageError
+from ...errors import Malformed, RenderError
 from ...redaction import Line
 from .. import values
-from ..content import EXACT, Content, FormatOptions, encoded, lines_of_data
+from ..content import EXACT, Content, FormatOptions, encoded, lines_of_data, refusing
 from ..env.readers import READERS
 from ..rendered import Piece
 from ..values import Where
@@ -27,22 +27,9 @@ class UnitFile(Content):
     OPTIONS = Options
     TAKES_DATA = True
 
-    def __init__(self, name: str, source: Mapping[str, Any] | str | None, options: Mapping[str, object]) -> None:
-        if source is None:
-            return
-        source = self._exact(name, source, options)
-        try:
-            self.data = encoded(source.lstrip("\ufeff") if isinstance(source, str) else _from_data(source))
-            _settings(self.data)
-        except UsageError as error:
-            raise RenderError(f"cannot write {name}: {error}") from None
-
-    @staticmethod
-    def load_data(text: str, name: str) -> Any:
-        from ..yaml import scalars
-        from ..yaml import text as yaml_text
-
-        return yaml_text.load_document(text, name, yaml_text.Dialect(scalars.as_typed))
+    def _take(self, source: Mapping[str, Any] | str) -> None:
+        self.data = encoded(source if isinstance(source, str) else _from_data(source))
+        _settings(self.data)
 
     @staticmethod
     def variable_maps(data: Any) -> Iterable[tuple[Where, Any]]:
@@ -116,10 +103,8 @@ def _from_data(data: object) -> str:
     for name, section in data.items():
         lines = [f"[{_name(name)}]\n"]
         for key, value in section.items():
-            try:
+            with refusing(values.path((name, str(key)))):
                 lines += [f"{_name(key)}={text}\n" for text in _texts(key, value)]
-            except RenderError as error:
-                raise RenderError(f"{values.path((name, str(key)))}: {error}") from None
         sections.append("".join(lines))
     return "\n".join(sections)
 

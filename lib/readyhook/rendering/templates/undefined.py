@@ -7,6 +7,7 @@ from typing import Any, Callable
 
 import jinja2
 
+from ... import listing
 from ...errors import RenderError
 from ...formats import quoting
 
@@ -56,12 +57,11 @@ class Gaps:
     def listed(self, main: str, name_of: Callable[[str], str] = str) -> str:
         """`app.j2, line 1: 'a' is undefined; line 4: 'b' is undefined`"""
         entries, last = [], None
-        for message, (template, line) in list(self.found.items())[:_MAX_SHOWN]:
+        for message, (template, line) in self.found.items():
             name = main if template is None else name_of(template)
             entries.append(f"{f'{name}, ' if name != last else ''}line {line}: {message}")
             last = name
-        more = [f"and {len(self.found) - _MAX_SHOWN} more"] if len(self.found) > _MAX_SHOWN else []
-        return " ".join("; ".join(entries + more).split())
+        return " ".join("; ".join(listing.first_of(entries, _MAX_SHOWN)).split())
 
     def _note(self, site: int, error: Exception) -> None:
         # Text or None that lacks an attribute is most likely what stands in for a gap.

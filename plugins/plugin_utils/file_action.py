@@ -3,17 +3,24 @@
 
 from __future__ import annotations
 
+import uuid
 from typing import Any, ClassVar
 
+from ansible.errors import AnsibleError
+from ansible.template import Templar
+
+from ..module_utils.readyhook.errors import Error
 from ..module_utils.readyhook.formats import table
-from . import pending_files
+from . import originals, pending_files, templating
 from .action import Action
 from .file_request import FileRequest
 
 
 class FileAction(Action):
     kind: ClassVar[str]
-    _untemplated: ClassVar[dict[str, Any]] = {}
+    # From 2.19 on: each `content` that we have rendered, by the word that stands for it among the task's arguments.
+    # Ansible has no instance yet when it asks for the arguments, and a worker runs one task.
+    rendered: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
         # Ansible loads an action before it forks, and what is imported later is compiled anew for each task.
@@ -22,13 +29,30 @@ class FileAction(Action):
 
     @classmethod
     def finalize_task_arg(cls, name: str, value: Any, templar: Any, context: Any) -> Any:
-        """From 2.19 on, this is the only sight of an argument before it is templated. A worker runs one at a time."""
-        cls._untemplated[name] = value
+        """From 2.19 on, Ansible lets us render `content` in its place, so that a lookup in it runs once."""
+        variables = templar.available_variables
+        if name == "content":
+            value = cls._render(value, templar)
+        elif name == "files" and isinstance(listed := originals.untemplated(value, (), variables), list):
+            value = []
+            for each in listed:
+                entry = originals.untemplated(each, (), variables)
+                has_content = isinstance(entry, dict) and "content" in entry
+                value.append({**entry, "content": cls._render(entry["content"], templar)} if has_content else each)
         return super().finalize_task_arg(name, value, templar, context)
 
-    @property
-    def untemplated(self) -> Any:
-        return getattr(self._task, "untemplated_args", None) or self._untemplated
+    @classmethod
+    def _render(cls, content: Any, engine: Any) -> Any:
+        template = originals.template_at(content, (), engine.available_variables)
+        if not template:
+            return content
+        word = f"content-{uuid.uuid4()}"
+        try:
+            templar = Templar(loader=engine._loader, variables=engine.available_variables)
+            cls.rendered[word] = templating.render_content(templar, template)
+        except (AnsibleError, Error):
+            return content  # Ansible has its own words for what is undefined, and its own way with `omit`
+        return content if cls.rendered[word] is None else word
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)

@@ -8,6 +8,7 @@ from typing import Any, Sequence
 
 from ..module_utils.readyhook.errors import UsageError
 from ..module_utils.readyhook.formats import table, values
+from ..module_utils.readyhook.formats.rendered import DATA, Piece, Rendered
 from ..module_utils.readyhook.rendering import entries
 from ..module_utils.readyhook.rendering.options import Options
 from . import originals, templating
@@ -24,6 +25,8 @@ class FileRequest:
         """`place` leads from the task's arguments to this file's."""
         self._action, self._task, self._task_vars = action, action._task, task_vars
         self._kind, self._form, self._place = kind, table.load(kind), place
+        # Only before 2.19.
+        self._untemplated = getattr(self._task, "untemplated_args", None)
 
     def of(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Raises UsageError."""
@@ -57,21 +60,24 @@ class FileRequest:
             return templating.render(self._action, given, path, self._task_vars, self._form)
         if option != "content":
             return self._data(option, given[option], path)
-        template = originals.template_at(self._action.untemplated, (*self._place, option), self._task_vars)
-        if not template:
-            return self._text(given["content"])
-        if "exact" in self._form.OPTIONS.ALL and given.get("exact", True):
-            return templating.render_again(self._action, template, self._task_vars)
-        return templating.with_secrets(self._action, self._text(given["content"]), template, self._task_vars)
+        content = given["content"]
+        if isinstance(content, str) and content in self._action.rendered:
+            content = self._action.rendered[content]
+        elif template := originals.template_at(self._untemplated, (*self._place, option), self._task_vars):
+            is_exact = templating.is_exact(self._form, given)
+            content = templating.render_again(self._action._templar, template, content, is_exact=is_exact)
+        return content if isinstance(content, str) else self._text(content)
 
     def _text(self, value: object) -> str:
+        """Of a `content` that is data."""
         if not isinstance(value, (dict, list)):
             return json.dumps(value) if isinstance(value, bool) and self._form.TAKES_LISTS else str(value)
         if self._form.IS_VARIABLES:
             raise UsageError("content is text; give a map as variables")
         # Before 2.19, Ansible turns templated text that looks like JSON into data. Plain files get `copy`'s bytes.
         original = self._original("content") if self._form.TAKES_LISTS else None
-        return original or json.dumps(value, ensure_ascii=not self._form.TAKES_DATA)
+        text = json.dumps(value, ensure_ascii=not self._form.TAKES_DATA)
+        return original or Rendered(text, [Piece(DATA, text, text, value)])
 
     def _data(self, option: str, value: Any, path: str) -> Any:
         if not isinstance(value, (dict, list) if self._form.TAKES_LISTS else dict):
@@ -92,4 +98,4 @@ class FileRequest:
         return value
 
     def _original(self, *steps: object) -> str | None:
-        return originals.text_at(self._action.untemplated, (*self._place, *steps), self._task_vars)
+        return originals.text_at(self._untemplated, (*self._place, *steps), self._task_vars)

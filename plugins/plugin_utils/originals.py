@@ -14,21 +14,22 @@ from .values import plain
 HAS_DATA_TAGS = hasattr(ansible_template, "trust_as_template")
 
 _REFERENCE = re.compile(r"\{\{\s*(\w+(?:\.\w+)*)\s*\}\}").fullmatch
+# But for `template`, which inserts values.
+_ONE_LOOKUP = re.compile(r"""(?s)\s*\{\{\s*lookup\(\s*["'](?![\w.]*template)(?:(?!\{\{).)*\}\}\s*""").fullmatch
 _MAX_STEPS = 100
 
 
 def text_at(arguments: object, place: Sequence[Any], task_vars: dict[str, Any]) -> str | None:
     """Before 2.19, Ansible turns templated text such as "True" or '["a"]' into data. This is the text that it was."""
-    text = None if HAS_DATA_TAGS else _untemplated(arguments, place, task_vars)
-    return plain(text) if text is not None and not re.search(r"\{[{%#]", text) else None
+    text = None if HAS_DATA_TAGS else untemplated(arguments, place, task_vars)
+    return plain(text) if isinstance(text, str) and not re.search(r"\{[{%#]", text) else None
 
 
 def template_at(arguments: object, place: Sequence[Any], task_vars: dict[str, Any]) -> str | None:
-    """The template of a file's text. None if there is none, or if it is one expression that brings the whole text."""
-    text = _untemplated(arguments, place, task_vars)
-    if text is None or "{{" not in text or re.fullmatch(r"(?s)\s*\{\{(?:(?!\{\{).)*\}\}\s*", text):
-        return None
-    return text if _is_trusted(text) else None
+    """The template of a file's text. None if there is none, or if it is one lookup that fetches the whole text."""
+    text = untemplated(arguments, place, task_vars)
+    is_template = isinstance(text, str) and "{{" in text and _is_trusted(text) and not _ONE_LOOKUP(text)
+    return text if is_template else None
 
 
 def _is_trusted(text: str) -> bool:
@@ -36,8 +37,8 @@ def _is_trusted(text: str) -> bool:
     return bool(ansible_template.is_trusted_as_template(text) if HAS_DATA_TAGS else not hasattr(text, "__UNSAFE__"))
 
 
-def _untemplated(value: Any, place: Sequence[Any], task_vars: dict[str, Any]) -> str | None:
-    """The text at this place in the arguments, also by way of plain references such as `{{ app.debug }}`."""
+def untemplated(value: Any, place: Sequence[Any], task_vars: dict[str, Any]) -> Any:
+    """What is at this place in the arguments, also by way of plain references such as `{{ app.debug }}`."""
     steps = list(place)
     for _ in range(_MAX_STEPS):
         if type(value).__name__ == "AnsibleVaultEncryptedUnicode":
@@ -51,4 +52,4 @@ def _untemplated(value: Any, place: Sequence[Any], task_vars: dict[str, Any]) ->
             value = value[steps.pop(0)]
         else:
             break
-    return value if isinstance(value, str) and not steps else None
+    return None if steps else value

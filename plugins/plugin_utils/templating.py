@@ -50,7 +50,7 @@ def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict
     """The text for a file of this format. Raises UsageError."""
     _text(given["src"], "src")
     is_strict = Options.of(Options.among(given)).undefined == "error"
-    trace = Trace(plain, none="")
+    trace = _trace(is_exact(form, given))
     watchers: list[Watcher] = []
 
     def attempt(watch: Callable[[Any], object]) -> str:
@@ -72,23 +72,34 @@ def render(action: Any, given: dict[str, Any], destination: str, task_vars: dict
     raise UsageError(f"cannot render {problem}")
 
 
-def render_again(action: Any, untemplated: str, task_vars: dict[str, Any]) -> str:
-    """Render `content` as Ansible has, but following its values. Raises UsageError."""
-    trace = Trace(plain, none="")
+def is_exact(form: type[Content], given: dict[str, Any]) -> bool:
+    return "exact" in form.OPTIONS.ALL and bool(given.get("exact", True))
+
+
+def render_content(templar: Any, template: str, *, follows_values: bool = True) -> Any:
+    """Render it as Ansible renders an argument, which may come to data. Raises what Ansible raises."""
+    trace = _trace(follows_values)
+    result = _templated(templar, template, {}, lambda environment: Watcher(environment, trace))
+    return trace.result(result) if isinstance(result, str) else result
+
+
+def render_again(templar: Any, template: str, value: Any, *, is_exact: bool) -> Any:
+    """Before 2.19, a `content` has been rendered to that value by the time that we see it. Raises UsageError."""
+    names = re.findall(r"\w+", " ".join(re.findall(r"(?s)\{\{.*?\}\}", template)))
     try:
-        text = _templated(action, untemplated, {"available_variables": task_vars}, lambda each: Watcher(each, trace))
+        if is_exact:
+            return render_content(templar, template)
+        if isinstance(value, str) and any(map(names_a_secret, names)):
+            value = Rendered(value)
+            value.secrets = secrets_of(render_content(templar, template, follows_values=False))
     except AnsibleError:
-        raise UsageError("cannot follow the values of content; use src, or set exact to false") from None
-    return trace.result(text)
+        if is_exact:
+            raise UsageError("cannot follow the values of content; use src, or set exact to false") from None
+    return value
 
 
-def with_secrets(action: Any, text: str, untemplated: str, task_vars: dict[str, Any]) -> str:
-    """Ansible's own result for `content`, which knows the values of the variables that are named as secrets."""
-    result = Rendered(text)
-    if any(map(names_a_secret, re.findall(r"\w+", " ".join(re.findall(r"(?s)\{\{.*?\}\}", untemplated))))):
-        with contextlib.suppress(UsageError):
-            result.secrets = secrets_of(render_again(action, untemplated, task_vars))
-    return result
+def _trace(follows_values: bool) -> Trace:
+    return Trace(plain, none="", follows_values=follows_values)
 
 
 def _all_undefined(attempt: Callable[[Callable[[Any], object]], str], name: str) -> str:
@@ -147,13 +158,12 @@ def _render(
     }
     overrides = {"trim_blocks": True, **_Syntax.checked(_Syntax.among(given))}
     text = ansible_template.trust_as_template(text) if HAS_DATA_TAGS else text
-    return _templated(action, text, settings, watch, escape_backslashes=False, overrides=overrides)
+    result = _templated(action._templar, text, settings, watch, escape_backslashes=False, overrides=overrides)
+    return "" if result is None else str(result)
 
 
-def _templated(action: Any, text: str, settings: dict[str, Any], watch: Callable[[Any], object], **how: Any) -> str:
+def _templated(templar: Any, text: str, settings: dict[str, Any], watch: Callable[[Any], object], **how: Any) -> Any:
     if HAS_DATA_TAGS:
-        result = _watched(action._templar.copy_with_new_env(**settings), watch).template(text, **how)
-    else:
-        templar = action._templar.copy_with_new_env(environment_class=ansible_template.AnsibleEnvironment, **settings)
-        result = _watched(templar, watch).do_template(text, preserve_trailing_newlines=True, **how)
-    return "" if result is None else str(plain(result))
+        return plain(_watched(templar.copy_with_new_env(**settings), watch).template(text, **how))
+    templar = templar.copy_with_new_env(environment_class=ansible_template.AnsibleEnvironment, **settings)
+    return plain(_watched(templar, watch).do_template(text, preserve_trailing_newlines=True, **how))

@@ -367,6 +367,12 @@ def test_what_stays_what_is_quoted_and_what_is_refused(render, tmp_path, source,
     assert written(write, tmp_path / "a", render(source, v=value)) == text
 
 
+@pytest.mark.parametrize(("write", "text"), [(readyhook.render_json, '{\n"a": 1'), (readyhook.render_yaml, "'a\nb: 1")])
+def test_a_whole_document_that_is_broken_does_not_become_a_string(render, tmp_path, write, text):
+    with pytest.raises(readyhook.RenderError, match="is not valid"):
+        write(tmp_path / "a", render("{{ v }}\n", v=text))
+
+
 def test_a_cni_config_and_a_list_of_files_are_exact(tmp_path):
     (tmp_path / "t").write_text('{"cniVersion": "0.4.0", "name": "a", "type": "b", "note": "{{ v }}"}')
     entry = {"kind": "cni", "path": tmp_path / "a.conf", "src": tmp_path / "t", "context": {"v": 'a"b'}}

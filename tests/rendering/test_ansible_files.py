@@ -1,4 +1,7 @@
-"""The file modules and filters, over SSH on a host whose Python has no packages."""
+"""The file modules and filters, over SSH on a host whose Python has no packages.
+
+Ansible is slow to start, so most tests share one play. Each has a part of it, which a function marked `@part` prepares.
+"""
 
 import base64
 import datetime
@@ -6,11 +9,13 @@ import importlib.util
 import json
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.formats import readers
 from tests.support import ansible, programs
@@ -43,6 +48,44 @@ FILES = """
     mode: 0640
 """
 NAMES = ["env", "compose", "cni", "config"]
+PARTS = {}
+
+
+def part(prepare):
+    """It gets the play's folder and an `out` of its own, and returns the keys of a block."""
+    PARTS[prepare.__name__] = prepare
+    return prepare
+
+
+def mark(name, command="true"):
+    """A task that starts a stretch of the play, and runs a command on the controller."""
+    return {"name": f"mark {name}", "ansible.builtin.set_fact": {"ran": f"{{{{ lookup('pipe', {command!r}) }}}}"}}
+
+
+def stretch(run, name):
+    """From that mark to the next."""
+    output = run.output.partition(f"TASK [mark {name}]")[2].partition("TASK [mark ")[0]
+    marks = [place for place, record in enumerate(run.records) if record["task"].startswith("mark ")]
+    [start] = [place for place in marks if run.records[place]["task"] == f"mark {name}"]
+    return ansible.Run(0, output, run.records[start + 1 : next((place for place in marks if place > start), None)])
+
+
+def vaulted(text):
+    return VaultLib().encrypt(text, VaultSecret(b"key")).decode()
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory, ssh_hosts):
+    """Gives the run and the `out` of a part."""
+    folder, tasks = tmp_path_factory.mktemp("play"), []
+    for name, prepare in PARTS.items():
+        block = prepare(folder, folder / name)
+        tasks += mark(name), {**block, "vars": {"out": str(folder / name), **block.get("vars", {})}}
+    (folder / "vault-key").write_text("key")
+    flags = "-vvv", "--diff", "--vault-password-file", "vault-key", "-e", "@vars.yml"
+    keys = {"environment": {"READYHOOK_STATE_DIR": str(folder / "state")}}
+    run = ansible.run_tasks(folder, tasks, *flags, play=keys, hosts=ssh_hosts).succeeded()
+    return lambda name: (stretch(run, name), folder / name)
 
 
 @pytest.fixture
@@ -73,12 +116,41 @@ def assert_no_secret(text):
         assert b"hunter2" not in base64.b64decode(word[: len(word) // 4 * 4])
 
 
-def test_a_life_of_four_files(play, out):
-    rehearsal = play(FILES, "--check", "--diff", level="one", password=SECRET).succeeded()
-    assert [rehearsal[name]["outcome"] for name in NAMES] == ["created"] * 4
+@part
+def life(folder, out):
+    """After a stage, what it has left is copied to a folder of its name."""
+
+    def stage(name, level, password=SECRET, then="true", tasks=FILES, **keys):
+        block = {"block": yaml.safe_load(tasks), "vars": {"level": level, "password": password}, **keys}
+        copy = shlex.join(["cp", "-a", str(out), str(folder / name)])
+        return [mark(name), block, mark(f"after {name}", f"if test -e {out}; then {copy}; fi; {then}")]
+
+    # No syslog daemon runs here, so the interpreter is given a `syslog` that writes to a file.
+    (folder / "site").mkdir()
+    (folder / "site/sitecustomize.py").write_text(
+        f"import syslog\nsyslog.syslog = lambda _, line: print(line, file=open({str(folder / 'log')!r}, 'a'))\n"
+    )
+    removals = yaml.safe_load(FILES)
+    for task in removals:
+        next(value for key, value in task.items() if key != "name")["state"] = "absent"
+    return {
+        "block": [
+            *stage("checked", "one", check_mode=True),
+            *stage("first", "one", then=f"sed -i '1i # by hand' {out}/app.env {out}/compose.yaml"),
+            *stage("second", "one"),
+            *stage("third", "two", SECRET + "2", check_mode=True),
+            *stage("logged", "hunter2", diff=False, environment={"PYTHONPATH": str(folder / "site")}),
+            *stage("removed", "two", tasks=json.dumps(removals + [{**task, "name": "again"} for task in removals])),
+        ]
+    }
+
+
+def test_a_life_of_four_files(shared):
+    checked, out = shared("checked")
+    assert [checked[name]["outcome"] for name in NAMES] == ["created"] * 4
     assert not out.exists()
 
-    first = play(FILES, "-vvv", "--diff", level="one", password=SECRET).succeeded()
+    first, out = shared("first")
     assert (first.changed, remote_operations(first)) == (NAMES, 4)
     web = readers.undoubled(readers.compose_config(out / "compose.yaml"))["services"]["web"]
     assert web["environment"] == {"LEVEL": "one", "NESTED": "1", "DB_PASSWORD": SECRET, "TOKEN": SECRET}
@@ -86,13 +158,12 @@ def test_a_life_of_four_files(play, out):
     assert (out / "app.conf").read_text() == f"level one\npassword {SECRET}\n"
     assert [(out / name).stat().st_mode & 0o777 for name in sorted(contents(out))] == [0o600, 0o640, 0o600, 0o600]
 
-    for name in "app.env", "compose.yaml":
-        (out / name).write_text("# by hand\n" + (out / name).read_text())
     before = contents(out)
-    second = play(FILES, "-vvv", "--diff", level="one", password=SECRET).succeeded()
+    before.update({name: b"# by hand\n" + before[name] for name in ("app.env", "compose.yaml")})
+    second, _ = shared("second")
     assert (second.changed, remote_operations(second), second["compose"]["outcome"]) == ([], 4, "unchanged")
 
-    third = play(FILES, "-vvv", "--check", "--diff", level="two", password=SECRET + "2").succeeded()
+    third, out = shared("third")
     assert contents(out) == before
     assert [third[name]["changed_keys"] for name in NAMES] == [
         ["DB_PASSWORD", "LEVEL"],
@@ -102,32 +173,25 @@ def test_a_life_of_four_files(play, out):
     ]
     for line in "-LEVEL=one", "+DB_PASSWORD=***", "+    image: web:two", "+name: two", "+password ***":
         assert f"\n{line}\n" in third.output
-    for run in rehearsal, first, second, third:
+    for run in checked, first, second, third:
         assert_no_secret(run.output + json.dumps(run.records))
 
-    assert play(FILES, level="two", password=SECRET).succeeded().changed == NAMES
-    assert readers.compose_config(out / "compose.yaml")["services"]["web"]["image"] == "web:two"
-    removals = yaml.safe_load(FILES)
-    for task in removals:
-        next(value for key, value in task.items() if key != "name")["state"] = "absent"
-    last = play(removals + [{**task, "name": "again"} for task in removals], level="two", password=SECRET).succeeded()
+    fourth, out = shared("logged")
+    assert fourth.changed == NAMES
+    assert readers.compose_config(out / "compose.yaml")["services"]["web"]["image"] == "web:hunter2"
+    last, out = shared("removed")
     assert (last.changed, last["compose"]["changed_keys"], contents(out)) == (NAMES, ["web"], {})
 
 
-def test_the_hosts_log_gets_no_content(play, tmp_path, ssh_hosts, bare_python):
-    """No syslog daemon runs here, so the interpreter is given a `syslog` that writes to a file."""
-    (tmp_path / "site").mkdir()
-    (tmp_path / "site/sitecustomize.py").write_text(
-        f"import syslog\nsyslog.syslog = lambda _, line: print(line, file=open({str(tmp_path / 'log')!r}, 'a'))\n"
-    )
-    tasks = [{"block": yaml.safe_load(FILES), "environment": {"PYTHONPATH": str(tmp_path / "site")}}]
-    play(tasks, level="hunter2", password=SECRET).succeeded()
-    assert (tmp_path / "log").read_text().count("Invoked with") == 4
-    assert_no_secret((tmp_path / "log").read_text())
+def test_the_hosts_log_gets_no_content(shared):
+    log = shared("logged")[1].with_name("log").read_text()
+    assert log.count("Invoked with") == 4
+    assert_no_secret(log)
 
 
-def test_a_roles_templates_come_out_as_with_the_template_module(play, tmp_path, out):
-    templates = tmp_path / "roles/app/templates"
+@part
+def role(folder, _out):
+    templates = folder / "roles/app/templates"
     templates.mkdir(parents=True)
     sources = {
         "whole": "# {{ ansible_managed }} {{ template_path }}\n{% for n in [1, 2] %}\n  {% if n %}\n{{ n }}\\n\n"
@@ -143,69 +207,124 @@ def test_a_roles_templates_come_out_as_with_the_template_module(play, tmp_path, 
         (templates / name).write_bytes(text.encode())
     (templates / "bom").write_bytes(b"\xef\xbb\xbf" + sources["header"].replace("\n", "\r\n").encode())
     (templates / "utf16").write_bytes(sources["header"].encode("utf-16"))
-    (templates / "vaulted").write_text(sources["header"])
-    (tmp_path / "vault-key").write_text("key")
-    vault = [BIN / "ansible-vault", "encrypt", "--vault-password-file", tmp_path / "vault-key", templates / "vaulted"]
-    subprocess.run(vault, check=True, capture_output=True, env=ansible.environment(tmp_path))
+    (templates / "vaulted").write_text(vaulted(sources["header"]))
     ours = {"src": "{{ item }}", "path": "{{ out }}/{{ item }}", "lstrip_blocks": True}
     theirs = {"src": "{{ item }}", "dest": "{{ out }}/{{ item }}.builtin", "lstrip_blocks": True}
-    (tmp_path / "roles/app/tasks").mkdir()
+    (folder / "roles/app/tasks").mkdir()
     tasks = [
         {"readyhook.deploy.config_file": ours, "loop": [*sources, "bom", "utf16", "vaulted"]},
         {"ansible.builtin.template": theirs, "loop": list(sources)},
     ]
-    (tmp_path / "roles/app/tasks/main.yml").write_text(json.dumps(tasks))
-    role = [{"ansible.builtin.include_role": {"name": "app"}}]
-    play(role, "--vault-password-file", "vault-key", hosts=None, port=80, nested="{{ port }}!").succeeded()
-    written = contents(out)
-    for name in sources:
+    (folder / "roles/app/tasks/main.yml").write_text(json.dumps(tasks))
+    variables = {"port": 80, "nested": "{{ port }}!", **ansible.LOCAL}
+    return {"block": [{"ansible.builtin.import_role": {"name": "app"}}], "vars": variables}
+
+
+def test_a_roles_templates_come_out_as_with_the_template_module(shared):
+    written = contents(shared("role")[1])
+    for name in "whole", "part", "json", "header", "empty", "marked", "windows":
         assert written[name] == written[f"{name}.builtin"], name
     assert written["bom"] == written["utf16"] == written["vaulted"] == b"{{ kept }} 80\n"
 
 
-def test_validate_expands_variables_as_copy_does_but_not_into_a_script(play, out):
+@part
+def validators(_folder, _out):
     commands = ["$TOOLS/true %s", """sh -ec 'WORD=own; test "$WORD" = own' %s""", ["test", "$WORD%s", "!=", "outer%s"]]
     commands.append("""sh -c 'test $(printf %%d 7)$(stat -c %%s "$0") = 71' %s""")
     commands.append("""sh -c 'x=a.b.c; test -s %s && test -f %s && test ${x%%.*} = a'""")
-    task = {
-        "readyhook.deploy.config_file": {"path": "{{ out }}/{{ n }}", "content": "x", "validate": "{{ item }}"},
-        "environment": {"TOOLS": "/bin", "WORD": "outer"},
-        "loop": commands,
-        "loop_control": {"index_var": "n"},
-    }
-    play([task], hosts=None).succeeded()
-    assert sorted(contents(out)) == ["0", "1", "2", "3", "4"]
+    files = [{"path": f"{{{{ out }}}}/{n}", "content": "x", "validate": each} for n, each in enumerate(commands)]
+    task = {"readyhook.deploy.files": {"files": files}, "environment": {"TOOLS": "/bin", "WORD": "outer"}}
+    return {"block": [task], "vars": ansible.LOCAL}
 
 
-def test_templated_text_that_looks_like_data_stays_text(play, out):
-    """Only ansible-core before 2.19 would alter it."""
+def test_validate_expands_variables_as_copy_does_but_not_into_a_script(shared):
+    assert sorted(contents(shared("validators")[1])) == ["0", "1", "2", "3", "4"]
+
+
+@part
+def like_data(_folder, _out):
     variables = {"DEBUG": "{{ flag }}", "ORIGINS": "{{ app.origins }}", "REAL": "{{ real }}"}
     services = {"web": {"image": "i", "environment": "{{ variables }}"}}
     tasks = [
         {"readyhook.deploy.env_file": {"path": "{{ out }}/a.env", "variables": variables}},
         {"readyhook.deploy.compose_file": {"path": "{{ out }}/compose.yaml", "definition": {"services": services}}},
     ]
-    play(tasks, hosts=None, flag="True", real=True, app={"origins": '["https://a"]'}, variables=variables).succeeded()
+    given = {"flag": "True", "real": True, "app": {"origins": '["https://a"]'}, "variables": variables}
+    return {"block": tasks, "vars": {**given, **ansible.LOCAL}}
+
+
+def test_templated_text_that_looks_like_data_stays_text(shared):
+    """Only ansible-core before 2.19 would alter it."""
+    _, out = shared("like_data")
     wanted = {"DEBUG": "True", "ORIGINS": '["https://a"]', "REAL": "true"}
     assert readers.compose(out / "a.env") == wanted
     assert readers.compose_config(out / "compose.yaml")["services"]["web"]["environment"] == wanted
 
 
-def test_vaulted_values_filters_and_no_log(tmp_path, out, ssh_hosts):
-    (tmp_path / "vault-key").write_text("key")
-    command = [BIN / "ansible-vault", "encrypt_string", "--vault-password-file", "vault-key", "-n", "password", SECRET]
-    vaulted = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, env=ansible.environment(tmp_path))
-    (tmp_path / "vars.yml").write_bytes(vaulted.stdout + b"\nunsafe: !unsafe '{{ x }}'\n")
-    (tmp_path / "env.j2").write_text("B={{ password | readyhook.deploy.env_quote(['compose', 'shell']) }}\n")
-    (tmp_path / "compose.j2").write_text(
+@part
+def content(folder, out):
+    def counted(name):
+        return f"{{{{ lookup('pipe', 'echo >>{folder}/{name}.count; echo x') }}}}"
+
+    def entry(name, kind, text):
+        return {"path": f"{out}/{name}", "kind": kind, "content": text}
+
+    (folder / "whole.env").write_text("K=${HOME}\n")
+    (folder / "inserting.j2").write_text("K={{ dollar }}\n")
+    listed = [
+        entry("listed", "env", f"K={{{{ dollar }}}}{counted('listed')}"),
+        entry("plain", "file", f"{{{{ db_password }}}} {counted('plain')}"),
+        entry("fetched", "env", "{{ lookup('file', 'whole.env') }}"),
+        entry("dumped", "compose", "{{ project | to_nice_yaml }}"),
+        entry("map", "compose", "{{ project }}"),
+        {**entry("omitted", "env", "{{ missing | default(omit) }}"), "variables": {"K": 1}},
+    ]
+    alone = {
+        "alone": f"K={{{{ dollar }}}}{counted('alone')}",
+        "built": "{{ 'K=' ~ dollar }}",
+        "nested": "{{ lookup('template', 'inserting.j2') }}",
+        "undefined": "K={{ missing }}",
+    }
+    tasks = [
+        {"name": name, "readyhook.deploy.env_file": {"path": f"{out}/{name}", "content": text}, "ignore_errors": True}
+        for name, text in alone.items()
+    ]
+    project = {"services": {"web": {"image": "i", "user": "{{ dollar }}"}}}
+    variables = {"listed": listed, "project": project, "dollar": "pa$word", "db_password": "hunter2", **ansible.LOCAL}
+    return {"block": [*tasks, {"readyhook.deploy.files": {"files": "{{ listed }}"}}], "vars": variables}
+
+
+def test_a_lookup_in_content_runs_once(shared):
+    _, out = shared("content")
+    assert [(out / name).read_text() for name in ("alone", "listed", "plain")] == [*["K='pa$wordx'"] * 2, "hunter2 x"]
+    assert (out / "plain").stat().st_mode & 0o777 == 0o600
+    assert [out.with_name(f"{name}.count").read_text() for name in ("alone", "listed", "plain")] == ["\n"] * 3
+
+
+def test_content_that_is_one_expression_is_exact_unless_it_fetches_the_text(shared):
+    run, out = shared("content")
+    assert [(out / name).read_text() for name in ("fetched", "omitted")] == ["K=${HOME}", "K=1\n"]
+    for name in "dumped", "map":
+        assert readers.undoubled(readers.compose_config(out / name))["services"]["web"]["user"] == "pa$word"
+    for name in "built", "nested":
+        assert ("it is inserted as whole lines" in run[name]["msg"], (out / name).exists()) == (True, False)
+    assert "'missing' is undefined" in run["undefined"]["msg"]
+
+
+@part
+def vault(folder, out):
+    inline = vaulted(SECRET).replace("\n", "\n  ")
+    (folder / "vars.yml").write_text(f"sealed: !vault |\n  {inline}\nunsafe: !unsafe '{{{{ x }}}}'\n")
+    (folder / "env.j2").write_text("B={{ sealed | readyhook.deploy.env_quote(['compose', 'shell']) }}\n")
+    (folder / "compose.j2").write_text(
         "version: '3'\nservices:\n  web:\n    image: i\n    env_file: [a.env, b.env]\n"
-        "    command: {{ [password, 'no'] | readyhook.deploy.compose_quote }}\n"
+        "    command: {{ [sealed, 'no'] | readyhook.deploy.compose_quote }}\n"
     )
     tasks = f"""
     - name: data
       readyhook.deploy.env_file:
         path: {out}/a.env
-        variables: {{A: "{{{{ password }}}}", ONE: 1, U: "{{{{ unsafe }}}}"}}
+        variables: {{A: "{{{{ sealed }}}}", ONE: 1, U: "{{{{ unsafe }}}}"}}
       no_log: true
       register: result
     - ansible.builtin.assert: {{that: "result.changed_keys == ['A', 'ONE', 'U']"}}
@@ -214,8 +333,12 @@ def test_vaulted_values_filters_and_no_log(tmp_path, out, ssh_hosts):
     - readyhook.deploy.compose_file: {{path: {out}/compose.yaml, src: compose.j2}}
       no_log: true
     """
-    flags = "--vault-password-file", "vault-key", "-e", "@vars.yml", "-vvv", "--diff"
-    assert_no_secret(ansible.run_tasks(tmp_path, tasks, *flags, hosts=ssh_hosts).succeeded().output)
+    return {"block": yaml.safe_load(tasks)}
+
+
+def test_vaulted_values_filters_and_no_log(shared):
+    run, out = shared("vault")
+    assert_no_secret(run.output)
     web = readers.undoubled(readers.compose_config(out / "compose.yaml"))["services"]["web"]
     assert web["environment"] == {"A": SECRET, "B": SECRET, "ONE": "1", "U": "{{ x }}"}
     assert web["command"] == [SECRET, "no"]
@@ -272,7 +395,8 @@ def test_become(play, nobody, open_folder):
     assert {path.stat().st_uid for path in open_folder.rglob("*")} == {nobody.pw_uid}
 
 
-def test_tidying_merging_backups_and_warnings(play, out):
+@part
+def tidying(_folder, out):
     out.mkdir()
     (out / "a.yaml").write_text("version: '3'\nservices: {web: {image: i}}\n")
     (out / "b.yaml").write_text("services: {web: {image: i}}\n")
@@ -289,7 +413,11 @@ def test_tidying_merging_backups_and_warnings(play, out):
         path: "{{ out }}/10.conflist"
         content: "{{ {'cniVersion': '1.0.0', 'name': 'n', 'plugins': [{'type': 'own'}]} }}"
     """
-    run = play(tasks, "--diff").succeeded()
+    return {"block": yaml.safe_load(tasks)}
+
+
+def test_tidying_merging_backups_and_warnings(shared):
+    run, out = shared("tidying")
     assert [run[name]["outcome"] for name in ("version", "mode", "merge")] == ["tidied", "tidied", "updated"]
     assert "version" not in (out / "a.yaml").read_text()
     assert ((out / "b.yaml").read_text(), (out / "b.yaml").stat().st_mode & 0o777) == (
@@ -301,7 +429,8 @@ def test_tidying_merging_backups_and_warnings(play, out):
     assert "runtimes will use 05.conf" in run.output
 
 
-def test_a_compose_file_is_one_remote_call_whatever_the_host_holds(play, out):
+@part
+def held(_folder, out):
     out.mkdir()
     files = {
         "same": "services:\n  web:\n    image: i\n",
@@ -312,8 +441,12 @@ def test_a_compose_file_is_one_remote_call_whatever_the_host_holds(play, out):
     for name, text in files.items():
         (out / name).write_text(text)
     module = "readyhook.deploy.compose_file"
-    tasks = [{"name": name, module: {"path": f"{out}/{name}", "content": files["same"]}} for name in files]
-    run = play(tasks, "-vvv", "--diff").succeeded()
+    return {"block": [{"name": name, module: {"path": f"{out}/{name}", "content": files["same"]}} for name in files]}
+
+
+def test_a_compose_file_is_one_remote_call_whatever_the_host_holds(shared):
+    run, _ = shared("held")
+    files = "same", "respelled", "changed", "broken"
     assert [run[name]["outcome"] for name in files] == ["unchanged", "unchanged", "updated", "updated"]
     assert (run["changed"]["changed_keys"], remote_operations(run)) == (["web"], len(files))
     assert "-    image: old" in run.output
@@ -339,10 +472,14 @@ def test_every_module_runs_under_mitogen(play, out):
     assert run["up"]["msg"].startswith("there is no compose file")
 
 
-def test_names_may_be_one_text_with_commas(play, out):
+@part
+def commas(_folder, out):
     options = {"path": f"{out}/a.env", "variables": {"AA": "hunter2a", "BB": "hunter2b"}, "secrets": "AA, BB"}
-    run = play([{"readyhook.deploy.env_file": options}], "--diff").succeeded()
-    assert "+AA=***\n+BB=***" in run.output
+    return {"block": [{"readyhook.deploy.env_file": options}]}
+
+
+def test_names_may_be_one_text_with_commas(shared):
+    assert "+AA=***\n+BB=***" in shared("commas")[0].output
 
 
 REFUSALS = [
@@ -366,16 +503,21 @@ REFUSALS = [
 ]
 
 
-def test_bad_input_fails_with_one_line_and_writes_nothing(play, tmp_path, out):
-    (tmp_path / "undefined.j2").write_text("{{ no_such_thing }}")
-    (tmp_path / "filtered.j2").write_text("{{ [no_such_thing] | readyhook.deploy.compose_quote }}")
-    (tmp_path / "broken.j2").write_text("hunter2\n{% if %}")
-    (tmp_path / "latin.j2").write_bytes(b"caf\xe9")
+@part
+def refusals(folder, _out):
+    (folder / "undefined.j2").write_text("{{ no_such_thing }}")
+    (folder / "filtered.j2").write_text("{{ [no_such_thing] | readyhook.deploy.compose_quote }}")
+    (folder / "broken.j2").write_text("hunter2\n{% if %}")
+    (folder / "latin.j2").write_bytes(b"caf\xe9")
     tasks = [
         {"name": str(number), f"readyhook.deploy.{module}": {"path": "{{ out }}/a", **options}, "ignore_errors": True}
         for number, (module, options, _) in enumerate(REFUSALS)
     ]
-    run = play(tasks).succeeded()
+    return {"block": tasks}
+
+
+def test_bad_input_fails_with_one_line_and_writes_nothing(shared):
+    run, out = shared("refusals")
     for number, (_, _, reason) in enumerate(REFUSALS):
         result = run[str(number)]
         assert (result["status"], result["restart_due"]) == ("failed", False)

@@ -55,7 +55,7 @@ def _bare(piece: Piece, last: str, following: str) -> str | None:
         return _CONSTANTS.get(text, text)
     if piece.hides_values and not _is_json(text):
         return None
-    if not is_whole or _is_json(text):
+    if not is_whole or not (last or following) or _is_json(text):
         return text
     if last != ":" and (_is_json(f"[{text}]") or _is_json(f"{{{text}}}")):
         return text

@@ -86,7 +86,7 @@ class Quoter:
 
     def is_structure(self, piece: Piece, where: Where) -> bool:
         """Whether text that is a whole value is surely meant as a list or map."""
-        return False
+        return not where and not piece.quoter
 
     def is_expanded(self, lines: str) -> bool:
         return False

@@ -3,26 +3,36 @@
 Python: every candidate is called on a file that is already right, in alternating rounds, and the least CPU time of
 a round counts. The peer is `ensure_contents` of charmlibs-pathops, if that is installed, given the same bytes.
 
+Templates: a loop over 10 and over 3,000 variables, of which one in four needs quotes, beside Jinja and a write;
+in Python, and as `readyhook render` beside a script. The least CPU time counts.
+
 Growth: ten times the keys or services, both where the file has the same bytes and where it has to be parsed.
 Refusals: the CPU time until input past a limit is turned away.
 
 Ansible: one play over SSH on loopback, with pipelining, runs each task on a file that is already right, in turn. The
 median time from a task's start to its result counts, as a callback sees them. A second play sets one `files` task
-beside a `template` loop over the same 20 templates. It needs sshd and ansible-playbook.
+beside a `template` loop over the same 20 templates, and a third has the template of 3,000 variables.
+It needs sshd and ansible-playbook.
 """
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import itertools
 import json
+import resource
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any, Callable
+
+import jinja2
+import yaml
 
 import readyhook
 
@@ -41,6 +51,11 @@ class CallbackModule(CallbackBase):
     def v2_runner_on_ok(self, result):
         with open(os.environ["CLOCK"], "a") as file:
             print(json.dumps([self.task, 1000 * (time.perf_counter() - self.start)]), file=file)
+"""
+LOOP = "{% for key, value in all.items() %}{{ key }}={{ value }}\n{% endfor %}"
+_SCRIPT = """
+import jinja2, json, sys
+open(sys.argv[3], "w").write(jinja2.Template(open(sys.argv[1]).read()).render(json.load(open(sys.argv[2]))))
 """
 
 
@@ -95,14 +110,44 @@ def in_python(folder: Path) -> None:
         print("skipped the comparison with pathops: charmlibs-pathops is not installed")
         return
     text = path.read_text()
-    file, compose, theirs = best_ms(
+    file, compose, theirs, parsing = best_ms(
         lambda: readyhook.render_file(path, text, mode=0o600),
         lambda: readyhook.render_compose(path, text, mode=0o600),
         lambda: pathops.ensure_contents(path, text, mode=0o600),
+        lambda: not yaml.load(text, yaml.CSafeLoader),
         repeats=100,
     )
     ratios.ratio("render_file, unchanged", file, "ensure_contents", theirs, at_most=1)
     ratios.ratio("render_compose of that text, which it also checks", compose, "ensure_contents", theirs)
+    ratios.ratio("the same", compose, "ensure_contents after libyaml's load", theirs + parsing)
+
+
+def templates(folder: Path) -> None:
+    template, data = folder / "t.j2", folder / "data.json"
+    template.write_text(LOOP)
+    for count, kind in itertools.product((10, 3000), ("file", "env")):
+        context, path = {"all": variables(count)}, folder / f"{kind}{count}"
+        data.write_text(json.dumps(context))
+
+        def ours(kind: str = kind, path: Path = path, context: Any = context) -> object:
+            return getattr(readyhook, f"render_{kind}")(path, readyhook.template(template, context))
+
+        def theirs(context: Any = context) -> None:
+            (folder / "peer").write_text(jinja2.Template(template.read_text()).render(context))
+
+        mine, peer = best_ms(ours, theirs, repeats=1)
+        ratios.ratio(f"render_{kind} of a template with {count} variables", mine, "Jinja and a write", peer)
+        command = ["-m", "readyhook", "render", kind, path, "--template", template, "--data", data]
+        script = ["-c", _SCRIPT, template, data, folder / "peer"]
+        mine, peer = map(min, zip(*[(process_ms(command), process_ms(script)) for _ in range(7)]))
+        ratios.ratio("the same as a command", mine, "a script with Jinja", peer)
+
+
+def process_ms(words: list[Any]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, *words], check=True, stdout=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
 def growth(folder: Path) -> None:
@@ -163,8 +208,17 @@ def in_ansible(folder: Path, rounds: int = 12, count: int = 20) -> None:
     timings = medians(folder, many, rounds // 4)
     ratios.ratio(f"files, {count} unchanged", timings["files"], "a template loop", timings["loop"], at_most=1 / 25)
 
+    (folder / "large.j2").write_text(LOOP)
+    large = {
+        module: {module: {"src": "large.j2", "dest": f"{folder}/{module}"}}
+        for module in ("ansible.builtin.template", "readyhook.deploy.config_file", "readyhook.deploy.env_file")
+    }
+    (_, theirs), *ours = medians(folder, large, rounds // 2, all=variables(3000)).items()
+    for module, cost in ours:
+        ratios.ratio(f"{module} of a template with 3000 variables", cost, "template", theirs, at_most=1)
 
-def medians(folder: Path, modules: dict[str, Any], rounds: int) -> dict[str, float]:
+
+def medians(folder: Path, modules: dict[str, Any], rounds: int, **given: object) -> dict[str, float]:
     """The milliseconds of each task, after a first round that writes the files."""
     from tests.support import ansible, ssh
 
@@ -172,7 +226,7 @@ def medians(folder: Path, modules: dict[str, Any], rounds: int) -> dict[str, flo
     tasks = [{"name": name, **task} for _ in range(rounds + 1) for name, task in modules.items()]
     env = {"ANSIBLE_CALLBACK_PLUGINS": str(folder), "CLOCK": str(folder / "clock")}
     with tempfile.TemporaryDirectory() as keys, ssh.ssh_host(Path(keys), sys.executable) as host:
-        run = ansible.run_tasks(folder, tasks, hosts={"target": host}, env=env).succeeded()
+        run = ansible.run_tasks(folder, tasks, play={"vars": given}, hosts={"target": host}, env=env).succeeded()
     if f"changed={len(modules)} " not in run.output:
         raise AssertionError(f"only the first round may change anything:\n{run.output}")
     timings = [json.loads(line) for line in (folder / "clock").read_text().splitlines()][len(modules) :]
@@ -182,7 +236,7 @@ def medians(folder: Path, modules: dict[str, Any], rounds: int) -> dict[str, flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--no-ansible", action="store_true", help="time only the Python calls")
-    parts = [in_python, growth, refusals] + ([] if parser.parse_args().no_ansible else [in_ansible])
+    parts = [in_python, templates, growth, refusals] + ([] if parser.parse_args().no_ansible else [in_ansible])
     for part in parts:
         with tempfile.TemporaryDirectory() as folder:
             part(Path(folder))

@@ -71,7 +71,7 @@ def stretch(run, name):
 
 
 def vaulted(text):
-    return VaultLib().encrypt(text, VaultSecret(b"key")).decode()
+    return VaultLib().encrypt(text, VaultSecret(b"open-sesame")).decode()
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def shared(tmp_path_factory, ssh_hosts):
     for name, prepare in PARTS.items():
         block = prepare(folder, folder / name)
         tasks += mark(name), {**block, "vars": {"out": str(folder / name), **block.get("vars", {})}}
-    (folder / "vault-key").write_text("key")
+    (folder / "vault-key").write_text("open-sesame")
     flags = "-vvv", "--diff", "--vault-password-file", "vault-key", "-e", "@vars.yml"
     keys = {"environment": {"READYHOOK_STATE_DIR": str(folder / "state")}}
     run = ansible.run_tasks(folder, tasks, *flags, play=keys, hosts=ssh_hosts).succeeded()

@@ -65,7 +65,7 @@ class Content:
         """A source of None means that the file must go. Raises RenderError."""
         self._name, self._is_text = name, isinstance(source, str)
         self.secrets = rendered.secrets_of(source)  # those that its template has inserted
-        is_exact = self.OPTIONS.checked(options).get("exact", True)
+        is_exact = not options or self.OPTIONS.checked(options).get("exact", True)
         if isinstance(source, str) and self.TAKES_DATA:
             # libyaml takes no subclass of str.
             source = str(rendered.made_exact(source, name, self._quoted) if is_exact else source).lstrip("\ufeff")

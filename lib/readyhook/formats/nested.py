@@ -9,8 +9,7 @@ from ..errors import Malformed, RenderError
 from ..options import switch
 from ..redaction import Line, looks_secret
 from .content import EXACT, MERGE, UNSET, Comparison, Content, FormatOptions, encoded, lines_of_data
-from .values import Where, keys_at, printable
-from .yaml.text import check_size
+from .values import Where, check_size, keys_at, printable
 
 
 class Options(FormatOptions):

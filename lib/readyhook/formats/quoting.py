@@ -1,15 +1,14 @@
-"""The Jinja filters that quote one value, for those who keep their templates."""
+"""The Jinja filters that quote one value, for those who keep their templates.
+
+Every template has them and few use them, so each imports its writer when it is called.
+"""
 
 from __future__ import annotations
 
 from typing import Iterable, Mapping
 
 from . import values
-from .compose.layout import literal
 from .content import refusing
-from .env import writer as env_writer
-from .yaml import text as yaml_text
-from .yaml import writer as yaml_writer
 
 
 def require_defined(value: object) -> None:
@@ -23,6 +22,8 @@ def require_defined(value: object) -> None:
 
 def env_quote(value: object, readers: str | Iterable[str] = "compose") -> str:
     """What to put after the `=` of an env file, so that each reader gets the value. Raises UsageError."""
+    from .env import writer as env_writer
+
     _check(value, readers)
     with refusing("env_quote cannot quote a value"):
         return env_writer.quote(values.spelled(value), env_writer.reader_names(readers))
@@ -30,11 +31,14 @@ def env_quote(value: object, readers: str | Iterable[str] = "compose") -> str:
 
 def compose_quote(value: object, interpolate: bool = False) -> str:
     """A value, list or map on one line of a compose file, as Compose will give it back. Raises UsageError."""
+    from .compose.layout import literal
+    from .yaml import writer as yaml_writer
+
     _check(value, interpolate)
     with refusing("compose_quote cannot quote a value"):
         return yaml_writer.inline(values.tree(value, str if interpolate else literal))
 
 
 def _check(value: object, setting: object) -> None:
-    yaml_text.check_size(value, "the value")
+    values.check_size(value, "the value")
     require_defined([value, setting])

@@ -84,7 +84,8 @@ def watch_for_copies(result: Rendered) -> Rendered:
 def made_exact(text: str, name: str, quote: Quote) -> str:
     """The text to write. Raises RenderError."""
     if not isinstance(text, Rendered):
-        if any(_has_lost_a_value(text, result, quote) for result in list(_latest)):
+        lines = _lines(text) if _latest else set()
+        if any(_has_lost_a_value(text, lines, result, quote) for result in list(_latest)):
             raise RenderError(
                 f"cannot write {name}: it is a copy of a template's result, in which a value needs quoting; pass the"
                 " result itself, add to it with +, or set exact to false"
@@ -100,12 +101,16 @@ def made_exact(text: str, name: str, quote: Quote) -> str:
         ) from None
 
 
-def _has_lost_a_value(text: str, result: Rendered, quote: Quote) -> bool:
+def _lines(text: str) -> set[str]:
+    return set(map(str.strip, text.split("\n"))) - {""}
+
+
+def _has_lost_a_value(text: str, lines: set[str], result: Rendered, quote: Quote) -> bool:
     """Whether the text has one of the result's lines as it was before quoting."""
-    shared = set(filter(None, map(str.strip, result.split("\n")))).intersection(map(str.strip, text.split("\n")))
+    shared = lines & _lines(result)
     if not shared or result.pieces is None:
         return False
     try:
-        return not shared.issubset(map(str.strip, quote(result.pieces).split("\n")))
+        return not shared <= _lines(quote(result.pieces))
     except Refused:
         return result.strip() in text

@@ -9,9 +9,13 @@ import os
 import re
 from typing import Any, Callable, Mapping, Sequence, Tuple, Union
 
-from ..errors import RenderError
+from ..errors import PastLimit, RenderError
+from ..textfiles import MAX_BYTES
 
 Where = Tuple[Union[str, int], ...]
+
+MAX_DEPTH = 100
+MAX_VALUES = 1_000_000
 
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -21,6 +25,31 @@ class Tagged:
 
     def __init__(self, tag: str, value: Any) -> None:
         self.tag, self.value = tag, value
+
+
+def check_size(data: Any, name: str, max_depth: int = MAX_DEPTH) -> None:
+    """Raises PastLimit, also for a list that holds itself."""
+    level, values, characters = [data], 1, 0
+    for _ in range(max_depth + 1):
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, str):
+                characters += len(value)
+            elif isinstance(value, (list, tuple)):
+                below += value
+            elif isinstance(value, (dict, Mapping)):
+                below += value.keys()
+                below += value.values()
+            if values + len(below) > MAX_VALUES or characters > MAX_BYTES:
+                raise PastLimit(f"{name} is past the limit of {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB")
+        if not below:
+            return
+        level, values = below, values + len(below)
+    raise too_deep(name)
+
+
+def too_deep(name: str) -> PastLimit:
+    return PastLimit(f"{name} is nested deeper than the limit of {MAX_DEPTH} levels")
 
 
 def scalar(value: object) -> str | int | float | bool | None:

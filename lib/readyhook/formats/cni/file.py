@@ -12,8 +12,6 @@ from .. import values
 from ..content import EXACT, Content, FormatOptions, encoded, lines_of_data
 from ..json import text as json_text
 from ..rendered import Piece
-from ..yaml import scalars
-from ..yaml import text as yaml_text
 from . import config as cni
 
 
@@ -27,7 +25,7 @@ class CniFile(Content):
 
     def _take(self, source: Mapping[str, Any] | str) -> None:
         if not isinstance(source, str):
-            yaml_text.check_size(source, "it")
+            values.check_size(source, "it")
             source = json.dumps(values.tree(source), indent=2, ensure_ascii=False) + "\n"
         self.data = encoded(source)
         config = _load(self.data)
@@ -40,6 +38,9 @@ class CniFile(Content):
 
     @staticmethod
     def load_data(text: str, name: str) -> Any:
+        from ..yaml import scalars
+        from ..yaml import text as yaml_text
+
         # Compose takes a number in quotes, but plugins do not.
         return yaml_text.load_document(text, name, yaml_text.Dialect(scalars.as_lossless, json_number=scalars.as_go))
 

@@ -207,7 +207,7 @@ def _mode_holders(value: Any, key: str = "") -> Iterator[dict[str, Any]]:
 def _from_data(data: object, interpolate: bool, keep_version: bool, is_override: bool) -> str:
     if not isinstance(data, Mapping):
         raise RenderError(f"pass a map or Compose text, not a {type(data).__name__}")
-    yaml_text.check_size(data, "it")
+    values.check_size(data, "it")
     document = values.tree(data, str if interpolate else literal)
     version = document.pop("version", None)
     _check(document, interpolated=interpolate, is_override=is_override)

@@ -13,7 +13,6 @@ from ..content import REST
 from ..nested import NestedFile
 from ..rendered import Piece
 from ..yaml import scalars
-from ..yaml import text as yaml_text
 from . import text as json_text
 
 
@@ -34,6 +33,8 @@ class _Number:
 class JsonFile(NestedFile):
     @staticmethod
     def load_data(text: str, name: str) -> Any:
+        from ..yaml import text as yaml_text
+
         return yaml_text.load_document(text, name, yaml_text.Dialect(scalars.as_lossless, json_number=scalars.as_json))
 
     def _quoted(self, pieces: Sequence[Piece]) -> str:

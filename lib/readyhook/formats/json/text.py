@@ -7,7 +7,7 @@ import re
 from typing import Any, Callable
 
 from ...errors import Malformed, PastLimit
-from ..yaml.text import check_size
+from ..values import check_size
 
 
 def parse(data: bytes | str, name: str, **hooks: Any) -> Any:

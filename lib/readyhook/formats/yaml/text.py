@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, Callable, Mapping, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from ...errors import Malformed, PastLimit, UsageError
 from ...textfiles import MAX_BYTES, limited
-from ..values import Tagged
+from ..values import MAX_DEPTH, MAX_VALUES, Tagged, check_size, too_deep
 from . import parsers
 from . import scalars as yaml_scalars
-
-MAX_DEPTH = 100
-MAX_VALUES = 1_000_000
 
 CORE = "tag:yaml.org,2002:"
 _SCALAR_TAGS = {f"{CORE}{name}" for name in ("str", "int", "float", "bool", "null", "timestamp", "binary", "merge")}
@@ -179,7 +176,7 @@ def _compose(parser: Any, name: str) -> list[Node]:
                     event.start_mark.line + 1,
                 )
             if len(unfinished) + node.depth > MAX_DEPTH:
-                raise _too_deep(name)
+                raise too_deep(name)
             if event.anchor:
                 anchors[event.anchor] = node
             if kind.endswith("StartEvent"):
@@ -232,31 +229,6 @@ def _json_documents(text: str, name: str, dialect: Dialect) -> list[Any] | None:
     return documents
 
 
-def check_size(data: Any, name: str, max_depth: int = MAX_DEPTH) -> None:
-    """Hold data that did not come from YAML to the same limits, which also stops a list that holds itself."""
-    level, values, characters = [data], 1, 0
-    for _ in range(max_depth + 1):
-        below: list[Any] = []
-        for value in level:
-            if isinstance(value, str):
-                characters += len(value)
-            elif isinstance(value, (list, tuple)):
-                below += value
-            elif isinstance(value, (dict, Mapping)):
-                below += value.keys()
-                below += value.values()
-            if values + len(below) > MAX_VALUES or characters > MAX_BYTES:
-                raise PastLimit(f"{name} is past the limit of {MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB")
-        if not below:
-            return
-        level, values = below, values + len(below)
-    raise _too_deep(name)
-
-
-def _too_deep(name: str) -> Malformed:
-    return PastLimit(f"{name} is nested deeper than the limit of {MAX_DEPTH} levels")
-
-
 def invalid(name: str, mark: Any, problem: str) -> Malformed:
     return Malformed(f"{name} is not valid YAML at line {mark.line + 1}: {problem}", mark.line + 1)
 
@@ -267,7 +239,7 @@ def _describe(error: Any, text: str, name: str) -> Malformed:
     mark = error.problem_mark
     line = "".join(text.split("\n")[mark.line : mark.line + 1])
     if "nesting depth" in problem:
-        return _too_deep(name)
+        return too_deep(name)
     if re.match(r" *\t", line):
         problem = "it is indented with a tab; use spaces"
     elif error.context_mark and re.search("quoted|flow|simple key", error.context or ""):

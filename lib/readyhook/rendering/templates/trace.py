@@ -14,7 +14,6 @@ from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from ...formats import values
 from ...formats.rendered import DATA, OWN, TEXT, TYPED, Piece, Rendered, is_harmless, own, text_of
-from ...formats.yaml.text import check_size
 from ...redaction.files import may_be_secret
 
 QUOTERS = ("env_quote", "compose_quote", "quote", "tojson", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml")
@@ -198,7 +197,7 @@ class Trace:
 
     def _data(self, data: object, text: str, quoter: str) -> Piece:
         with contextlib.suppress(Exception):
-            check_size(data, "it")
+            values.check_size(data, "it")
             return Piece(DATA, text, text, values.tree(self._plain(data), typed_keys=True), quoter)
         return own(text)
 

@@ -1,5 +1,29 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The controller's half of the file modules."""
+"""A file task is one remote operation, and its host needs only Python 3.8.
+
+- Check mode writes and records nothing, and does not run `validate`.
+- With `restarts`, the task is changed for as long as that restart is due, so its handler is never lost.
+- The content is not in the result, the host's log or the output of `-vvv`. `--diff` masks secrets. Before ansible-core
+  2.22 it shows a vaulted value under an innocent key, as `template` does; name that key in `secrets`.
+- With `no_log` there is no diff and no warning, and a failure does not give its cause.
+- A `validate` that is text runs as under `copy`: `%%` is `%`, and `~` and variables are expanded, but not in the script
+  of `sh -c`. Unlike there, `%s` may appear several times and `%` alone, and `%%` then stays. A list of words is taken
+  as it stands.
+
+Ansible reads a playbook's YAML before any module sees it, so quote these:
+
+| Typed | Arrives as | Then |
+|---|---|---|
+| `1.10` | 1.1 | a float among env variables or labels is refused |
+| `yes`, `no`, `on`, `off` | a boolean | it is written `true` or `false` |
+| `0123`, `22:22` | 83, 1342 | that number is written, and no module can tell |
+| `2024-01-31 10:00:00` | a timestamp | it is refused |
+| `mode: 644` | 01204 | it is refused |
+
+Before ansible-core 2.19, templated text such as `True` or `["a"]` arrives as data. Among variables and labels, and in
+`data`, it stays text if it comes from a plain reference such as `{{ app.debug }}`. End any other expression with `|
+string`.
+"""
 
 from __future__ import annotations
 

@@ -1,5 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Find and render `src` as `ansible.builtin.template` does, on either side of the rewrite of templating in 2.19."""
+"""`src` is found and rendered as by `ansible.builtin.template`, and each value reaches the reader as it is.
+
+- `config_file` writes the same bytes as `template`. The other modules drop a byte order mark and CRLF. Unlike
+  `template`, all make missing directories and follow a link.
+- `content` is a template too, also by way of a plain reference such as `{{ app_config }}`.
+- A `content` that is one lookup, such as `{{ lookup('file', 'app.yaml') }}`, is the file's text as it stands. The
+  lookup `template`, and any other one expression, inserts whole lines: those are refused if the reader would expand
+  some of them. Use `src`, or end the expression with `| safe`.
+- A lookup runs once. Before ansible-core 2.19 one within `content` runs twice, since Ansible renders that first.
+- One error names all the undefined variables of `src`, for which it is rendered again without its lookups.
+- The filters are `readyhook.deploy.env_quote` and `readyhook.deploy.compose_quote`. They work in `template` too.
+"""
+
+# Templating was rewritten in ansible-core 2.19, and this serves both sides of that.
 
 from __future__ import annotations
 

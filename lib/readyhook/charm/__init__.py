@@ -1,4 +1,16 @@
-"""Readyhook for charms that are written with ops. No other part of the library imports ops."""
+"""`readyhook.charm` works with ops 2.23 on Python 3.8, and with ops 3.
+
+No other part of the library imports ops, so a classic hook script calls the others directly.
+
+- A hook holds a lock on the whole machine. So look briefly, set a status and come back.
+- A callable target runs on another thread, where ops does not load `StoredState`. Read the value before the wait.
+- In a hook, `restart` waits for 20 s unless it has a `timeout`. A slower service is started once for one change, and
+  whichever hook finds it up clears the restart. The action is called again only if it failed, a target in `ready` has
+  failed, a service among them is stopped, or an hour has passed.
+- Due restarts are kept in `/var/lib/juju/agents/unit-APP-NUMBER/readyhook`, which belongs to the charm's user. They
+  outlive a failed hook, an upgrade on a machine, and the charm's container on Kubernetes. A unit that already has a
+  folder under `/var/lib/readyhook` keeps it.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -20,11 +20,20 @@ from .pebble_files import ANY_OWNER, SPECIAL, TOOL_SECONDS, ContainerTrial, File
 
 
 def in_container(container: ops.Container, path: str | os.PathLike[str]) -> Destination:
-    """Stands for a path in any render function, and in `remove`.
+    """Return what stands for a file of a workload container in each render function, in `remove` and in `watch`.
 
         readyhook.render_env(in_container(container, "/etc/app/app.env"), variables, restarts="app")
 
-    Those raise WriteError if Pebble cannot be reached. `validate` runs in the container, and `backup` is refused.
+    A `ContainerPath` of charmlibs' pathops does the same. Pebble does the writing, so these differ from a local file:
+
+    - `validate` runs in the container, as Pebble's user and in `/`. `backup` is refused.
+    - A write replaces a link instead of following it, and writers do not take turns.
+    - A Pebble that is not root cannot keep another user's ownership, so the file becomes its own. If `owner` or `group`
+      asks otherwise, that is a `WriteError`, as is a Pebble that does not answer.
+    - A new file whose `owner` is a name gets that user's group.
+    - Pebble 1.32 writes no file with a `*` in its name.
+    - Set-id bits need `stat`, `chmod` and `mv` in the container. Without `stat` they cannot be seen, and a write drops
+      them.
     """
     return _ContainerFile(container, path)
 

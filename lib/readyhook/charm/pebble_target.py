@@ -26,13 +26,33 @@ _NOT_FOR_THE_PROCESS = "summary", "description", "override"
 def pebble(
     container: ops.Container, service: str | None = None, *, checks: str | Sequence[str] | None = None
 ) -> PebbleTarget:
-    """A target that is ready when Pebble answers. A service must also be active and stay so, with its checks passed.
+    """Return a target that is ready when the container's Pebble answers or, given a service, when that is up.
 
         readyhook.restart("app", lambda: container.restart("app"), ready=pebble(container, "app"))
-        event.add_status(status(check(pebble(container, "app"))))
 
-    No check of level `alive` may fail, and each of level `ready` must have passed since the service last started.
-    Pebble's checks belong to no service, so name this one's in `checks` if the container has others.
+    | The service | The target |
+    |---|---|
+    | was started on request | is ready once its checks of level `ready` have passed or, with none, after 3 s |
+    | has outlived a restart's action, such as a signal | is ready after 3 s more |
+    | was started again after a crash | is ready after 10 s, or after 3 s with such checks |
+    | is between crashes, stopped, or not in the plan | is waiting, with the last 10 lines of its log |
+    | has failed, with `on-failure: ignore` | has failed |
+
+    - No check of level `alive` may fail, and each of level `ready` must have passed since the service started. So the
+      target lags by up to one `period` and one `timeout` of a check, by default 13 s.
+    - Pebble's checks belong to no service. With `checks`, only those count, and one without a level is taken for
+      `ready`.
+    - Log lines are masked for the secrets in the service's `environment` and `command`.
+
+    ### In a restart
+
+    - The restart is also due when the service's plan has changed, or is seen for the first time. `rollback` puts back
+      files, not layers.
+    - The action must not be `replan`, which leaves a service with an unchanged plan on its old files. It may be a
+      `send_signal` if the layer never changes.
+    - If Pebble is busy or hangs up during the action, `restart` raises a `NotReady` that is Waiting.
+    - Without a `Reconciler`, catch `ops.pebble.Error` too. If the service dies within a second, ops raises a
+      `ChangeError` that quotes its log unmasked.
     """
     if not isinstance(container, ops.Container):
         raise UsageError(f"pebble takes the result of unit.get_container, not {type(container).__name__}")
@@ -44,7 +64,7 @@ def pebble(
 
 
 class PebbleTarget(BuiltIn):
-    """A container or one of its services, as `pebble()` makes it."""
+    """What `pebble` returns, for annotations."""
 
     IS_PORTABLE = True
 

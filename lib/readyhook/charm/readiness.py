@@ -39,18 +39,18 @@ def check(
 
         event.add_status(status(check("postgres://db")))
 
-    Raises UsageError for bad input, which includes a timeout of more than 60 s.
+    A timeout of more than 60 s raises `UsageError`.
     """
     return api.check(*targets, timeout=_bounded(timeout), **options)
 
 
 def wait(*targets: api.OneOrMany, timeout: float | str = 10, **options: Unpack[_WaitOptions]) -> Report:
-    """Wait like `readyhook.wait`, but briefly. Not being ready is a result, since an exception would fail the hook.
+    """Wait briefly, and return the report whether or not it is ready.
 
         if not wait("postgres://db"):
-            self.retry.later()
+            self.retry.later("postgres://db")
 
-    Raises UsageError for bad input, which includes a timeout of more than 60 s.
+    It does not raise `NotReady`, which would fail the hook. A timeout of more than 60 s raises `UsageError`.
     """
     try:
         return api.wait(*targets, timeout=_bounded(timeout), **options)
@@ -59,11 +59,15 @@ def wait(*targets: api.OneOrMany, timeout: float | str = 10, **options: Unpack[_
 
 
 def status(report: Report | Exception) -> ops.StatusBase:
-    """Return Active if it is ready, Blocked if no amount of waiting can help, and otherwise Waiting.
+    """Turn a report or an exception into a unit's status, with a message of at most 120 characters.
 
-    The message names the weightiest target and its reason. A target's `name` option gives it a short name.
-    It also takes an exception of Readyhook's or of ops.pebble. NotReady stands for its report, a Pebble that does not
-    answer is Waiting, and any other is Blocked.
+    | Given | Status |
+    |---|---|
+    | a report, or the `NotReady` that has it | Active if ready, Blocked if a target has failed, else Waiting |
+    | an error because Pebble does not answer | Waiting |
+    | any other error of Readyhook or `ops.pebble` | Blocked, without the workload's output |
+
+    A target's `name` keeps the message short.
     """
     if isinstance(report, NotReady):
         report = report.report

@@ -14,13 +14,17 @@ from .retry import Retry
 
 
 class Reconciler(ops.Object):
-    """Calls a function on each of the events in `on`, and whenever it is called itself.
+    """Calls a function on each of the events in `on`, and makes the unit's status of what it returns or raises.
 
         self.reconcile = Reconciler(self, self.run_api, on=[self.on.config_changed, self.on.update_status])
 
-    The function returns a status or a report, or raises an error of Readyhook's or of Pebble's. That becomes the unit's
-    status. While it is Waiting, the function is called again: as soon as the targets of that report or error are
-    ready, and at the end of each hook that has not called it.
+    Make it in `__init__`. A handler of yours may call it too, as in `self.reconcile()`, which returns the status.
+
+    - The function returns a status or a report. An error of Readyhook or of `ops.pebble` is logged, masked, and goes
+      through `status`. Any other fails the hook.
+    - While the status is Waiting, the function is called again as soon as the targets of its report are ready. It is
+      also called at the end of each hook that has not called it.
+    - The status is added in collect-status, so under `Harness` call `evaluate_status`.
     """
 
     def __init__(

@@ -32,9 +32,21 @@ class Retry(ops.Object):
         self.retry = Retry(self, self._reconcile)  # in __init__
         self.retry.later("postgres://db")
 
-    It defers an event of its own, so it also works from actions and collect-status, which cannot be deferred. A charm
-    with several needs a different `key` for each.
+    It is for a charm that sets its own status, and works from actions and collect-status too. The call comes before the
+    hook's own handler. A charm with several needs a `key` for each.
+
+    If `later` has targets, a waiter starts in the background once the hook has succeeded. When all are ready, or one
+    has failed, it has `juju-exec` run the hook `readyhook-retry`, which needs no observer.
+
+    - A key has at most one waiter. It holds no hook lock, and its targets are neither on its command line nor on disk.
+    - It ends at its `timeout`, at an upgrade, and at `stop` and `remove`, which also drop the call.
+    - If it is lost, as in a reboot, the call comes with the next hook.
+    - It runs a `cmd:` target twice a second, unless that has an `interval`.
+    - If waiters keep finding nothing to wait for, each rests twice as long as the last, up to five minutes.
     """
+
+    # It defers an event of its own, since actions and collect-status cannot be deferred. Pebble's notices would serve
+    # only Kubernetes.
 
     on = _Events()  # pyright: ignore[reportIncompatibleMethodOverride, reportAssignmentType]
 

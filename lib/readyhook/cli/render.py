@@ -1,4 +1,15 @@
-"""`readyhook render`."""
+"""`readyhook render` reads `--data` so that no value loses its spelling.
+
+- The values of env files and units are taken as they were typed: `1.10`, `01234`, `no`.
+- Elsewhere only `true`, `false`, `null` and numbers that lose nothing are not text. `8080` is a number, while `1.10`
+  and `0644` are text.
+- For `cni`, `yaml` and `json`, a number in JSON is always a number.
+- Where Compose takes a number, it is read as Compose reads it. The `mode: 0440` of a secret, config or tmpfs is octal.
+- Input is UTF-8, or UTF-16 with a byte order mark. JSON with `//` or `/* */` comments is refused.
+
+`--format json` prints `path`, `outcome`, `changed`, `changed_keys`, `restart_due`, `backup_file` and `warnings`, and
+with `--diff` also `diff`.
+"""
 
 from __future__ import annotations
 

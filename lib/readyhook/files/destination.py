@@ -58,6 +58,8 @@ class Trial(abc.ABC):
 
 
 class Destination(abc.ABC):
+    """What `in_container` returns, for annotations."""
+
     name: str  # the path, for reports; its last part picks the parser of a CNI config
     system: FileSystem
 

@@ -1,4 +1,18 @@
-"""A file of this machine as a destination: after any crash it is the old file or the new one."""
+"""After any crash, or with a full disk, a reader sees the old file or the new one.
+
+The new content is staged beside the file as `.NAME.HASH.readyhook.tmp`, synced, and renamed into place. The next render
+of that file removes a leftover. Missing directories are made.
+
+- **Other writers** take turns under a lock on the directory, so merges lose nothing. On a network share the lock may
+  not reach other hosts, but the file is still whole.
+- **Access.** The staged file has its owner, mode and ACL before it has content. An existing file's ACL, SELinux label
+  and `user.*` attributes are kept. A backup has no right that the old file or the new one lacks.
+- **Links** are followed, but a removal takes the link itself. Root refuses a link that another user could have planted
+  or renamed. A user's link to a directory of their own, such as `current`, is followed.
+- **Hard links** keep the old content. So does a container that has the file bind-mounted, until it is recreated.
+- **A file that is itself a mount point** is overwritten in place. A crash, or a reader at that moment, can meet a mix
+  of old and new. A full disk leaves the old content, unless the file system copies on write.
+"""
 
 from __future__ import annotations
 

@@ -50,7 +50,12 @@ class FormatOptions(Table):
 
 
 class Content:
-    """Bytes that mean only themselves. Each format refines this, and the front ends know a format by nothing else."""
+    """A file of any other format, in which every byte counts.
+
+    Text is written as UTF-8. A template's values are written as Jinja prints them.
+    """
+
+    # It is also the base of the other formats, and all that the front ends know of one.
 
     OPTIONS: ClassVar[type[FormatOptions]] = FormatOptions
     TAKES_DATA: ClassVar[bool] = False  # it can be made from a map

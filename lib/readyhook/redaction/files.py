@@ -1,4 +1,16 @@
-"""Whether a file holds a secret. It is stricter than a diff's masking, since a private file can stop its service."""
+"""A new file is 0600 if it holds a secret, and otherwise follows the umask.
+
+That goes for every env and compose file, for a name such as `tls.key` or `.pgpass`, and for a file that holds:
+
+- a private key, a password, a password hash or a token;
+- a random key, such as Consul's `encrypt`, unless its name says that it is public or a checksum;
+- a key or value in `secrets`, or what a template has inserted from a variable such as `db_password`.
+
+If its service runs as another user, give it an `owner`, or a `mode` and a `group`. An existing file keeps its mode.
+There is a warning when a change lets every user read a private key.
+"""
+
+# These rules ask for more than the masking of a diff does, since a private file can stop its service.
 
 from __future__ import annotations
 

@@ -1,18 +1,21 @@
-"""The public render functions.
+"""A render gives the file's reader exactly the values that it was given, or refuses.
 
-All take these options, and raise RenderError for bad input or WriteError if the machine refuses; either way the file
-is as it was.
+It touches the file only when it must. Where sameness is in doubt, as when the old file cannot be parsed, the file has
+changed. Bad input raises `RenderError`, and a machine that refuses `WriteError`. Either way the file is as it was, and
+the error quotes no value.
 
-    mode, owner, group  by default those of the existing file; a new one follows the umask, or is 0600 for a secret
-    restarts            a name or a list of names, which become due when the meaning changes
-    compare             "meaning", or "bytes" to rewrite a file that is only spelled differently
-    dry_run             report what would happen, and touch nothing
-    validate            a command that must accept the staged file, which `%s` stands for
-    backup              keep a copy of the old file
-    secrets             keys or values that the diff must mask, besides those that look secret
-    state_dir           where due restarts are kept
+Input past a limit is refused. An existing file past one is replaced.
 
-In the result of `template`, each value is quoted as the file's reader needs it, or refused, unless `exact=False`.
+| What | Limit |
+|---|---|
+| A file, a template or its result | 16 MiB |
+| Nesting | 100 levels |
+| Values in YAML or JSON, with aliases expanded | 1,000,000 |
+| Variables in an env file | 200,000 |
+| Values and texts in a template's result | 500,000 |
+| A file that a diff shows | 256 KiB and 5,000 lines |
+| A run of `validate` | 120 s |
+| The wait for another writer | 300 s |
 """
 
 from __future__ import annotations
@@ -50,12 +53,11 @@ def render_env(
     exact: bool = True,
     **options: Unpack[Shared],
 ) -> Change:
-    """Write an env file from which each reader gets exactly these variables, or this env-file text.
+    """Write an env file from a map of variables, or from env-file text.
 
-        render_env("/etc/app/app.env", {"LOG_DIR": "/var/log"}, readers=["compose", "shell"], restarts="app")
-
-    The readers are `compose`, `docker`, `shell`, `systemd` and `dotenv`. With `merge`, the file keeps its comments
-    and its other variables, except those in `unset`.
+    ```python
+    render_env("/etc/app/app.env", {"LOG_DIR": "/var/log"}, readers=["compose", "shell"], restarts="app")
+    ```
     """
     return _render(
         "env", path, variables, {"readers": readers, "merge": merge, "unset": unset, "exact": exact}, options
@@ -71,11 +73,11 @@ def render_compose(
     exact: bool = True,
     **options: Unpack[Shared],
 ) -> Change:
-    """Write a compose file from data, or from Compose text, whose comments, anchors and tags are kept.
+    """Write a compose file from a map, or from Compose text.
 
-        render_compose("/etc/app/compose.yaml", {"services": {"web": {"image": "nginx"}}})
-
-    Strings in data are literal unless `interpolate`. The obsolete `version` is dropped unless `keep_version`.
+    ```python
+    render_compose("/etc/app/compose.yaml", {"services": {"web": {"image": "nginx"}}})
+    ```
     """
     own = {"interpolate": interpolate, "keep_version": keep_version, "exact": exact}
     return _render("compose", path, definition, own, options)
@@ -84,9 +86,11 @@ def render_compose(
 def render_cni(
     path: Where, config: Mapping[str, Any] | str, *, exact: bool = True, **options: Unpack[Shared]
 ) -> Change:
-    """Write a CNI config from data or JSON text, and warn if runtimes would pick another file of its directory.
+    """Write a CNI config from a map, or from JSON text.
 
+    ```python
     render_cni("/etc/cni/net.d/10-net.conflist", {"cniVersion": "1.0.0", "name": "net", "plugins": [...]})
+    ```
     """
     return _render("cni", path, config, {"exact": exact}, options)
 
@@ -101,12 +105,11 @@ def render_yaml(
     exact: bool = True,
     **options: Unpack[Shared],
 ) -> Change:
-    """Write a YAML file from data, or from YAML text. It has changed if YAML 1.1 or 1.2 would read it otherwise.
+    """Write a YAML file from data, or from YAML text.
 
-        render_yaml("/etc/prometheus/prometheus.yml", {"global": {"scrape_interval": "30s"}}, merge=True)
-
-    With `merge`, nested keys are set and the rest of the file stays, with its comments. Then `unset` takes out paths
-    such as `global.labels`, and with `append` a list keeps its items and gains those that it lacks.
+    ```python
+    render_yaml("/etc/prometheus/prometheus.yml", {"global": {"scrape_interval": "30s"}}, merge=True)
+    ```
     """
     return _render("yaml", path, data, {"merge": merge, "unset": unset, "append": append, "exact": exact}, options)
 
@@ -121,29 +124,31 @@ def render_json(
     exact: bool = True,
     **options: Unpack[Shared],
 ) -> Change:
-    """Write a JSON file from data, or from JSON text. The order of keys and the layout make no change.
+    """Write a JSON file from data, or from JSON text.
 
-        render_json("/etc/docker/daemon.json", {"log-opts": {"max-file": "5"}}, merge=True, restarts="docker")
-
-    With `merge`, nested keys are set and the file's others stay; `unset` and `append` are as for `render_yaml`.
+    ```python
+    render_json("/etc/docker/daemon.json", {"log-opts": {"max-file": "5"}}, merge=True, restarts="docker")
+    ```
     """
     return _render("json", path, data, {"merge": merge, "unset": unset, "append": append, "exact": exact}, options)
 
 
 def render_unit(path: Where, data: Mapping[str, Any] | str, *, exact: bool = True, **options: Unpack[Shared]) -> Change:
-    """Write a systemd unit or drop-in from a map of sections, or from text. Comments and layout make no change.
+    """Write a systemd unit or drop-in from a map of sections, or from text.
 
-        render_unit("/etc/systemd/system/app.service.d/env.conf", {"Service": {"Environment": {"MOTD": "100% up"}}})
-
-    A list repeats its key. The values of an `Environment` map arrive as they are; other values are systemd's syntax.
+    ```python
+    render_unit("/etc/systemd/system/app.service.d/env.conf", {"Service": {"Environment": {"MOTD": "100% up"}}})
+    ```
     """
     return _render("unit", path, data, {"exact": exact}, options)
 
 
 def render_file(path: Where, content: str | bytes, **options: Unpack[Shared]) -> Change:
-    """Write text as UTF-8, or bytes. Any difference is a change.
+    """Write text or bytes to a file of any other format.
 
+    ```python
     render_file("/etc/haproxy/haproxy.cfg", template("haproxy.cfg.j2", context), restarts="haproxy")
+    ```
     """
     return _render("file", path, content, {}, options)
 
@@ -158,12 +163,19 @@ def render_files(
 ) -> Changes:
     """Write several files, of which each is checked, staged and validated before the first is written.
 
-        render_files([{"path": f"/etc/nginx/conf.d/{name}.conf", "content": text} for name, text in sites.items()],
-                     prune="/etc/nginx/conf.d/*.conf", restarts="nginx")
+        sites = [{"path": f"/etc/nginx/conf.d/{name}.conf", "content": text} for name, text in texts.items()]
+        render_files(sites, prune="/etc/nginx/conf.d/*.conf", restarts="nginx")
 
-    An entry has `path`, `kind`, the options of that kind, and its content: as `content`, as the template `src` with
-    its `context`, or as `variables`, `definition`, `config` or `data`. `state="absent"` removes it. Other arguments are
-    defaults for the entries. A file that matches a pattern of `prune` and is not in the list is removed.
+    An entry has `path`, a `kind` (`file` by default) and that kind's options. Its content is `content`, the template
+    `src` with its `context`, or data as `variables`, `definition`, `config` or `data`. `state="absent"` removes it.
+    Other arguments are defaults for the entries. `readyhook files` and the module `files` take the same list.
+
+    - A validator sees the other files as they were. If it needs a new neighbour, write that in an earlier call.
+    - The files are replaced one by one. If the machine refuses one, those before it stay, with their restarts due.
+    - A file may be in the list twice only if both entries merge, and neither undoes the other.
+    - `prune` takes absolute patterns, with wildcards only in the last part. What matches and is not in the list is
+      removed last. That makes the call's `restarts` due or, without those, the ones of the files in its folder.
+    - `prune` leaves backups and links to listed files. A hidden file matches only a pattern that starts with a dot.
     """
     changes = render_quietly(files, prune, defaults)
     _warn([warning for change in changes for warning in change.warnings])
@@ -204,13 +216,16 @@ def template(
     lstrip_blocks: bool = False,
     keep_trailing_newline: bool = True,
 ) -> str:
-    """Return the text of a Jinja2 template. Raises RenderError, which names each undefined variable and its line.
+    r"""Return the text of a Jinja2 template, for any of the renders.
 
-        template("templates/haproxy.cfg.j2", {"port": 80})
+        render_env("/etc/app/db.env", "# Managed\n" + template("db.env.j2", {"password": password}))
 
-    Includes are found beside the file, the last newline is kept, and `env_quote` and `compose_quote` are filters.
-    With `undefined="empty"`, an undefined variable is empty and false, as it is by Jinja's default.
-    The three options for whitespace are Jinja's.
+    Includes are found beside the file. One `RenderError` names every undefined variable with its line. With
+    `undefined="empty"` they are empty and false instead. The three options for whitespace are Jinja's.
+
+    The result is a subclass of `str` that knows where its values stand, and `+` keeps that. An f-string, `join` or
+    `strip` makes a plain copy. A render refuses such a copy of the last 16 results if it has a line that needs quoting.
+    A template with `autoescape` is refused too. A YAML dumper and a charm's stored state need `str(text)`.
     """
     from .templates import plain
 

@@ -11,14 +11,24 @@ _MAX_KEYS_SHOWN = 20
 
 
 class Change:
-    """The result of a render. It is true if the file changed. Its text names keys, never values.
+    """The result of a render, which is true if the file has changed.
 
-    outcome: `unchanged`, `tidied` (the same meaning), `created`, `updated` or `removed`.
-    changed_keys: the variables, services or top-level keys whose meaning changed, sorted.
-    restart_due: whether one of `restarts` is due, from this change or an earlier one. Without `restarts`, whether
-        this change calls for one.
-    backup_file: where `backup=True` has put the old file, or None.
-    warnings: why the file may not have the effect that is meant.
+    | `outcome` | When | Makes a restart due |
+    |---|---|---|
+    | `unchanged` | the meaning is the same, and the file is not touched | no |
+    | `tidied` | the same, but for the mode, the owner, Compose's `version` or `compare="bytes"` | no |
+    | `created`, `updated`, `removed` | the meaning differs, or that is in doubt | yes |
+
+    - `path`: as it was given.
+    - `changed`: whether the outcome is other than `unchanged`.
+    - `changed_keys`: the variables, services, settings or top-level keys that differ, sorted.
+    - `restart_due`: whether one of `restarts` is due, from this change or an earlier one. Without `restarts`, whether
+      this change calls for one.
+    - `diff`: a unified diff with secrets masked. For a known format it shows the meaning, not the text.
+    - `backup_file`: the path of the backup, `NAME.TIMESTAMP~`, or `None`.
+    - `warnings`: why the file may not have its effect. They also go to the `readyhook` logger.
+
+    `str(change)` is a line for a log, which names keys and never values.
     """
 
     def __init__(
@@ -66,7 +76,10 @@ class Change:
 
 
 class Changes(List[Change]):
-    """The result for each file of a list, and then for each that was pruned. It is true if any has changed."""
+    """A list with a `Change` for each file, and then for each that was pruned.
+
+    It is true, and `changed`, if any file has changed. `restart_due` says whether any has that.
+    """
 
     @property
     def changed(self) -> bool:

@@ -1,4 +1,15 @@
-"""Run the caller's command on a staged file before it replaces the real one."""
+"""`validate`, `cmd:` and a restart's command are split into words as a shell would split them, and run without one.
+
+- An unquoted `;`, `|`, `&`, `<` or `>`, or a second line, is refused, since half a command would pass for the whole.
+  Write `sh -c '...'`. An `&` in a URL's query, and a line that is indented or starts with a flag, are arguments.
+- An exit status that cannot be read is never success. That happens in a Python program that ignores SIGCHLD.
+- If Readyhook is killed, a validator is killed too, and a restart's command keeps its lock until it ends. This takes
+  `/bin/sh`, and a fork that Python refuses in a subinterpreter.
+
+A render's validator gets the staged file, which lies beside the real one, so relative includes work. If it rejects
+that, it runs up to twice more in a temporary directory, to see whether it only wants the file's own extension. Its last
+lines are quoted in the error, with the file's values masked.
+"""
 
 from __future__ import annotations
 

@@ -1,12 +1,16 @@
-"""A pytest plugin: the fixture `readyhook_host`, and a state directory for each test unless the user has named one.
+"""The pytest plugin gives each test an empty state directory, and offers the fixture `readyhook_host`.
 
-pytest loads it wherever Readyhook is installed. For a copy in a charm's lib/, put this in the top conftest.py:
+pytest loads it wherever Readyhook is installed, and `-p no:readyhook.testing` turns it off. For a copy in a charm's
+`lib/`, put this in the top `conftest.py`:
 
     pytest_plugins = ["readyhook.testing"]
 
-Since it runs in unrelated projects too, it only sets a variable around each test. It makes no directory, adds no
-fixture to a test, and calls nothing there that a test may have mocked.
+The fixture `readyhook_state_dir` is the directory's path. The plugin works through `READYHOOK_STATE_DIR`, and leaves
+that alone if you have set it. A test that clears the whole environment must set it again.
 """
+
+# It runs in unrelated projects too, so it only sets a variable around each test. It makes no directory, adds no fixture
+# to a test, and calls nothing there that a test may have mocked.
 
 from __future__ import annotations
 

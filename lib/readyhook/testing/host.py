@@ -24,7 +24,21 @@ from ..waiting.loop import Loop, OnChange
 
 
 class Host:
-    """What the fixture `readyhook_host` gives. A test uses `answer`, `path` and the lists; Readyhook calls the rest."""
+    """The fixture `readyhook_host`, under which Readyhook lets no time pass, runs no program and opens no socket.
+
+    `ops.testing` simulates Juju and Pebble, but not the machine. Without this, a test writes the real `/etc` and calls
+    the real `systemctl`.
+
+    - `answer` says what a target is found to be. One with no answer is ready.
+    - `path(path)` is where a file lies: below a temporary root, unless pytest or `tempfile` has made its place. `owner`
+      and `group` are not applied.
+    - `restarts` has the name of each restart that has been carried out.
+    - `awaited` has the targets that the charm would come back for.
+
+    A Pebble target with no answer follows the simulated container, where set-id bits are refused. `compose_up` only
+    waits for its answer. A restart's action, and a `validate` that is a function, are called as they are. `observe` is
+    not stood in for.
+    """
 
     def __init__(self, root: Path, kept: Sequence[Path]) -> None:
         """Paths below those in `kept` are temporary already."""
@@ -40,8 +54,9 @@ class Host:
 
             readyhook_host.answer("postgres://db", ready=False, reason="it is starting")
 
-        `target` is its text, or that without a login, port or path; or its `name`. A unit is `systemd:UNIT`, and a
-        validator `cmd:PROGRAM`. With `failed`, no amount of waiting can help.
+        `target` is its `name`, or its text, which may leave out the login, port and path. A unit is `systemd:UNIT`, a
+        function `NAME()`, a validator `cmd:PROGRAM`, and `compose_up` is `compose:PATH`. With `failed`, no amount of
+        waiting can help.
         """
         state = FAILED if failed else READY if ready else WAITING
         self._answers.pop(_plain(target), None)

@@ -20,6 +20,16 @@ class Options(FormatOptions):
 
 
 class CniFile(Content):
+    """A CNI config, which is the same if its JSON is.
+
+    - A list of plugins needs the extension `.conflist`, and a lone plugin `.conf` or `.json`.
+    - What the reference plugins reject is refused, such as an `mtu` in quotes, a subnet with host bits, or a host-local
+      with no range where no other program supplies one.
+    - So is what the specification forbids but runtimes put up with: no `cniVersion`, a lone plugin from 1.0.0 on, and
+      the keys `args` and `runtimeConfig`. Write that as a plain file, and likewise the plugins in `NAME/*.conf`.
+    - Runtimes use the first config of a directory by name. There is a warning if that is another file.
+    """
+
     OPTIONS = Options
     TAKES_DATA = True
 

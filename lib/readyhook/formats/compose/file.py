@@ -67,6 +67,21 @@ class Options(FormatOptions):
 
 
 class ComposeFile(Content):
+    """A compose file, which is the same if Compose reads the same data.
+
+    - Strings in data are literal, so `$` is written `$$`. Text is taken as Compose takes it, and keeps its comments,
+      anchors, `!reset` and `!override`.
+    - Key order, quoting, comments, anchors, and the list or map form of `environment` and `labels` make no change. The
+      order of a list and the type of a value do. So do the short and the long form of a port.
+    - The obsolete `version` is dropped. docker-compose before 1.27 and `docker stack deploy` on 20.10 need
+      `keep_version`. Another `version`, or quotes around `no` or `22:22`, is then a change.
+    - Common slips are refused: a duplicate key, a bare `environment:`, an unclosed `${`, a mistyped top-level key. For
+      the whole schema, add `validate="docker compose -f %s config --quiet"`.
+    - An override may have bare keys, or no content. That goes for a name such as `compose.prod.yaml` or one with
+      `override`, and for a file's later documents. So may a service with `extends`, or with neither `image` nor
+      `build`.
+    """
+
     OPTIONS = Options
     TAKES_DATA = IS_YAML = IS_PRIVATE = True
 

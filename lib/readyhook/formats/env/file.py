@@ -37,6 +37,27 @@ class Options(FormatOptions):
 
 
 class EnvFile(Content):
+    """An env file, which is the same if each of its `readers` gets the same values.
+
+    | Reader | Is | Cannot take |
+    |---|---|---|
+    | `compose` | Compose's `env_file` and `.env` | |
+    | `docker` | `docker run --env-file`; Compose's `format: raw` | a newline, a last CR, a line of 64 KiB |
+    | `shell` | a POSIX shell, with `set -a; . FILE` | names that shells keep, such as `UID` |
+    | `systemd` | `EnvironmentFile=` | Unicode noncharacters |
+    | `dotenv` | python-dotenv, with `interpolate=True` | |
+
+    - None can take NUL. A value is refused if no one spelling suits all readers. `docker` knows no quotes, so it shares
+      only simple values with the others.
+    - `True` and `False` are written `true` and `false`, `None` as nothing, and a number as Python prints it.
+    - Text is written as it stands, but for a byte order mark and CRLF. It is refused if a reader cannot parse it, or
+      two would get different values. For `shell`, an `export` in text is part of its meaning.
+    - An existing file that holds anything but assignments and comments is replaced. `merge` refuses it instead, but
+      keeps the lines that systemd and python-dotenv pass over, such as `[section]`.
+    - There is a warning for a value over 128 KiB, which Linux passes to no program. There is another for a last
+      backslash that python-dotenv before 1.2.4 would misread.
+    """
+
     OPTIONS = Options
     TAKES_DATA = IS_VARIABLES = IS_PRIVATE = True
 

@@ -31,6 +31,15 @@ class _Number:
 
 
 class JsonFile(NestedFile):
+    """A JSON file, which is the same whatever its layout, escapes and order of keys.
+
+    `1`, `1.0`, `true` and `"1"` all differ, and the order of a list counts. A string is the file's text, and is refused
+    if it is invalid or has a key twice.
+
+    `merge` follows the rules for YAML. It lays the file out anew, with its order of keys, its indent and its spelling
+    of numbers.
+    """
+
     @staticmethod
     def load_data(text: str, name: str) -> Any:
         from ..yaml import text as yaml_text

@@ -24,6 +24,18 @@ class Options(FormatOptions):
 
 
 class UnitFile(Content):
+    """A systemd unit or drop-in, which is the same if systemd reads the same settings.
+
+    - A list repeats its key. `Environment` may be a map, whose values arrive as they are. Any other value is systemd's
+      own syntax, on one line.
+    - Comments, continued lines, the blanks between a command's words, and the order and quoting of `Environment` make
+      no change. The order of settings counts only for a repeated one and for related ones, such as `ListenStream` and
+      `ListenDatagram`.
+    - A line that is no section, setting or comment is refused. Names are not checked, since each release of systemd
+      adds some.
+    - `changed_keys` has names such as `Service.ExecStart`.
+    """
+
     OPTIONS = Options
     TAKES_DATA = True
 

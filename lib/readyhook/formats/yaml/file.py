@@ -26,6 +26,25 @@ class _Loaded(NamedTuple):
 
 
 class YamlFile(NestedFile):
+    """A YAML file, which is the same if no reader of YAML 1.1 or 1.2 could tell the difference.
+
+    Data is written so that every parser reads it back. A string is the file's text, and is refused if it is invalid or
+    has a key twice.
+
+    - No change: layout, comments, quotes around text, aliases; `~` and `null`.
+    - A change: the order of a list; `1`, `1.0` and `"1"`; `yes`, `"yes"` and `true`; `0o17` and `15`; `<<` and the keys
+      that it brings; tags; `%YAML`; a first line such as `#cloud-config`.
+    - From text, the order of keys and the spelling of a number are a change too.
+
+    `merge` sets keys at any depth. Any value but a map replaces the old one, a list and `None` included. A missing or
+    empty file is created, and one that is not one map is refused. A key in a path of `unset` may hold dots itself, and
+    a path that is not there is no error.
+
+    A merge writes only the entries that change, in the file's indentation and quoting. It refuses to change a value
+    that aliases use. A tagged list or map keeps its tag. To replace it with another kind of value, or to replace an
+    `!include`, `unset` it first.
+    """
+
     IS_YAML = True
 
     @staticmethod

@@ -200,3 +200,11 @@ def test_a_merge_of_text_brings_its_exports(path):
     assert not readyhook.render_env(path, text, readers="shell", merge=True)
     with pytest.raises(readyhook.RenderError, match="exported without a value"):
         readyhook.render_env(path, "export E\n", readers="shell", merge=True)
+
+
+def test_a_merge_loses_no_line_that_ends_in_a_carriage_return(tmp_path):
+    (tmp_path / "a").write_bytes(b"A=1\rB=2\r")
+    with pytest.raises(readyhook.RenderError, match="a carriage return alone"):
+        readyhook.render_env(tmp_path / "a", {"A": 5}, merge=True)
+    readyhook.render_env(tmp_path / "a", {"A": 5}, merge=True, readers="systemd")
+    assert (tmp_path / "a").read_bytes() == b"A=5\rB=2\r"

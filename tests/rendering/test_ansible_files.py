@@ -271,7 +271,9 @@ def content(folder, out):
 
     (folder / "whole.env").write_text("K=${HOME}\n")
     (folder / "inserting.j2").write_text("K={{ dollar }}\n")
+    (folder / "meant.j2").write_text("K={{ missing }}{{ dollar | safe }}")
     listed = [
+        {"path": f"{out}/meant", "kind": "env", "src": "meant.j2", "undefined": "empty"},
         entry("listed", "env", f"K={{{{ dollar }}}}{counted('listed')}"),
         entry("plain", "file", f"{{{{ db_password }}}} {counted('plain')}"),
         entry("fetched", "env", "{{ lookup('file', 'whole.env') }}"),
@@ -299,6 +301,10 @@ def test_a_lookup_in_content_runs_once(shared):
     assert [(out / name).read_text() for name in ("alone", "listed", "plain")] == [*["K='pa$wordx'"] * 2, "hunter2 x"]
     assert (out / "plain").stat().st_mode & 0o777 == 0o600
     assert [out.with_name(f"{name}.count").read_text() for name in ("alone", "listed", "plain")] == ["\n"] * 3
+
+
+def test_safe_counts_where_undefined_variables_are_empty(shared):
+    assert (shared("content")[1] / "meant").read_text() == "K=pa$word"
 
 
 def test_content_that_is_one_expression_is_exact_unless_it_fetches_the_text(shared):

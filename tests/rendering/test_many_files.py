@@ -82,3 +82,8 @@ def test_the_command(tmp_path):
     assert [programs.readyhook(*words, *flags).returncode for flags in (["--dry-run"], [], ["--dry-run"])] == [3, 0, 0]
     assert (names(tmp_path), (tmp_path / "a.conf").stat().st_mode & 0o777) == (["a.conf", "list.yaml"], 0o640)
     assert readyhook.restart_due("app")
+
+
+def test_an_entry_that_lacks_its_kind_is_told_so(tmp_path):
+    with pytest.raises(readyhook.RenderError, match="variables does not apply to the kind file"):
+        readyhook.render_files([{"path": tmp_path / "a.env", "variables": {}}])

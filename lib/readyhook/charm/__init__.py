@@ -7,6 +7,8 @@ No other part of the library imports ops, so a classic hook script calls the oth
 - In a hook, `restart` waits for 20 s unless it has a `timeout`. A slower service is started once for one change, and
   whichever hook finds it up clears the restart. The action is called again only if it failed, a target in `ready` has
   failed, a service among them is stopped, or an hour has passed.
+- With `rollback`, a service that is not up by the timeout has failed. Give a slow one a `timeout` that covers its
+  start.
 - Due restarts are kept in `/var/lib/juju/agents/unit-APP-NUMBER/readyhook`, which belongs to the charm's user. They
   outlive a failed hook, an upgrade on a machine, and the charm's container on Kubernetes. A unit that already has a
   folder under `/var/lib/readyhook` keeps it.

@@ -190,10 +190,13 @@ def render_quietly(files: object, prune: object, defaults: Mapping[str, Any]) ->
         raise RenderError("files must be a list with a map of options for each file")
     taken = {kind: entries.option_names(kind, ("context", "undefined")) for kind in table.FORMATS}
     defaults = {name: value for name, value in defaults.items() if value is not None}
-    _refuse_unknown(defaults, {"kind"}.union(*taken.values()))
+    known = {"kind"}.union(*taken.values())
+    _refuse_unknown(defaults, known)
 
     def planned(entry: object) -> engine.Render:
         kind, given = entries.with_defaults(entry, defaults, taken)
+        for name in known.intersection(given) - taken[kind]:
+            raise RenderError(f"{name} does not apply to the kind {kind}")
         _refuse_unknown(given, taken[kind])
         option, form = entries.source_option(kind, given), table.load(kind)
         source = None if option is None else given.get(option, {})

@@ -17,6 +17,7 @@ from .readers import FORGIVING, MAX_VARIABLES, READERS, Entry
 
 # Linux starts no program whose environment holds a longer variable.
 _MAX_EXEC_STRING = 128 * 1024
+_ONLY_CR = "its lines end in a carriage return alone; save it with LF or CRLF"
 
 
 class Options(FormatOptions):
@@ -196,7 +197,7 @@ class EnvFile(Content):
     def _with_unix_line_ends(self, text: str) -> str:
         """Undo CRLF if an editor has put it there. Within quotes it may instead be part of a value."""
         if "\n" not in text:
-            raise RenderError("its lines end in a carriage return alone; save it with LF or CRLF")
+            raise RenderError(_ONLY_CR)
         if text.count("\n") == text.count("\r\n"):
             unix = text.replace("\r\n", "\n")
             quoted = sum(
@@ -218,6 +219,8 @@ class EnvFile(Content):
 
     def _merged(self, current: bytes, given: bytes) -> bytes:
         text = _decode(current)
+        if "\n" not in text and "\r" in text.rstrip() and not {"systemd", "dotenv"}.issuperset(self._readers):
+            raise RenderError(_ONLY_CR)  # to the others it is one variable, and setting that would lose the rest
         if not all(READERS[reader].skips_bom for reader in self._readers):
             text = text.lstrip("\ufeff")
         before = [self._reading(text, reader) for reader in self._readers]

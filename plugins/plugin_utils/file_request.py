@@ -84,10 +84,9 @@ class FileRequest:
             shapes = "a map or a list" if self._form.TAKES_LISTS else "a map"
             raise UsageError(f"{option} must be {shapes}; give text as content")
         for where, holder in self._form.text_holders(value):
-            steps = list(holder) if isinstance(holder, dict) else range(len(holder)) if isinstance(holder, list) else ()
-            for step in steps:
-                if isinstance(holder[step], (bool, list, dict)):
-                    holder[step] = self._original(option, *where, step) or holder[step]
+            for step, entry in values.entries(holder):
+                if isinstance(entry, (bool, list, dict)):
+                    holder[step] = self._original(option, *where, step) or entry
         for where, variables in self._form.variable_maps(value):
             for key, entry in variables.items() if isinstance(variables, dict) else ():
                 if isinstance(entry, float):

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import posixpath
-import re
 from typing import Iterator
 
 import ops
 
-from ..attempts.scope import Cancelled
 from ..errors import RenderError, WriteError
 from ..files.destination import Access, Destination, Existing, Trial
 from ..running.processes import CannotRun
 from . import pebble_api
 from .container_system import ContainerSystem
-from .pebble_files import ANY_OWNER, SPECIAL, TOOL_SECONDS, ContainerTrial, Files, staged_path
+from .pebble_files import ANY_OWNER, SPECIAL, Files, staged_path
 
 
 def in_container(container: ops.Container, path: str | os.PathLike[str]) -> Destination:
@@ -100,7 +99,9 @@ class _ContainerFile(Destination):
         with self._asking("validate"):
             if staged is None:
                 self._files.push(self._staged, data, self._accepted)
-            yield ContainerTrial(self.system, self._files, self._staged, data, self._accepted)
+            yield Trial(
+                self._staged, self.system, functools.partial(self._files.copied_elsewhere, data, self._accepted)
+            )
 
     def write(self, data: bytes, access: Access) -> None:
         with self._asking("write"):
@@ -138,26 +139,18 @@ class _ContainerFile(Destination):
 
     def _special_bits(self, permissions: int) -> int:
         """They do nothing on a file that cannot be run, so such a file is asked about only before it is replaced."""
-        if not (self._follow and (permissions & 0o111 or self._is_changing) and pebble_api.is_real(self._container)):
-            return 0
-        # A container may have no programs but its workload.
-        with contextlib.suppress(CannotRun, Cancelled):
-            done = pebble_api.run(self._container, ["stat", "-L", "-c", "%a", self.name], TOOL_SECONDS)
-            if done.returncode == 0 and re.fullmatch(rb"[0-7]{1,4}\s*", done.stderr):
-                return int(done.stderr, 8) & SPECIAL
+        if self._follow and (permissions & 0o111 or self._is_changing):
+            # A container may have no programs but its workload.
+            with contextlib.suppress(CannotRun, ValueError):
+                return int(self._files.tool("stat", "-L", "-c", "%a", self.name), 8) & SPECIAL
         return 0
 
     def _tool(self, *command: str) -> None:
-        cause = "ops.testing runs no programs"
-        if pebble_api.is_real(self._container):
-            try:
-                done = pebble_api.run(self._container, command, TOOL_SECONDS)
-                if done.returncode == 0:
-                    return
-                cause = done.last_line or done.ending
-            except (CannotRun, Cancelled) as error:
-                cause = str(error) or "it did not finish"
-        raise RenderError(f"cannot write {self.name}: in a container, set-id bits need {command[0]}: {cause}")
+        try:
+            self._files.tool(*command)
+        except CannotRun as error:
+            need = f"in a container, set-id bits need {command[0]}"
+            raise RenderError(f"cannot write {self.name}: {need}: {error}") from None
 
     @contextlib.contextmanager
     def _asking(self, verb: str) -> Iterator[None]:

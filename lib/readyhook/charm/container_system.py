@@ -17,7 +17,7 @@ from ..files.local_system import MAX_OUTPUT
 from ..files.systems import FILE, FOLDER, LINK, Entry, FileSystem, Found
 from ..running.processes import CannotRun, Finished
 from . import pebble_api
-from .pebble_files import ANY_OWNER, TOOL_SECONDS, Files, staged_path
+from .pebble_files import ANY_OWNER, Files, staged_path
 
 _KINDS = {ops.pebble.FileType.FILE: FILE, ops.pebble.FileType.DIRECTORY: FOLDER, ops.pebble.FileType.SYMLINK: LINK}
 
@@ -91,9 +91,8 @@ class ContainerSystem(FileSystem):
 
     def _tool(self, *command: str) -> str | None:
         """What it prints, or None if it fails or the container lacks it."""
-        with contextlib.suppress(CannotRun):
-            done = self.run(command, TOOL_SECONDS) if pebble_api.is_real(self._container) else None
-            return done.stderr.decode(errors="replace").rstrip("\n") if done and not done.returncode else None
+        with contextlib.suppress(CannotRun), self._asking("run", command[0]):
+            return self._files.tool(*command)
         return None
 
     def _asking(self, verb: str, path: str) -> ContextManager[None]:

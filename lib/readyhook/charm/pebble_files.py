@@ -1,4 +1,4 @@
-"""Pebble's files API in the renderers' terms, and a validator that runs in the container."""
+"""Pebble's files API in the renderers' terms."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ from typing import Iterator, Sequence
 
 import ops
 
+from ..attempts.scope import Cancelled
 from ..files import staging
-from ..files.destination import Access, Trial
-from ..files.systems import FileSystem
+from ..files.destination import Access
+from ..running.processes import CannotRun
 from ..textfiles import MAX_BYTES
 from . import pebble_api
 
 # The set-id and sticky bits, which Pebble neither shows nor sets.
 SPECIAL = 0o7000
 ANY_OWNER = Access(0, None, None)
-# For `stat`, `chmod` and the like in the container.
-TOOL_SECONDS = 30
+_TOOL_SECONDS = 30
 
 
 def staged_path(path: str) -> str:
@@ -95,22 +95,27 @@ class Files:
         self.push(scratch, b"", last)
         return last
 
-
-class ContainerTrial(Trial):
-    def __init__(self, system: FileSystem, files: Files, path: str, data: bytes, access: Access) -> None:
-        self.system = system
-        self._files, self.path, self._data, self._access = files, path, data, access
-
     @contextlib.contextmanager
-    def elsewhere(self, names: Sequence[str]) -> Iterator[str]:
+    def copied_elsewhere(self, data: bytes, access: Access, names: Sequence[str]) -> Iterator[str]:
         folder = f"/tmp/readyhook-{os.urandom(8).hex()}"
         try:
-            try:
-                self._files.container.make_dir(folder, permissions=0o700)
-                for name in names:
-                    self._files.push(f"{folder}/{name}", self._data, self._access)
-            except ops.pebble.PathError as error:
-                raise OSError(error.message) from None
+            self.container.make_dir(folder, permissions=0o700)
+            for name in names:
+                self.push(f"{folder}/{name}", data, access)
             yield folder
+        except ops.pebble.PathError as error:
+            raise OSError(error.message) from None
         finally:
-            self._files.discard(folder, recursive=True)
+            self.discard(folder, recursive=True)
+
+    def tool(self, *command: str) -> str:
+        """What a program of the container prints. Raises CannotRun if it fails, or the container lacks it."""
+        if not pebble_api.is_real(self.container):
+            raise CannotRun("ops.testing runs no programs")
+        try:
+            done = pebble_api.run(self.container, command, _TOOL_SECONDS)
+        except Cancelled:
+            raise CannotRun("it did not finish") from None
+        if done.returncode:
+            raise CannotRun(done.last_line or done.ending)
+        return done.stderr.decode(errors="replace").rstrip("\n")

@@ -40,14 +40,14 @@ class Reconciler(ops.Object):
         # What the last call in this hook has found.
         self.status: ops.StatusBase | None = None
         self._report: Report | None = None
-        self._is_owed = False
-        self._retry = Retry(charm, self._owe, key=f"reconciler-{key}")
+        self._is_call_due = False
+        self._retry = Retry(charm, self._call_at_the_end, key=f"reconciler-{key}")
         for event in on:
             self.framework.observe(event, self._on_event)
         self.framework.observe(charm.on.collect_unit_status, self._on_collect_status)
 
     def __call__(self) -> ops.StatusBase:
-        self._is_owed = False
+        self._is_call_due = False
         result: ops.StatusBase | Report | Exception
         try:
             result = self._function()
@@ -63,15 +63,15 @@ class Reconciler(ops.Object):
         self.status = result if isinstance(result, ops.StatusBase) else readiness.status(result)
         return self.status
 
-    def _owe(self) -> None:
+    def _call_at_the_end(self) -> None:
         """Not yet: the hook's own handlers come first, since they may bring news, such as a secret's new revision."""
-        self._is_owed = True
+        self._is_call_due = True
 
     def _on_event(self, _: ops.EventBase) -> None:
         self()
 
     def _on_collect_status(self, event: ops.CollectStatusEvent) -> None:
-        if self._is_owed:
+        if self._is_call_due:
             self()
         # Otherwise Juju keeps the status that it has.
         if self.status:

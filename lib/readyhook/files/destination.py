@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from typing import ContextManager, NamedTuple, Sequence
+from typing import Callable, ContextManager, NamedTuple, Sequence
 
 from ..errors import RenderError
 from .systems import FileSystem
@@ -46,15 +46,13 @@ class Existing(NamedTuple):
         )
 
 
-class Trial(abc.ABC):
+class Trial(NamedTuple):
     """The staged file, where a validator can be run on it."""
 
     path: str
     system: FileSystem
-
-    @abc.abstractmethod
-    def elsewhere(self, names: Sequence[str]) -> ContextManager[str]:
-        """Give a private directory that has the staged file under each of these names. Raises OSError."""
+    # Gives a private directory that has the staged file under each of these names. Raises OSError.
+    elsewhere: Callable[[Sequence[str]], ContextManager[str]]
 
 
 class Destination(abc.ABC):

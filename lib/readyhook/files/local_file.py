@@ -18,6 +18,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import grp
 import os
 import pwd
@@ -143,7 +144,7 @@ class LocalFile(Destination):
             yield os.path.join(os.getcwd() if not place.folder.startswith("/") else "", place.path_of(name))
 
     def trial(self, staged: str | None, data: bytes, access: Access) -> ContextManager[Trial]:
-        return contextlib.nullcontext(_LocalTrial(str(staged)))
+        return contextlib.nullcontext(Trial(str(staged), LOCAL, functools.partial(_linked_elsewhere, str(staged))))
 
     def write(self, data: bytes, access: Access) -> None:
         place = self._held()
@@ -217,20 +218,14 @@ class LocalFile(Destination):
         return self._place
 
 
-class _LocalTrial(Trial):
-    system = LOCAL
+@contextlib.contextmanager
+def _linked_elsewhere(path: str, names: Sequence[str]) -> Iterator[str]:
+    import tempfile
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-
-    @contextlib.contextmanager
-    def elsewhere(self, names: Sequence[str]) -> Iterator[str]:
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as folder:
-            for name in names:
-                os.symlink(self.path, os.path.join(folder, name))
-            yield folder
+    with tempfile.TemporaryDirectory() as folder:
+        for name in names:
+            os.symlink(path, os.path.join(folder, name))
+        yield folder
 
 
 def _is_file_name(path: str) -> bool:

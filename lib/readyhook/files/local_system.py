@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..running.processes import Finished
 
 MAX_OUTPUT = 64 * 1024
-_CAREFULLY = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_CAREFULLY = os.O_RDONLY | staging.CAREFULLY
 # What a link leads to there is no setting: a log, a pid file, a device.
 _NO_SETTINGS = "/dev/", "/proc/", "/sys/", "/run/", "/var/log/"
 

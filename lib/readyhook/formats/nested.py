@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Iterable, Iterator, Mapping
+from typing import Any, ClassVar, Iterable, Mapping
 
 from ..errors import Malformed, RenderError
 from ..options import switch
 from ..redaction import Line, looks_secret
 from .content import EXACT, MERGE, UNSET, Comparison, Content, FormatOptions, encoded, lines_of_data
-from .values import Where, check_size, keys_at, printable
+from .values import Where, check_size, containers, keys_at, printable
 
 
 class Options(FormatOptions):
@@ -23,7 +23,7 @@ class Options(FormatOptions):
 
 
 class NestedFile(Content):
-    OPTIONS = Options
+    OPTIONS: ClassVar[type[FormatOptions]] = Options
     TAKES_DATA = TAKES_LISTS = True
 
     def __init__(self, name: str, source: object, options: Mapping[str, object]) -> None:
@@ -48,7 +48,7 @@ class NestedFile(Content):
 
     @classmethod
     def text_holders(cls, data: Any) -> Iterable[tuple[Where, Any]]:
-        return _containers(data, ())
+        return containers(data)
 
     def against(self, current: bytes | None) -> Comparison:
         if self._unset and current is None and self.data == b"{}\n":
@@ -86,10 +86,3 @@ class NestedFile(Content):
     def _shown(self, data: bytes) -> list[Any]:
         """Each document as data for a diff, in which text that looks like another type has quotes."""
         raise NotImplementedError
-
-
-def _containers(value: Any, where: Where) -> Iterator[tuple[Where, Any]]:
-    if isinstance(value, (dict, list)):
-        yield where, value
-        for step, entry in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _containers(entry, (*where, step))

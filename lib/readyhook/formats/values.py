@@ -7,7 +7,7 @@ import json
 import math
 import os
 import re
-from typing import Any, Callable, Mapping, Sequence, Tuple, Union
+from typing import Any, Callable, Iterator, Mapping, Sequence, Tuple, Union
 
 from ..errors import PastLimit, RenderError
 from ..textfiles import MAX_BYTES
@@ -114,6 +114,20 @@ def _key(key: object, where: Where, typed: bool) -> object:
         return scalar(key) if typed else spelled(key)
     except RenderError as error:
         raise RenderError(f"a key of {path(where)}: {error}") from None
+
+
+def containers(data: Any, where: Where = ()) -> Iterator[tuple[Where, Any]]:
+    """Each list and map with its place, the outer ones first."""
+    data = data.value if isinstance(data, Tagged) else data
+    if isinstance(data, (dict, list)):
+        yield where, data
+        for step, entry in entries(data):
+            yield from containers(entry, (*where, step))
+
+
+def entries(holder: object) -> list[tuple[Any, Any]]:
+    """The keys or the indexes, with their values. Whatever is no list or map has none."""
+    return list(holder.items() if isinstance(holder, dict) else enumerate(holder) if isinstance(holder, list) else ())
 
 
 def merged(old: Any, new: Any, append: bool = False) -> Any:

@@ -59,9 +59,7 @@ def render_env(
     render_env("/etc/app/app.env", {"LOG_DIR": "/var/log"}, readers=["compose", "shell"], restarts="app")
     ```
     """
-    return _render(
-        "env", path, variables, {"readers": readers, "merge": merge, "unset": unset, "exact": exact}, options
-    )
+    return _render("env", path, variables, options, readers=readers, merge=merge, unset=unset, exact=exact)
 
 
 def render_compose(
@@ -79,8 +77,9 @@ def render_compose(
     render_compose("/etc/app/compose.yaml", {"services": {"web": {"image": "nginx"}}})
     ```
     """
-    own = {"interpolate": interpolate, "keep_version": keep_version, "exact": exact}
-    return _render("compose", path, definition, own, options)
+    return _render(
+        "compose", path, definition, options, interpolate=interpolate, keep_version=keep_version, exact=exact
+    )
 
 
 def render_cni(
@@ -92,7 +91,7 @@ def render_cni(
     render_cni("/etc/cni/net.d/10-net.conflist", {"cniVersion": "1.0.0", "name": "net", "plugins": [...]})
     ```
     """
-    return _render("cni", path, config, {"exact": exact}, options)
+    return _render("cni", path, config, options, exact=exact)
 
 
 def render_yaml(
@@ -111,7 +110,7 @@ def render_yaml(
     render_yaml("/etc/prometheus/prometheus.yml", {"global": {"scrape_interval": "30s"}}, merge=True)
     ```
     """
-    return _render("yaml", path, data, {"merge": merge, "unset": unset, "append": append, "exact": exact}, options)
+    return _render("yaml", path, data, options, merge=merge, unset=unset, append=append, exact=exact)
 
 
 def render_json(
@@ -130,7 +129,7 @@ def render_json(
     render_json("/etc/docker/daemon.json", {"log-opts": {"max-file": "5"}}, merge=True, restarts="docker")
     ```
     """
-    return _render("json", path, data, {"merge": merge, "unset": unset, "append": append, "exact": exact}, options)
+    return _render("json", path, data, options, merge=merge, unset=unset, append=append, exact=exact)
 
 
 def render_unit(path: Where, data: Mapping[str, Any] | str, *, exact: bool = True, **options: Unpack[Shared]) -> Change:
@@ -140,7 +139,7 @@ def render_unit(path: Where, data: Mapping[str, Any] | str, *, exact: bool = Tru
     render_unit("/etc/systemd/system/app.service.d/env.conf", {"Service": {"Environment": {"MOTD": "100% up"}}})
     ```
     """
-    return _render("unit", path, data, {"exact": exact}, options)
+    return _render("unit", path, data, options, exact=exact)
 
 
 def render_file(path: Where, content: str | bytes, **options: Unpack[Shared]) -> Change:
@@ -150,7 +149,7 @@ def render_file(path: Where, content: str | bytes, **options: Unpack[Shared]) ->
     render_file("/etc/haproxy/haproxy.cfg", template("haproxy.cfg.j2", context), restarts="haproxy")
     ```
     """
-    return _render("file", path, content, {}, options)
+    return _render("file", path, content, options)
 
 
 def remove(path: Where, **options: Unpack[Shared]) -> Change:
@@ -234,12 +233,10 @@ def template(
 
     if not isinstance(path, (str, os.PathLike)) or not isinstance(context, (Mapping, type(None))):
         raise RenderError("template takes the path of a file, and a map of variables")
-    spacing = {
-        "trim_blocks": trim_blocks,
-        "lstrip_blocks": lstrip_blocks,
-        "keep_trailing_newline": keep_trailing_newline,
-    }
-    return plain.render(os.fspath(path), context or {}, undefined, **spacing)
+    spacing = {"trim_blocks": trim_blocks, "lstrip_blocks": lstrip_blocks}
+    return plain.render(
+        os.fspath(path), context or {}, undefined, **spacing, keep_trailing_newline=keep_trailing_newline
+    )
 
 
 def _refuse_unknown(given: Mapping[str, Any], known: set[str]) -> None:
@@ -252,7 +249,7 @@ def _destination(path: object, follow: bool = True) -> Destination:
     return given_paths.as_destination(path) or local(path, follow=follow)
 
 
-def _render(kind: str, path: Where, source: object, own: Mapping[str, object], options: Mapping[str, Any]) -> Change:
+def _render(kind: str, path: Where, source: object, options: Mapping[str, Any], **own: object) -> Change:
     destination = _destination(path)
     # To a format, None means that the file must go.
     if source is None:

@@ -48,10 +48,10 @@ def apply(
             _refuse_second_entry(renders[-1], places)
             renders[-1].stage()
     with _naming("prune", "nothing was written"):
-        strays = [_removal(path, renders, shared or Options()) for path in _strays(prune, renders)]
-        for render in strays:
+        removals = [_removal(path, renders, shared or Options()) for path in _paths_to_prune(prune, renders)]
+        for render in removals:
             render.stage()
-    for number, render in enumerate([*renders, *strays]):
+    for number, render in enumerate([*renders, *removals]):
         with _naming(f"files[{number}]" if number < len(renders) else "prune", "those before it are done"):
             if len(places.get(_place(render), ())) > 1:
                 render.plan()
@@ -94,7 +94,7 @@ def _refuse_second_entry(render: Render, earlier: dict[tuple[str, str], list[Ren
         raise UsageError(f"{twice}, and one entry would undo what another merges")
 
 
-def _strays(patterns: Sequence[str], renders: Sequence[Render]) -> list[str]:
+def _paths_to_prune(patterns: Sequence[str], renders: Sequence[Render]) -> list[str]:
     """The files and links that match, and that no entry names or is written through. Raises RenderError."""
     if patterns and any(render.destination.system.name for render in renders):
         raise RenderError("it works only for the files of this machine")

@@ -18,7 +18,7 @@ from ..values import Tagged, Where
 from ..yaml import scalars as yaml_scalars
 from ..yaml import text as yaml_text
 from ..yaml import writer as yaml_writer
-from .layout import SECTIONS, literal, takes_a_number, variable_places
+from .layout import SECTIONS, is_a_file_mode, literal, takes_a_number, variable_places
 from .version import without_version
 
 _TOP_LEVEL = (*SECTIONS, "name", "include", "version")
@@ -97,11 +97,14 @@ class ComposeFile(Content):
     def load_data(text: str, name: str) -> Any:
         data = yaml_text.load_document(text, name, yaml_text.Dialect(yaml_scalars.as_lossless, tags=_COMPOSE.tags))
         as_read = yaml_text.load_document(text, name, yaml_text.Dialect(yaml_scalars.as_go, tags=_COMPOSE.tags))
-        _restore_numbers(data, as_read, ())
-        for holder in _mode_holders(data):
-            # As text, some releases of Compose would read 0440 as decimal, and all refuse it for a tmpfs.
-            if isinstance(holder.get("mode"), str) and re.fullmatch("0o?[0-7]{1,5}", holder["mode"]):
-                holder["mode"] = int(holder["mode"], 8)
+        for (where, holder), (_, read) in zip(values.containers(data), values.containers(as_read)):
+            for step, entry in values.entries(holder):
+                # Where it wants a number, Compose refuses `0.10` or `1_000` as text.
+                if isinstance(entry, str) and takes_a_number((*where, step)):
+                    holder[step] = read[step]
+                # As text, some releases of Compose would read 0440 as decimal, and all refuse it for a tmpfs.
+                elif isinstance(entry, str) and is_a_file_mode((*where, step)) and re.fullmatch("0o?[0-7]{1,5}", entry):
+                    holder[step] = int(entry, 8)
         return data
 
     @staticmethod
@@ -194,31 +197,6 @@ def _variable_holders(document: Any) -> Iterator[tuple[Where, dict[str, Any]]]:
                     yield (section, name, *inner, key), holder
 
 
-def _restore_numbers(value: Any, as_read: Any, where: Where) -> None:
-    """Where it wants a number, Compose refuses `0.10` or `1_000` as text."""
-    if isinstance(value, Tagged):
-        _restore_numbers(value.value, as_read.value, where)
-    elif isinstance(value, (dict, list)):
-        for step, entry in list(value.items() if isinstance(value, dict) else enumerate(value)):
-            if isinstance(entry, str) and takes_a_number((*where, step)):
-                value[step] = as_read[step]
-            _restore_numbers(entry, as_read[step], (*where, step))
-
-
-def _mode_holders(value: Any, key: str = "") -> Iterator[dict[str, Any]]:
-    """The maps whose `mode` is that of a file: a tmpfs, and the secrets and configs that a service is given."""
-    if isinstance(value, Tagged):
-        yield from _mode_holders(value.value, key)
-    elif isinstance(value, list):
-        for entry in value:
-            yield from [entry] if key in ("secrets", "configs") and isinstance(entry, dict) else _mode_holders(entry)
-    elif isinstance(value, dict):
-        if key == "tmpfs":
-            yield value
-        for name, entry in value.items():
-            yield from _mode_holders(entry, name)
-
-
 def _from_data(data: object, interpolate: bool, keep_version: bool, is_override: bool) -> str:
     if not isinstance(data, Mapping):
         raise RenderError(f"pass a map or Compose text, not a {type(data).__name__}")
@@ -257,8 +235,11 @@ def _check(document: dict[str, Any], interpolated: bool, is_override: bool) -> N
             raise RenderError(f"services.{name} must be a map")
         if isinstance(service, dict) and not is_override and "extends" not in service:
             _check_whole_service(name, service)
-    if interpolated:
-        _check_interpolation(document, ())
+    for where, holder in values.containers(document) if interpolated else ():
+        for step, entry in values.entries(holder):
+            if isinstance(entry, str) and is_bad_interpolation(entry):
+                place = values.path((*where, step))
+                raise RenderError(f"{place} holds a ${{ that Compose cannot interpolate; a literal $ is $$")
 
 
 def _check_whole_service(name: str, service: dict[str, Any]) -> None:
@@ -272,14 +253,6 @@ def _check_whole_service(name: str, service: dict[str, Any]) -> None:
         if isinstance(value, (dict, list)):
             where = values.path(("services", name, "environment", key))
             raise RenderError(f"{where} is a list or a map, which Compose rejects; pass it as a string")
-
-
-def _check_interpolation(value: Any, where: Where) -> None:
-    if isinstance(value, str) and is_bad_interpolation(value):
-        raise RenderError(f"{values.path(where)} holds a ${{ that Compose cannot interpolate; a literal $ is $$")
-    if isinstance(value, (dict, list)):
-        for step, entry in value.items() if isinstance(value, dict) else enumerate(value):
-            _check_interpolation(entry, (*where, step))
 
 
 def _normal(document: dict[str, Any]) -> dict[str, Any]:

@@ -53,6 +53,12 @@ def takes_a_number(where: Where) -> bool:
     return is_an_option(where) and where[0] == "services" and bool(_NUMBERS(str(where[-1])) or where[-2] == "ulimits")
 
 
+def is_a_file_mode(where: Where) -> bool:
+    """That of a tmpfs, or of a secret or a config that a service is given."""
+    is_of_an_item = len(where) > 2 and isinstance(where[-2], int) and where[-3] in ("secrets", "configs")
+    return where[-1] == "mode" and (is_of_an_item or where[-2:-1] == ("tmpfs",))
+
+
 def is_split_into_words(where: Where) -> bool:
     """Whether text in this place is a command line."""
     return len(where) > 1 and where[-1] in ("command", "entrypoint") and where[-2] not in _FREE_MAPS

@@ -226,19 +226,21 @@ class EnvFile(Content):
         before = [self._reading(text, reader) for reader in self._readers]
         stale = {key for key, value in self._texts.items() if any(old.get(key) != value for old in before)}
         entries = list(self._grammars[self._readers[0]].scan(text))
-        for gently in True, False:
-            edited = self._edit(text, entries, stale, gently)
-            if all(self._holds(old, self._reading(edited, reader)) for reader, old in zip(self._readers, before)):
+        for in_place in True, False:
+            edited = self._edit(text, entries, stale, in_place)
+            if all(
+                self._is_as_wanted(old, self._reading(edited, reader)) for reader, old in zip(self._readers, before)
+            ):
                 return edited.encode("utf-8", "surrogateescape")
         raise RenderError("its readers do not agree on where its lines end")
 
-    def _holds(self, old: dict[str, object], new: dict[str, object]) -> bool:
+    def _is_as_wanted(self, old: dict[str, object], new: dict[str, object]) -> bool:
         """Whether an edit set and unset what it should, and left every other literal value alone."""
         wanted = {key: value for key, value in {**old, **self._texts}.items() if key not in self._unset}
         return wanted.keys() == new.keys() and all(new[k] == v for k, v in wanted.items() if isinstance(v, str))
 
-    def _edit(self, text: str, entries: list[Entry], stale: set[str], gently: bool) -> str:
-        """Gently, an edit keeps what stands around the value: `export`, blanks and a comment."""
+    def _edit(self, text: str, entries: list[Entry], stale: set[str], in_place: bool) -> str:
+        """With `in_place`, an edit keeps what stands around the value: `export`, blanks and a comment."""
         is_crlf = text.count("\r\n") == text.count("\n") > 0 and "shell" not in self._readers
         newline = "\r\n" if is_crlf else "\n"
         last = {key: match for key, _, match in entries if match["value"] is not None or "shell" not in self._readers}
@@ -252,11 +254,11 @@ class EnvFile(Content):
                 continue
             elif key in exports and key not in exported:
                 (start, end), replacement = (match.start(), match.end("value")), self._line(key, "", exports)
-                if not gently:
+                if not in_place:
                     end, replacement = match.end(), replacement + newline
             elif key not in stale:
                 continue
-            elif gently and match["value"] is not None:
+            elif in_place and match["value"] is not None:
                 start, end = match.span("value")
                 # Compose takes the comment of `A= # note` for the value.
                 replacement = self._spellings[key] or ("''" if "#" in text[end : match.end()] else "")

@@ -22,7 +22,7 @@ def quoted(pieces: Sequence[Piece]) -> str:
     pieces = inserts.without_plain_words(pieces, lambda text, _: is_harmless(text))
     if all(piece.kind == OWN for piece in pieces):
         return text_of(pieces)
-    skeleton = Skeleton(_settled(pieces))
+    skeleton = Skeleton(_with_whole_lines(pieces))
     edits = []
     for setting in syntax.settings(skeleton.text, lenient=True):
         name = skeleton.filled(f"{setting.section}.{setting.key}")
@@ -36,7 +36,7 @@ def quoted(pieces: Sequence[Piece]) -> str:
     )
 
 
-def _settled(pieces: Sequence[Piece]) -> list[Piece]:
+def _with_whole_lines(pieces: Sequence[Piece]) -> list[Piece]:
     """Take what is inserted in place of whole lines, or of a name, for the template's own text."""
     done: list[Piece] = []
     waiting, line, text = list(reversed(pieces)), 1, ""  # the text is that of the statement so far

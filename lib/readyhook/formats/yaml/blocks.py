@@ -47,7 +47,7 @@ class _Lines:
         return bool(self._quote) or (self._block is not None and len(line) - len(line.lstrip(" ")) > self._block)
 
 
-def settled(
+def with_whole_lines(
     pieces: Sequence[Piece], as_lines: Callable[[Piece, int, int], str], holds_text: Callable[[str], bool]
 ) -> list[Piece]:
     """Take whole lines of structure, and the names of anchors, for the template's own text.

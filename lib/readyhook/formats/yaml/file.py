@@ -14,9 +14,9 @@ from . import meaning, scalars, writer
 from . import text as yaml_text
 
 # First lines that cloud-init and the kernel act on, and the directive that picks a version of YAML.
-_TELLING_LINES = re.compile(r"\A#(?:!|cloud-|# *template:)[^\r\n]*|^%YAML[ \t]+\S+", re.MULTILINE)
+_DIRECTIVES = re.compile(r"\A#(?:!|cloud-|# *template:)[^\r\n]*|^%YAML[ \t]+\S+", re.MULTILINE)
 # They end a line in YAML 1.1 but not in 1.2, and our parser knows only the first.
-_DISPUTED_BREAKS = re.compile("[\x85\u2028\u2029]")
+_OLD_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
 class _Loaded(NamedTuple):
@@ -78,7 +78,7 @@ class YamlFile(NestedFile):
 
     def _meaning(self, data: bytes) -> Mapping[str, object]:
         text, roots, documents = self._loaded(data)
-        rest: list[object] = [_TELLING_LINES.findall(text), text if _DISPUTED_BREAKS.search(text) else ""]
+        rest: list[object] = [_DIRECTIVES.findall(text), text if _OLD_LINE_ENDS.search(text) else ""]
         by_key: dict[str, list[object]] = {REST: rest}
         for number, (root, document) in enumerate(zip(roots, documents)):
             others = dict(document) if isinstance(document, dict) else document
@@ -94,4 +94,4 @@ class YamlFile(NestedFile):
 
     def _shown(self, data: bytes) -> list[Any]:
         text, roots, _ = self._loaded(data)
-        return [*_TELLING_LINES.findall(text), *map(meaning.shown, roots)]
+        return [*_DIRECTIVES.findall(text), *map(meaning.shown, roots)]

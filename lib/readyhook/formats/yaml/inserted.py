@@ -50,7 +50,7 @@ class Quoter:
         pieces = inserts.without_plain_words(pieces, _is_plain)
         if all(piece.kind == OWN for piece in pieces):
             return text_of(pieces)
-        pieces = blocks.settled(pieces, self._as_lines, self.holds_text)
+        pieces = blocks.with_whole_lines(pieces, self._as_lines, self.holds_text)
         try:
             found = self._scalars(pieces)
         except UsageError:

@@ -29,7 +29,7 @@ def merged(text: str, given: Node, unset: Sequence[str], append: bool) -> str:
                 raise _refusal(editor)
             root = _root(text)
     if root:
-        given = _fitted(root, given, append, ())
+        given = _with_old_parts(root, given, append, ())
     old = meaning.expanded(root) if root else {}
     wanted = values.merged(old, meaning.expanded(given))
     if wanted == old:
@@ -70,7 +70,7 @@ def _refusal(editor: _Editor) -> RenderError:
     return RenderError("its layout does not let those keys be changed without changing others; edit it by hand")
 
 
-def _fitted(old: Node, given: Node, append: bool, where: values.Where) -> Node:
+def _with_old_parts(old: Node, given: Node, append: bool, where: values.Where) -> Node:
     """What is given, with the old tags of its lists and maps, and to `append` the old items. Raises RenderError."""
     new, tag = copy.copy(given), meaning.own_tag(old)
     if old.kind == given.kind != "scalar":
@@ -83,7 +83,7 @@ def _fitted(old: Node, given: Node, append: bool, where: values.Where) -> Node:
         for name, (key, value) in meaning.entries(given).items():
             new.value += (
                 key,
-                _fitted(present[name][1], value, append, (*where, str(name))) if name in present else value,
+                _with_old_parts(present[name][1], value, append, (*where, str(name))) if name in present else value,
             )
     elif old.kind == given.kind == "list" and append:
         places = values.lacking(meaning.expanded(old), meaning.expanded(given))

@@ -114,9 +114,13 @@ class _WithTrace(NodeTransformer):
     def generic_visit(self, node: Any, *arguments: Any, **settings: Any) -> Any:
         node = super().generic_visit(node)
         if self._is_ours and isinstance(node, _CAPTURING):
-            node.body = [_statement("trace.begin", node.lineno), *node.body, _statement("trace.release", node.lineno)]
+            node.body = [
+                _statement("trace.begin", node.lineno),
+                *node.body,
+                _statement("trace.end_capture", node.lineno),
+            ]
         if self._is_ours and isinstance(node, (nodes.Import, nodes.FromImport)):
-            return [_statement("trace.begin", node.lineno), node, _statement("trace.release", node.lineno)]
+            return [_statement("trace.begin", node.lineno), node, _statement("trace.end_capture", node.lineno)]
         return node
 
     def visit_Output(self, node: nodes.Output) -> nodes.Output:
@@ -159,23 +163,23 @@ class _WithTrace(NodeTransformer):
         return node
 
     def visit_Concat(self, node: nodes.Concat) -> nodes.Expr:
-        node.nodes = [self._ingredient(self.visit(each)) for each in node.nodes]
+        node.nodes = [self._operand(self.visit(each)) for each in node.nodes]
         return node
 
     def visit_Add(self, node: nodes.BinExpr) -> nodes.Expr:
-        node.left, node.right = self._ingredient(self.visit(node.left)), self._ingredient(self.visit(node.right))
+        node.left, node.right = self._operand(self.visit(node.left)), self._operand(self.visit(node.right))
         return node
 
     visit_Mod = visit_Add
 
     def _note_arguments(self, call: nodes.Call | nodes.Filter) -> None:
-        call.args = [self._ingredient(each) for each in call.args]
+        call.args = [self._operand(each) for each in call.args]
         for each in call.kwargs:
-            each.value = self._ingredient(each.value)
+            each.value = self._operand(each.value)
 
-    def _ingredient(self, node: nodes.Expr) -> nodes.Expr:
+    def _operand(self, node: nodes.Expr) -> nodes.Expr:
         is_value = self._is_ours and not isinstance(node, (nodes.Const, nodes.Add))
-        return _hook("trace.ingredient", node.lineno, node) if is_value else node
+        return _hook("trace.operand", node.lineno, node) if is_value else node
 
 
 def _name(node: nodes.Node | None) -> str:

@@ -48,7 +48,7 @@ class Trace:
         self._safe: set[str] = set()
         self.secrets: list[str] = []
         # The latest values that need care, and have gone into a longer text.
-        self._ingredients: collections.deque[str] = collections.deque(maxlen=500)
+        self._operands: collections.deque[str] = collections.deque(maxlen=500)
         self._last_capture: list[Piece] = []
         self._last_filtered = _NOTHING_FILTERED
         self._count = 0
@@ -77,6 +77,7 @@ class Trace:
         return Rendered(text, [piece for piece in found if piece.text or piece.kind != OWN] if is_whole else None)
 
     def site(self, facts: object) -> int:
+        """At compile time: keep what is known of a place in the template. Its hook passes the number back."""
         self._sites.append(facts)
         return len(self._sites) - 1
 
@@ -113,16 +114,17 @@ class Trace:
         self._write((isinstance(value, str) and _aligned(inner, value)) or self._of(value))
         return value
 
-    def release(self) -> None:
+    def end_capture(self) -> None:
         self._last_capture = self._end(len(self._levels) - 1)
         self._known[text_of(self._last_capture)] = self._last_capture
         for piece in self._last_capture:
-            self.ingredient(piece.text if piece.kind != OWN else "")
+            self.operand(piece.text if piece.kind != OWN else "")
 
-    def ingredient(self, value: Any) -> Any:
+    def operand(self, value: Any) -> Any:
+        """A value goes into a longer text, by `~`, `+`, `%` or `format`."""
         for each in value if type(value) is tuple else [value]:
             if isinstance(each, str) and not is_harmless(each) and not self._is_quoted(each):
-                self._ingredients.append(_gist(each))
+                self._operands.append(_normalized(each))
         return value
 
     def given(self, site: int, value: Any) -> Any:
@@ -144,7 +146,7 @@ class Trace:
         elif isinstance(given[-1], str):
             before = self._of(given[-1])
             # A replacement of line ends may only indent, but one that takes blanks out makes another value.
-            is_layout = "replace" not in name or _gist(text) == _gist(given[-1])
+            is_layout = "replace" not in name or _normalized(text) == _normalized(given[-1])
             pieces = (_aligned(before, text) if is_layout else None) or _escaped(before, text)
         if pieces and text_of(pieces) == text and text != given[-1]:
             self._last_filtered = result, pieces
@@ -189,10 +191,10 @@ class Trace:
             return self._known[text]
         if expression.adds_quotes and re.fullmatch(r"""(["'])[^"'\\]*\1""", text):
             return [own(text[0]), Piece(TEXT, text[1:-1], text[1:-1]), own(text[0])]
-        if not self._ingredients or is_harmless(text):
+        if not self._operands or is_harmless(text):
             return [Piece(TEXT, text, text)]
-        gist = _gist(text)
-        hides_values = any(each in gist and each != gist for each in reversed(self._ingredients))
+        normalized = _normalized(text)
+        hides_values = any(each in normalized and each != normalized for each in reversed(self._operands))
         return [Piece(TEXT, text, text, hides_values=hides_values)]
 
     def _data(self, data: object, text: str, quoter: str) -> Piece:
@@ -226,7 +228,7 @@ def _plain_text(text: str) -> str:
     return "".join([text, ""])  # str() would keep some subclasses
 
 
-def _gist(text: str) -> str:
+def _normalized(text: str) -> str:
     """What is left of it through indenting, escaping and a change of case."""
     return re.sub(r"\n\s+", "\n", text.replace("$$", "$").replace("\\", "")).lower()
 

@@ -66,6 +66,8 @@ class FileRequest:
         elif template := originals.template_at(self._untemplated, (*self._place, option), self._task_vars):
             is_exact = templating.is_exact(self._form, given)
             content = templating.render_again(self._action._templar, template, content, is_exact=is_exact)
+        if isinstance(content, templating.Src):
+            return templating.render(self._action, {**given, "src": content.name}, path, self._task_vars, self._form)
         return content if isinstance(content, str) else self._text(content)
 
     def _text(self, value: object) -> str:

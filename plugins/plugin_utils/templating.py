@@ -4,9 +4,10 @@
 - `config_file` writes the same bytes as `template`. The other modules drop a byte order mark and CRLF. Unlike
   `template`, all make missing directories and follow a link.
 - `content` is a template too, also by way of a plain reference such as `{{ app_config }}`.
-- A `content` that is one lookup, such as `{{ lookup('file', 'app.yaml') }}`, is the file's text as it stands. The
-  lookup `template`, and any other one expression, inserts whole lines: those are refused if the reader would expand
-  some of them. Use `src`, or end the expression with `| safe`.
+- A `content` that is one lookup, such as `{{ lookup('file', 'app.yaml') }}`, is the file's text as it stands. One that
+  is just `{{ lookup('template', 'app.j2') }}` is the same as `src`.
+- Any other single expression inserts whole lines, which are refused if the reader would expand some of them. End it
+  with `| safe` if they are meant so.
 - A lookup runs once. Before ansible-core 2.19 one within `content` runs twice, since Ansible renders that first.
 - One error names all the undefined variables of `src`, for which it is rendered again without its lookups.
 - The filters are `readyhook.deploy.env_quote` and `readyhook.deploy.compose_quote`. They work in `template` too.
@@ -20,7 +21,7 @@ import codecs
 import contextlib
 import os
 import re
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from ansible import template as ansible_template
 from ansible.errors import AnsibleError, AnsibleUndefinedVariable
@@ -36,6 +37,10 @@ from ..module_utils.readyhook.rendering.templates.hooks import Watcher
 from ..module_utils.readyhook.rendering.templates.trace import Trace
 from .originals import HAS_DATA_TAGS
 from .values import plain
+
+_TEMPLATE_LOOKUP = re.compile(
+    r"""\{\{\s*lookup\(\s*["'](?:ansible\.builtin\.)?template["']\s*,\s*["'](?P<name>[\w./-]+)["']\s*\)\s*\}\}\n?"""
+).fullmatch
 
 
 def _text(value: object, name: str) -> str:
@@ -89,8 +94,16 @@ def is_exact(form: type[Content], given: dict[str, Any]) -> bool:
     return "exact" in form.OPTIONS.ALL and bool(given.get("exact", True))
 
 
+class Src(NamedTuple):
+    """A `content` that only looks up a template. It is rendered as `src`, where its values can be followed."""
+
+    name: str
+
+
 def render_content(templar: Any, template: str, *, follows_values: bool = True) -> Any:
-    """Render it as Ansible renders an argument, which may come to data. Raises what Ansible raises."""
+    """Render it as Ansible renders an argument, which may come to data or a `Src`. Raises what Ansible raises."""
+    if follows_values and (lookup := _TEMPLATE_LOOKUP(template)):
+        return Src(lookup["name"])
     trace = _trace(follows_values)
     result = _templated(templar, template, {}, lambda environment: Watcher(environment, trace))
     return trace.result(result) if isinstance(result, str) else result

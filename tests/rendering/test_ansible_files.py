@@ -270,13 +270,14 @@ def content(folder, out):
         return {"path": f"{out}/{name}", "kind": kind, "content": text}
 
     (folder / "whole.env").write_text("K=${HOME}\n")
-    (folder / "inserting.j2").write_text("K={{ dollar }}\n")
+    (folder / "inserting.j2").write_text("K={{ dollar }}\nL=${HOME}\n")
     (folder / "meant.j2").write_text("K={{ missing }}{{ dollar | safe }}")
     listed = [
         {"path": f"{out}/meant", "kind": "env", "src": "meant.j2", "undefined": "empty"},
         entry("listed", "env", f"K={{{{ dollar }}}}{counted('listed')}"),
         entry("plain", "file", f"{{{{ db_password }}}} {counted('plain')}"),
         entry("fetched", "env", "{{ lookup('file', 'whole.env') }}"),
+        entry("like-src", "env", "{{ lookup('ansible.builtin.template', 'inserting.j2') }}"),
         entry("dumped", "compose", "{{ project | to_nice_yaml }}"),
         entry("map", "compose", "{{ project }}"),
         {**entry("omitted", "env", "{{ missing | default(omit) }}"), "variables": {"K": 1}},
@@ -284,7 +285,7 @@ def content(folder, out):
     alone = {
         "alone": f"K={{{{ dollar }}}}{counted('alone')}",
         "built": "{{ 'K=' ~ dollar }}",
-        "nested": "{{ lookup('template', 'inserting.j2') }}",
+        "nested": "{{ lookup('template', 'inserting.j2') | trim }}",
         "undefined": "K={{ missing }}",
     }
     tasks = [
@@ -310,6 +311,7 @@ def test_safe_counts_where_undefined_variables_are_empty(shared):
 def test_content_that_is_one_expression_is_exact_unless_it_fetches_the_text(shared):
     run, out = shared("content")
     assert [(out / name).read_text() for name in ("fetched", "omitted")] == ["K=${HOME}", "K=1\n"]
+    assert (out / "like-src").read_text() == "K='pa$word'\nL=${HOME}\n"
     for name in "dumped", "map":
         assert readers.undoubled(readers.compose_config(out / name))["services"]["web"]["user"] == "pa$word"
     for name in "built", "nested":

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 
 def example(guide, folder, **replacements):
     """Save the files of a guide's first example, and return its commands. Replacements fit it to the test's servers."""
-    text = (ROOT / f"docs/guides/{guide}.md").read_text("utf-8")
+    text = (ROOT / f"docs/{guide}.md").read_text("utf-8")
     for old, new in replacements.items():
         assert old in text
         text = text.replace(old, str(new))
@@ -27,7 +27,8 @@ def example(guide, folder, **replacements):
         if title == "Run it":
             return body
         (folder / title).parent.mkdir(exist_ok=True)
-        (folder / title).write_text(body)
+        with open(folder / title, "a") as file:
+            file.write(body)
     raise AssertionError("it has no commands")
 
 
@@ -89,7 +90,7 @@ def test_kubernetes(tmp_path, monkeypatch):
 
 
 def test_charm(tmp_path):
-    assert "1 passed" in run(example("charm", tmp_path), tmp_path)
+    assert "1 passed" in run(example("charms", tmp_path), tmp_path)
 
 
 def test_lint(tmp_path):

@@ -33,5 +33,5 @@ def load(name):
 
 def from_the_manual(name):
     """The block of the guide that defines this class or function."""
-    blocks = re.findall(r"(?s)```python[^\n]*\n(.*?)```", (ROOT / "docs/guides/charm.md").read_text("utf-8"))
+    blocks = re.findall(r"(?s)```python[^\n]*\n(.*?)```", (ROOT / "docs/charms.md").read_text("utf-8"))
     return next(block for block in blocks if re.search(rf"(?m)^(class|def) {name}\b", block))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import importlib
 import inspect
+import operator
 import re
 from typing import Any, Iterable, Mapping, Sequence
 
@@ -37,19 +39,23 @@ def _code(names: Iterable[object]) -> str:
 
 
 def _find(place: str) -> Any:
-    """Look up "module" or "module:name"."""
+    """Look up "module" or "module:name.name"."""
     module, _, name = place.partition(":")
     found = importlib.import_module(module)
-    return getattr(found, name) if name else found
+    return operator.attrgetter(name)(found) if name else found
 
 
 def _docstring(thing: Any) -> str:
     """Its own, never one that it inherits."""
-    assert thing.__doc__ or 1, f"{thing} needs a docstring"
-    return inspect.cleandoc(thing.__doc__ or "")
+    assert thing.__doc__, f"{thing} needs a docstring"
+    return inspect.cleandoc(thing.__doc__)
 
 
 def topic(heading: str, place: str) -> str:
+    """`place` is as for `_find`, or is a file below plugins/, which only Ansible can import."""
+    if place.endswith(".py"):
+        text = ast.get_docstring(ast.parse((plugin_docs.ROOT / "plugins" / place).read_text("utf-8")))
+        return joined(f"## {heading}", str(text))
     return joined(f"## {heading}", _docstring(_find(place)))
 
 

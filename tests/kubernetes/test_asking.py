@@ -6,6 +6,7 @@ import json
 import pytest
 
 import readyhook
+from readyhook.kubernetes.client import cluster
 from tests.kubernetes.space import Space, Steps, definition, pod, service, thing, workload, write_manifest
 from tests.support import programs
 from tests.waiting.looks import wait_through
@@ -138,6 +139,28 @@ def crash(space, target, count):
     space.plane.report(target, phase="Running", containerStatuses=[status])
 
 
+@pytest.fixture
+def _lagging_evidence(monkeypatch):
+    """What is read only for the causes stays as it was first seen, like a watch that is behind."""
+    monkeypatch.setattr(cluster, "_EVIDENCE_WATCHES", 0)
+    monkeypatch.setattr(cluster, "_EVIDENCE", 600)
+
+
+@pytest.mark.usefixtures("_lagging_evidence")
+def test_the_causes_of_a_failure_are_no_older_than_the_failure(space):
+    space.create(workload("Deployment", "web"))
+    (only,) = space.pods(1)
+    crash(space, only, 5)
+
+    def spoil(_report):
+        crash(space, only, 6)
+        space.patch(workload("Deployment", "web"), metadata={"labels": {"state": "bad"}})
+
+    report = failure(space, "k8s:deploy/web", fail_if='metadata.labels.state == "bad"', on_change=spoil)
+    assert "crash loop, with exit code 6" in str(report)
+
+
+@pytest.mark.usefixtures("_lagging_evidence")
 @pytest.mark.parametrize("target", ["k8s:pods", "k8s:workloads?namespace=*&selector=app=crasher", "k8s:services"])
 def test_only_restarts_during_the_wait_count(space, target):
     made = space.create(service("crasher"), workload("Deployment", "crasher"))

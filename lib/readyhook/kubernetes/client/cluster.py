@@ -65,7 +65,10 @@ class Cluster:
 
 
 class View:
-    """Reads for one verdict, and notes what it has read so that it can be watched."""
+    """Reads for one verdict, and notes what it has read so that it can be watched.
+
+    Each feed is read once, so that all parts of the verdict, and its causes, are about the same moment.
+    """
 
     def __init__(self, cluster: Cluster, attempt: Attempt, *, fresh: bool) -> None:
         self.cluster = cluster
@@ -76,6 +79,7 @@ class View:
         self.attempt = attempt
         self._fresh = fresh
         self.began = time.monotonic()
+        self._judged: dict[Feed, Snapshot] = {}
         self._evidence: dict[Feed, Snapshot | None] = {}
         # Until when evidence is worth waiting for. By default only the first list of each is, and briefly.
         self.evidence_until = -math.inf
@@ -95,12 +99,14 @@ class View:
         self.touched[feed] = None
         max_age = _FRESH if self._fresh else _POLLED if feed.awaited else _SETTLED
         try:
-            return feed.read(self.attempt, self.began - max_age)
+            if feed not in self._judged:
+                self._judged[feed] = feed.read(self.attempt, self.began - max_age)
         except Refusal as refusal:
             if refusal.status == 404:
                 # Its definition may have been removed.
                 self.catalogue(_POLLED)
             raise
+        return self._judged[feed]
 
     def read_at_least(self, query: Query, expected: int = 1) -> Snapshot:
         """Like `read`, but other objects of the namespace may be there too."""
@@ -115,13 +121,20 @@ class View:
 
     def evidence(self, query: Query, *, watch: bool = True) -> Snapshot | None:
         """Return at least the objects of the query, or None. Evidence never holds up or spoils a verdict."""
+        final = self.evidence_until > self.began
+        for feed, snapshot in self._judged.items():
+            if (final or feed.awaited) and feed.query.covers(query):
+                return snapshot if feed.query.namespace == query.namespace else snapshot.within(query.namespace)
         feed = self.cluster.feed(self.cluster.covering(query, self.suspects))
         if feed not in self._evidence:
             self._evidence[feed] = None
-            final = self.evidence_until > self.began
             newer_than = self.began - (_POLLED if final else _EVIDENCE)
+            until = max(self.evidence_until, feed.created + 0.3)
             try:
-                self._evidence[feed] = feed.read(self.attempt, newer_than, max(self.evidence_until, feed.created + 0.3))
+                if final and not self.attempt.session.once:
+                    self._evidence[feed] = feed.read_anew(self.attempt, until)
+                else:
+                    self._evidence[feed] = feed.read(self.attempt, newer_than, until)
             except NotYet as error:
                 self.note_unseen(query.resource, error)
             if watch and not final:

@@ -47,6 +47,11 @@ class Query(NamedTuple):
     def is_of_one(self) -> bool:
         return bool(self.name and (self.namespace or not self.resource.namespaced))
 
+    def covers(self, other: Query) -> bool:
+        """Whether its objects are sure to include the other's."""
+        limits = ((getattr(self, key), getattr(other, key)) for key in ("namespace", "name", "labels", "fields"))
+        return self.resource == other.resource and all(own in ("", theirs) for own, theirs in limits)
+
     def accept(self, suffix: str = "") -> str:
         """Unless we have a use for what a Secret or a ConfigMap holds, the server is asked to keep it."""
         if self.whole or self.resource not in (resources.SECRETS, resources.CONFIG_MAPS):
@@ -62,6 +67,7 @@ class Snapshot:
         # The Jobs that were last seen at their end, with a time to live. They may have been deleted since.
         self.expiring = expiring
         self._indexes: dict[object, dict[str, list[Item]]] = {}
+        self._parts: dict[str, Snapshot] = {}
 
     def having(self, keys: Callable[[Item], Iterable[str]], key: str) -> list[Item]:
         """Return the objects among whose keys this one is. The index is built once, for all targets."""
@@ -72,6 +78,13 @@ class Snapshot:
                     index[each].append(item)
             self._indexes[keys] = index
         return self._indexes[keys].get(key, [])
+
+    def within(self, namespace: str) -> Snapshot:
+        """Take one namespace from the objects of all."""
+        if namespace not in self._parts:
+            own = {item.name: item for item in self.items.values() if item.namespace == namespace}
+            self._parts[namespace] = Snapshot(own, {})
+        return self._parts[namespace]
 
 
 class _Store:
@@ -129,6 +142,13 @@ class Feed:
         """Return what the watch has seen, or else a list. Raises NotYet. The times are those of `Latest.get`."""
         store = self._store = self._live or self._listed.get(scope, newer_than, until)
         return store.snapshot()
+
+    def read_anew(self, scope: Scope, until: float) -> Snapshot:
+        """Like `read`, but by a list of its own: a watch or an earlier list may be behind that of another feed."""
+        try:
+            return Latest(self._api.session, self._list).get(scope, -math.inf, until).snapshot()
+        except NotYet:
+            return self.read(scope, -math.inf, until)
 
     def listen(self, wake: Callable[[], None], name: str = "") -> None:
         """Call `wake` whenever a watch sees a change to the object of that name, or to any."""

@@ -61,9 +61,10 @@ def playing(tasks: list[dict[str, Any]]) -> Iterator[Callable[[str], float]]:
     with tempfile.TemporaryDirectory() as folder:
         playbook = Path(folder, "playbook.yml")
         playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
-        words = [str(BIN / "ansible-playbook"), "-i", "localhost,", "-c", "local", str(playbook)]
+        # Not PYTHONUNBUFFERED, with which the host's Python would read each module a byte at a time.
+        words = [sys.executable, "-u", str(BIN / "ansible-playbook"), "-i", "localhost,", "-c", "local", str(playbook)]
         words += ["-e", f"ansible_python_interpreter={sys.executable}"]
-        env = {**ansible.environment(folder), "PYTHONUNBUFFERED": "1"}
+        env = ansible.environment(folder)
         with subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as process:
 
             def await_line(start: str) -> float:

@@ -45,7 +45,8 @@ class Run:
 
 def environment(folder, collections=CHECKOUT_COLLECTIONS):
     return {
-        **os.environ,
+        # Some images set it, and a local host's Python would then read each module a byte at a time.
+        **{name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"},
         "PATH": SEARCH_PATH,
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_HOME": str(Path(folder, "ansible-home")),

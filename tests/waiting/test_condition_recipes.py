@@ -6,12 +6,11 @@ import shlex
 
 import pytest
 
+from readyhook.attempts.conditions import recipes
 from readyhook.cli import main
-from tests.support.programs import ROOT
 from tests.waiting.looks import look
 
-PAGE = (ROOT / "docs/conditions.md").read_text("utf-8").partition("## Recipes")[2].replace("\\\n", " ")
-RECIPES = re.findall("^readyhook wait (.*)", PAGE, re.MULTILINE)
+RECIPES = re.findall("^readyhook wait (.*)", recipes.__doc__.replace("\\\n", " "), re.MULTILINE)
 
 
 def groups(*states):

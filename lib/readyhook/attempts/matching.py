@@ -1,4 +1,11 @@
-"""Hold a reply to what is expected of it."""
+"""`expect_text` and `expect_json` test an HTTP body, a TCP greeting, a file or a command's output.
+
+A list, or a repeated flag, gives alternatives. Different JSON paths must all match.
+
+    readyhook wait file:health.json --expect-json status=green --expect-json status=yellow --expect-json nodes=3
+
+A search that could take long runs in a child process, so that the deadline holds.
+"""
 
 from __future__ import annotations
 

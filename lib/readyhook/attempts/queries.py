@@ -1,4 +1,11 @@
-"""What the answer to the option `query` means."""
+"""With `query`, a PostgreSQL, MySQL or Galera target is ready when the first value of the first row is true.
+
+True is a boolean, a number other than 0, `on` or `yes`. No row, `NULL` and a missing table are waited for. Wrong syntax
+fails at once. The value is never shown.
+
+It must be one statement, with no semicolon inside. It runs read-only, under the wait's time limit. MySQL needs PyMySQL
+for it.
+"""
 
 from __future__ import annotations
 

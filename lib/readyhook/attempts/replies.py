@@ -1,4 +1,11 @@
-"""Make a reply fit to be kept in a report. It is data for the caller, so as little as possible is changed."""
+"""With `keep_reply`, a target's report has `reply`: the JSON or text that made it ready, and null until then.
+
+- An object or a list is parsed, to at most 64 levels. Anything else stays text unless a condition reads it as JSON, so
+  the version `1.10` does not become 1.1. `NaN` and `Infinity` become null.
+- For Kubernetes it is the object, or for several the list of the ready ones.
+- The target's own credentials are masked in it. Other secrets are not, since they may be what you asked for. Use
+  `no_log` on such a task.
+"""
 
 from __future__ import annotations
 

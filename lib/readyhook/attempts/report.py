@@ -19,7 +19,20 @@ class Sighting(NamedTuple):
 
 
 class TargetReport(NamedTuple):
-    """The last that was seen of one target. `state` is "ready", "waiting" or "failed"."""
+    """The last that was seen of one target.
+
+    | Attribute | Meaning |
+    |---|---|
+    | `target` | its `name`, or its text with secrets masked |
+    | `state`, `ready` | "ready", "waiting" or "failed"; and whether it is the first |
+    | `reason`, `hint` | what was last seen, and a likely cause or "". Their wording may change |
+    | `details` | further lines about the reason, the deepest cause first |
+    | `attempts` | how often it was tried |
+    | `history` | up to 20 distinct reasons, each with `reason` and the `elapsed` of its first sighting |
+    | `elapsed` | the seconds until it was ready or failed, or until the wait ended |
+    | `gone` | whether the wait was for it to go, so that "ready" means that it has |
+    | `reply` | with `keep_reply`, the JSON or text that made it ready |
+    """
 
     target: str
     state: str
@@ -27,11 +40,8 @@ class TargetReport(NamedTuple):
     hint: str
     attempts: int
     history: list[Sighting]
-    # Further lines about the reason, the deepest cause first.
     details: list[str]
-    # The seconds until it was ready or failed, or until the wait ended.
     elapsed: float
-    # The wait was for it to go, so "ready" means that it has.
     gone: bool
 
     @property
@@ -77,7 +87,20 @@ class ReportWithReply(TargetReport):
 
 
 class Report:
-    """The result of a wait or a check. It is true when `ready`, and `str()` gives the text for people."""
+    """The result of a wait or a check, which is true when it is ready.
+
+    | Attribute | Meaning |
+    |---|---|
+    | `ready` | whether the wait was met |
+    | `timed_out` | whether the deadline ended it |
+    | `failed` | whether no amount of waiting can help |
+    | `reason` | one line on why it is not ready, or "" |
+    | `elapsed` | the seconds that it took |
+    | `targets` | a `TargetReport` for each target, in the order given |
+
+    `str(report)` is the text for people. `report.to_dict()` is what `--format json` prints and the Ansible module
+    returns: the same keys, without `failed`.
+    """
 
     def __init__(self, targets: Sequence[TargetReport], *, ready: bool, timed_out: bool, elapsed: float) -> None:
         self.targets = list(targets)
@@ -136,9 +159,12 @@ class Report:
 
 
 class NotReady(Error):
-    """A wait timed out, or a target failed. `report` says why."""
+    """A wait timed out, or a target failed.
 
-    # After a change: the service runs on the files that last worked.
+    `report` is the `Report` that says why. After a change, `rolled_back` says whether the service runs on the files
+    that last worked.
+    """
+
     rolled_back = False
 
     def __init__(self, report: Report) -> None:

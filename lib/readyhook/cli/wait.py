@@ -1,4 +1,19 @@
-"""`readyhook wait`."""
+"""`readyhook wait` prints its progress on stderr, and gives its result as an exit code.
+
+| Exit code | Meaning |
+|---|---|
+| 0 | ready |
+| 1 | failed, or not ready with `--once` |
+| 2 | wrong usage |
+| 124 | timed out |
+| 126, 127 | the command after `--` cannot be run |
+| 128 + signal | Ctrl-C, SIGTERM or SIGHUP, after printing the report so far |
+
+With `-- COMMAND` the process becomes that command once the targets are ready, so it can be a container's entry point.
+
+Text that cannot be written is dropped, so a full disk or a stalled reader changes neither the wait nor its exit code.
+JSON is never dropped: it waits for its reader, and a full disk is an error.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Try the hosts of one URL in their order, as a client does, without letting a silent one hide the rest."""
+"""A URL for PostgreSQL, AMQP, MongoDB or Kafka may list up to 32 hosts, of which one must be ready.
+
+They are tried in order. If one takes more than a second, the next is tried beside it. `gone` needs all of them to have
+gone. To wait for every host, give each as a target.
+"""
 
 from __future__ import annotations
 

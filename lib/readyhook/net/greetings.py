@@ -1,11 +1,13 @@
-"""Servers that speak first, and hold it against a client if it keeps leaving without a word.
+"""Some servers punish a client that keeps connecting and leaving, so a wait knows them by their greeting.
 
-| Server | What it does |
-|---|---|
-| MySQL, MariaDB | block the host after `max_connect_errors` broken handshakes, by default 100, until it is flushed |
-| OpenSSH from 9.8 | adds a second of penalty for each connection with no login, and refuses the host once 15 are owed |
-| VNC | refuses the host after five connections with no login, for a time that doubles |
-| mail and FTP servers | log each lost connection, which fail2ban and sshguard count; some limit the rate |
+| Server | Would | So a wait for its port |
+|---|---|---|
+| MySQL, MariaDB | block the host after 100 broken handshakes | tries a login as `readyhook`, once a second |
+| OpenSSH from 9.8 | refuse the host after some 15 quick connections | connects every 2 s |
+| SMTP, FTP, POP3, IMAP | log a lost connection, which fail2ban counts | says goodbye, and connects every 2 s |
+| VNC | refuse the host for a while after five connections | connects every 10 s |
+
+A target of another protocol that meets one of these rests for 10 s. No rest delays the first sight of an open port.
 """
 
 from __future__ import annotations

@@ -1,4 +1,21 @@
-"""The parameters of a service's URL, in the spellings of the clients that applications use."""
+"""Give a wait the URL that your application has, with its parameters.
+
+A parameter's case, hyphens and underscores do not matter, so `sslMode` is `ssl-mode`. Those that only tune a client,
+such as its timeouts and its pool, are ignored. Any other unknown one is an error, since it may be a slip in one that
+matters. For a unix socket, add `?unix_socket=PATH` to a URL with no host.
+
+MySQL, Redis and AMQP take these for TLS. They cannot turn off what the scheme or the option `tls` asks for.
+
+| To | Write |
+|---|---|
+| turn it on | `ssl=true`, `tls=true`, `useSSL=true`, `ssl-mode=VERIFY_IDENTITY`, or name a file |
+| turn it on, and verify nothing | `ssl-mode=REQUIRED` with no CA file, `tls=skip-verify` |
+| not verify | `ssl_cert_reqs=none`, `ssl_verify_cert=false`, `verifyServerCertificate=false`, `verify=verify_none` |
+| verify the issuer but not the name | `ssl-mode=VERIFY_CA`, `ssl_check_hostname=false` |
+| name the CA file | `ssl_ca`, `ssl_ca_certs`, `ssl_ca_file`, `cacertfile` |
+| name a client certificate | `ssl_cert`, `ssl_certfile`, `certfile` |
+| name its key | `ssl_key`, `ssl_keyfile`, `keyfile` |
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Which proxy the environment names for a URL, read as curl and Go read it."""
+"""HTTP and Kubernetes targets honour `http_proxy`, `https_proxy`, `all_proxy` and `no_proxy`.
+
+The upper-case name counts where the other is unset or empty. A proxy is `http://HOST:PORT` or `socks5://HOST:PORT`.
+Loopback is always reached directly.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""TLS settings, and what a failed handshake means."""
+"""A target uses TLS if its scheme, a parameter of its URL or the option `tls` asks for it.
+
+The certificate is verified against `ca_file`, or else the system's certificates, unless `insecure` is set. The CA file
+may hold an intermediate, or the server's own certificate. `cert_file` and `key_file` give a client certificate. All are
+in PEM form, and the key must not be encrypted.
+
+These four options also turn TLS on for `redis://` and its kin, unless another target of the wait can use them. So
+`readyhook wait https://api redis://cache --ca-file ca.pem` speaks plain text to Redis.
+"""
 
 from __future__ import annotations
 

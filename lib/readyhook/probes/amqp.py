@@ -32,7 +32,14 @@ class Refused(Exception):
 
 
 class AmqpProbe(Probe):
-    """Any one of the URL's brokers is enough, as it is for a client."""
+    """Ready when a broker, such as RabbitMQ, begins an AMQP 0-9-1 connection.
+
+    `amqp://[USER:PASSWORD@]HOST[:PORT][,HOST...][/VHOST]`. With TLS, `amqps://`. In `rabbit://` each host has its own
+    login, as OpenStack writes it.
+
+    - With a password, it also logs in and opens the virtual host. The default user is `guest`.
+    - The parameters are `server_name_indication` and those for TLS.
+    """
 
     OPTIONS = service.ServiceProbe.OPTIONS
 

@@ -18,6 +18,25 @@ from .base import Probe
 
 
 class CommandProbe(Probe):
+    """Ready when the command exits with 0.
+
+    `cmd:COMMAND`
+
+    - It is split into words and run without a shell. A dry run does not run it.
+    - The first 1 MiB of its output is tested, or 16 MiB if that is read as JSON or kept. `expect_text` is also tried on
+      stderr.
+    - Any of its words may be a password. So a report shows only the program, the names of its options, and paths in
+      folders that exist. Give it a `name` to tell it from others.
+    - It has gone when it fails. The exit codes 126 and 127 do not count, since they mean that it never ran.
+
+    A command may be heavy, so it has a pace of its own:
+
+    - Between runs it rests for 0.1 s plus a tenth of the time waited so far, up to 5 s. If it ran for longer than that,
+      it rests for as long as it ran, up to 30 s. `interval` replaces both.
+    - A second run starts beside the first only after 30 s, and after three times as long as the last run took.
+    - It is killed with its children at the deadline, or after 120 s. That limit doubles each time it runs out.
+    """
+
     OPTIONS = options.CONTENT | options.CONDITIONS
     IS_COMMAND = True
 

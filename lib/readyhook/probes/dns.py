@@ -13,6 +13,13 @@ from .base import Probe
 
 
 class DnsProbe(Probe):
+    """Ready when this machine resolves the name.
+
+    `dns:NAME`
+
+    It has gone when the name server says that there is no such name.
+    """
+
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(text, options)
         name = text.partition(":")[2].lstrip("/")

@@ -15,6 +15,14 @@ _NO_LEADER = "a majority of the members must be running and able to reach each o
 
 
 class EtcdProbe(web.WebProbe):
+    """Ready when `/health` says so, which needs a leader.
+
+    `etcd:http://HOST:2379`, `etcd:https://HOST:2379`
+
+    If the URL ends in `/readyz`, that is asked instead, and the reason names the checks that fail. A release without
+    `/readyz` is asked for `/health`.
+    """
+
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(text, options, web.address_after_prefix(text, "etcd:http://127.0.0.1:2379"))
         path = self.url.path.rstrip("/")

@@ -14,6 +14,15 @@ from .base import Probe
 
 
 class FileProbe(Probe):
+    """Ready when the file or folder exists.
+
+    `file:PATH`
+
+    - Tests of its content read the last 16 MiB.
+    - After a restart by Readyhook, `expect_text` must match what was written since that restart.
+    - It has gone when it does not exist, or when its content no longer passes your test.
+    """
+
     OPTIONS = options.CONTENT | options.CONDITIONS
 
     def __init__(self, text: str, options: Options) -> None:

@@ -51,6 +51,14 @@ class BuiltIn(abc.ABC):
 
 
 class FunctionProbe(Probe):
+    """A Python callable is ready when it returns true.
+
+    - It has failed when it raises `readyhook.Failed`. Any other exception is the reason to keep waiting.
+    - It has gone when it returns a false value other than None.
+    - It runs on another thread, and may be a coroutine function.
+    - A call that takes 2 s may have another begun beside it. An `interval` as long as its slowest call prevents that.
+    """
+
     def __init__(self, function: Callable[[], object], options: Options) -> None:
         # Never its repr: that of a partial shows the arguments.
         name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)

@@ -8,6 +8,14 @@ from . import mysql
 
 
 class GaleraProbe(mysql.MysqlProbe):
+    """Ready when the node is Synced and takes queries, in a Primary cluster of at least `min_cluster_size` nodes.
+
+    `galera://[USER[:PASSWORD]@]HOST[:PORT]`, with the parameters of `mysql://`
+
+    Only a login shows the node's state, so it needs PyMySQL. The account needs no privileges. Without a password, an
+    empty one is tried.
+    """
+
     OPTIONS = mysql.MysqlProbe.OPTIONS | {"min_cluster_size"}
 
     def configure(self) -> None:

@@ -19,6 +19,14 @@ _HINTS = {
 
 
 class GrpcProbe(service.ServiceProbe):
+    """Ready when the standard gRPC health service says `SERVING`.
+
+    `grpc://HOST:PORT[/SERVICE]`, `grpc://?unix_socket=PATH`. With TLS, `grpcs://`.
+
+    Without a service it asks about the whole server. It needs the package grpcio-health-checking. It takes `headers`,
+    but not `insecure`.
+    """
+
     # grpcio has no way to leave a certificate unverified.
     OPTIONS = (service.ServiceProbe.OPTIONS | {"headers"}) - options.PASSWORD - {"insecure"}
     TLS_SCHEME = "grpcs"

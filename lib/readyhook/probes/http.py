@@ -20,6 +20,19 @@ _HEALTH_PATH = (
 
 
 class HttpProbe(WebProbe):
+    """Ready when a GET gives a 2xx status, after at most 10 redirects.
+
+    `http://[USER:PASSWORD@]HOST[:PORT][/PATH]`, and the same with `https://`
+
+    - A password is sent by Basic authentication. Credentials and headers never follow a redirect to another server.
+    - From a health path, such as `/healthz`, `/-/ready` or `/status`, a redirect to another server or to a page of HTML
+      is not ready. That is a login or a maintenance page. If you test the body, that test decides instead.
+    - Cookies that a redirect sets are sent for the rest of that chain. Each attempt starts with none.
+    - The first 1 MiB of the body is read. gzip is not asked for, but is unpacked if it comes.
+    - With `method: HEAD`, an option that reads the body is an error.
+    - It has gone when the connection is refused. A 503 or a timeout does not show that.
+    """
+
     OPTIONS = WebProbe.OPTIONS | options.CONTENT | options.CONDITIONS | {"expect_status", "method"}
 
     def __init__(self, text: str, options: Options) -> None:

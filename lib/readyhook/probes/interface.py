@@ -15,6 +15,16 @@ from .base import Probe
 
 
 class InterfaceProbe(Probe):
+    """Ready when the network interface is up, with a carrier and an address.
+
+    `interface:NAME`, `interface:NAME?address=IP[/PREFIX]`
+
+    - A link-local address counts only if you name it, since an interface gives itself one before DHCP answers.
+    - An IPv6 address counts once the check for a duplicate has passed.
+    - Alternative names and aliases such as `eth0:1` work.
+    - It has gone when it does not exist, or lacks the address that you name.
+    """
+
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(text, options)
         self._name, _, query = text.partition(":")[2].partition("?")

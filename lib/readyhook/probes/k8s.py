@@ -86,6 +86,25 @@ class _ObjectsProbe(Probe):
 
 
 class KindProbe(_ObjectsProbe):
+    """Ready when the Kubernetes objects can be used.
+
+    | Form | Waits for |
+    |---|---|
+    | `k8s:KIND/NAME` | one object |
+    | `k8s:KIND`, `k8s:KIND?selector=app=web` | all objects of the kind, or those that match |
+    | `k8s:workloads` | the Deployments, StatefulSets, DaemonSets, ReplicaSets, Jobs, Pods and claims of a namespace |
+
+    - `KIND` is any name that kubectl takes, also of a custom resource: `deploy`, `Deployment`, `deployments.apps`.
+    - A server that is down, a kind that is not installed, a missing object and an empty selection are all waited for.
+    - `k8s:workloads` also covers ReplicationControllers. It leaves what a workload manages to that workload, and leaves
+      out a CronJob's runs.
+    - The parameters are `selector`, `field_selector`, `namespace`, `condition` and `min_count`, joined by `&`. A
+      parameter wins over the option of its name.
+    - With the namespace `*`, `k8s:KIND/NAME` means every object of that name.
+    - Objects have gone when a working server says so. `k8s:workloads` then includes their pods and claims. A kind that
+      is not installed has gone, unless its name looks like a slip for one that is.
+    """
+
     OPTIONS = _ObjectsProbe.OPTIONS | {"min_count"}
 
     def __init__(self, text: str, options: Options) -> None:
@@ -115,6 +134,16 @@ class KindProbe(_ObjectsProbe):
 
 
 class ManifestProbe(_ObjectsProbe):
+    """Ready when every Kubernetes object in a manifest can be used.
+
+    `k8s-file:FILE`, `k8s-file:FOLDER`
+
+    - Of a folder it reads the `.yaml`, `.yml` and `.json` files, but no subfolders. The path must exist.
+    - It takes the parameters `field_selector`, `namespace` and `condition`. A namespace in the manifest wins.
+    - Under Ansible the path is the host's, and the deadline starts once the manifests are read. A host without libyaml
+      takes seconds for each megabyte.
+    """
+
     def __init__(self, text: str, options: Options) -> None:
         # A file's name may hold a question mark too.
         path, *query = re.split(r"\?(?=\w+=)", text.partition(":")[2], maxsplit=1)

@@ -29,7 +29,15 @@ _TOPIC_FAULTS = {
 
 
 class KafkaProbe(service.ServiceProbe):
-    """Any one of the URL's brokers is enough, as it is for a client."""
+    """Ready when Kafka's metadata has a broker and, with a topic, each of its partitions has a leader.
+
+    `kafka://HOST[:PORT][,HOST...][/TOPIC]`
+
+    - It never makes the broker create the topic.
+    - It takes the option `tls`, but no SASL login: wait on a listener that needs none.
+    - It follows the protocol guide for releases 2 to 4. It is tested against librdkafka's stand-in for a cluster, and
+      has met no real Kafka.
+    """
 
     OPTIONS = service.ServiceProbe.OPTIONS - options.PASSWORD
     PORT = 9092

@@ -21,6 +21,14 @@ _FIRST_MINOR_WITH_READYZ = 16
 
 
 class ApiServerProbe(Probe):
+    """Ready when the Kubernetes API server passes `/readyz`, or `/healthz` if it is too old for that.
+
+    `kube-api` for the kubeconfig's server, `kube-api:URL` for that one
+
+    The reason names the checks that fail. `kube-api:URL` uses a kubeconfig's credentials only if you name the
+    kubeconfig or the context, or if a context is for that very server.
+    """
+
     OPTIONS = options.TLS | {"headers", "kubeconfig", "context"}
 
     def __init__(self, text: str, options: Options) -> None:

@@ -19,6 +19,11 @@ _BINARY_VERSION_REPLY = b"\x81\x0b"
 
 
 class MemcachedProbe(service.ServiceProbe):
+    """Ready when memcached answers `version`, or asks for a login.
+
+    `memcached://HOST[:PORT]`, `memcached://?unix_socket=PATH`. With TLS, `memcacheds://`.
+    """
+
     OPTIONS = service.ServiceProbe.OPTIONS - options.PASSWORD
     PORT = 11211
     TLS_SCHEME = "memcacheds"

@@ -18,6 +18,18 @@ _MAX_REPLY = 16 * 1024 * 1024
 
 
 class MesosProbe(web.WebProbe):
+    """Ready when one active Mesos agent has that much free.
+
+    `mesos:http://MASTER:5050?role=ROLE&cpus=1&gpus=1&mem=MB&disk=MB&ports=80,31000-31010`
+
+    - Each parameter may be left out. The default role is `*`.
+    - A role may use what is unreserved, its own reservations and its ancestors'. Where the master does not say which
+      reservation a task uses, all use counts against the role.
+    - Credentials do not follow a redirect to the leader. With authentication, name every master and use `any`.
+    - The master's reply may have 16 MiB.
+    - It is tested on recorded and written replies, and has met no live master.
+    """
+
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(text, options, web.address_after_prefix(text, "mesos:http://master:5050?cpus=1"))
         asked = self.url._replace(scheme="mesos").parameters({"role", "ports", *_SCALARS})

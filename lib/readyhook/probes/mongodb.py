@@ -98,6 +98,17 @@ class _Server(service.ServiceProbe):
 
 
 class MongoProbe(Probe):
+    """Ready when one host is a standalone server, a router, a primary, or a secondary that has a primary.
+
+    `mongodb://HOST[:PORT][,HOST...][/?replicaSet=NAME]`. For a unix socket write `mongodb://%2Frun%2Fmongodb.sock`.
+
+    - It needs no driver and no login. A user and a password in the URL are never sent, so they are not checked.
+    - With a `readPreference` other than `primary`, a secondary is ready without a primary.
+    - `tls`, `tlsCAFile`, `tlsCertificateKeyFile`, `tlsInsecure`, `tlsAllowInvalidCertificates` and
+      `tlsAllowInvalidHostnames` are honoured.
+    - `mongodb+srv://` is refused: list the hosts.
+    """
+
     OPTIONS = _Server.OPTIONS
 
     @classmethod

@@ -28,6 +28,19 @@ _TLS_FAULT_PAUSE = 10.0
 
 
 class MysqlProbe(service.ServiceProbe):
+    """Ready when MySQL or MariaDB accepts connections.
+
+    `mysql://[USER[:PASSWORD]@]HOST[:PORT][/DATABASE]`, or `mariadb://`, with any `+driver`
+
+    - Without a password, a request to log in counts as ready. Failed logins can lock an account, so the URL's user is
+      tried only over a socket, or with an empty password as in `root:@`.
+    - With a password, it logs in and runs a query. That needs PyMySQL. The default user is `root`. A Galera node must
+      not have `wsrep_reject_queries` set.
+    - A login uses TLS where it is offered, unless the URL has `ssl-mode=DISABLED`.
+    - The parameters are `user`, `password`, `unix_socket` or `socket`, and those for TLS. `read_default_file` is
+      refused.
+    """
+
     OPTIONS = service.ServiceProbe.OPTIONS | {"query"}
     PORT = 3306
     PARAMETERS = parameters.TLS | {"unix_socket", "socket", "socket_path", "user", "password"}

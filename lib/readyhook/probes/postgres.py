@@ -38,6 +38,41 @@ class _Shut(NotYet):
 
 
 class PostgresProbe(Probe):
+    """Ready when PostgreSQL accepts connections: it is not starting, recovering or full.
+
+    `postgres://[USER[:PASSWORD]@]HOST[:PORT][,HOST...][/DATABASE]`, or `postgresql://`, with any `+driver`. For a unix
+    socket write `postgres:///DATABASE?host=/run/postgresql`.
+
+    - Without a password, a request to log in counts as ready, as with `pg_isready`. A server that trusts the user must
+      also answer a query.
+    - With a password, it logs in and runs a query. That needs psycopg or psycopg2.
+    - A hot standby is ready. To wait for a server that takes writes, add `?target_session_attrs=primary`. Only a
+      session shows that, so a server that asks for a login then needs a password.
+    - PgBouncer lets a client in whether or not it has a server. If it asks for a login, give a password.
+    - Of several hosts, one that is up and refuses the login or the database ends the list, as in libpq.
+
+    A setting comes from the URL, else from the service that `service` or `PGSERVICE` names, else from its variable.
+
+    | Setting | Variable | Default |
+    |---|---|---|
+    | `host`, `hostaddr` | `PGHOST`, `PGHOSTADDR` | the socket in `/var/run/postgresql` |
+    | `port` | `PGPORT` | 5432 |
+    | `user` | `PGUSER` | `postgres`, where libpq takes your own name |
+    | `dbname` | `PGDATABASE` | the user's name, and then `postgres` |
+    | `password`, `passfile` | `PGPASSWORD`, `PGPASSFILE` | `~/.pgpass`, if it is private and a driver is installed |
+    | `options` | `PGOPTIONS` | |
+    | `target_session_attrs` | `PGTARGETSESSIONATTRS` | `any` |
+    | `sslmode` | `PGSSLMODE` | `prefer` |
+    | `sslrootcert` | `PGSSLROOTCERT` | `~/.postgresql/root.crt`, and then the system's |
+    | `sslcert`, `sslkey` | `PGSSLCERT`, `PGSSLKEY` | the files in `~/.postgresql` |
+
+    - The option `tls` and `sslrootcert=system` mean `verify-full`. So does a TLS file in the URL, unless an `sslmode`
+      in the URL, or a `PGSSLMODE` of `require` or more, says otherwise.
+    - `insecure` cannot ask for less than `PGSSLMODE`.
+    - libpq's other settings, such as `channel_binding` and `sslcrl`, hold only for a login with a password. The driver
+      then reads the CA file itself, and needs the root certificate in it, in UTF-8.
+    """
+
     OPTIONS = service.ServiceProbe.OPTIONS | {"query"}
 
     @classmethod

@@ -21,6 +21,19 @@ _CLOCK_SLACK = 5.0
 
 
 class ProcessProbe(Probe):
+    """Ready when a process of that name lives, or the one on the first line of a pid file.
+
+    `process:NAME`, `process:/PIDFILE`, `process:./PIDFILE`
+
+    - A name is matched whole, against what `ps -e` shows and against the program of the command line. Arguments are not
+      searched, so `python3 app.py` is `process:python3`.
+    - A zombie does not count, and nor does the waiter.
+    - It has gone when there is no such process or file, so a mistyped name has gone. If `/proc` hides other users'
+      processes, nothing has gone.
+    - If the pid file is removed during the wait, the process that it named must still end.
+    - A pid file that is more than 5 s older than its process is left over. It is neither ready nor gone.
+    """
+
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(mask(text), options)
         name = text.partition(":")[2]

@@ -21,6 +21,19 @@ _LONE_WORD = 'a lone word before the "@" is tried as the password; for a user, w
 
 
 class RedisProbe(service.ServiceProbe):
+    """Ready when Redis or Valkey has loaded its data.
+
+    `redis://[USER:PASSWORD@]HOST[:PORT][/NUMBER]`, or `valkey://`. With TLS, `rediss://` or `valkeys://`.
+
+    - A replica must have synced once, and a cluster's state must be `ok`. Only an account that may use `INFO` can see
+      these.
+    - Without a password, a request to log in counts as ready. Only a login shows whether the data has loaded.
+    - An account that may not use `INFO` tries `EXISTS`, `GET` or `DBSIZE`. One that may use none of these, nor `PING`,
+      is ready once it has logged in.
+    - In `redis://WORD@HOST` the word is tried as the password, and then as a user who needs none.
+    - The parameters are `db`, `username`, `password`, `unix_socket`, and those for TLS.
+    """
+
     PORT = 6379
     PARAMETERS = parameters.TLS | {"unix_socket", "db", "database", "username", "password"}
     IGNORED = parameters.TUNING.union(

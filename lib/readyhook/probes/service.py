@@ -1,4 +1,14 @@
-"""What the probes of databases, caches and brokers share: a URL, a password, optional TLS and a driver."""
+"""A password comes from the URL, else from an option, else from the variable that the service's own client reads.
+
+- In a URL it is percent-decoded. Write `/`, `?` and `#` as `%2F`, `%3F` and `%23`.
+- The options are `password`, `password_env` and `password_file`. Other users can see a command's arguments, so in a
+  shell prefer the last two.
+- The variables are `PGPASSWORD`, `MYSQL_PWD` and `REDISCLI_AUTH`.
+- A password for the whole wait goes to a web URL that names no user only if no other target can use it.
+- A refused login is not repeated within a second. No password, token or header value appears in a report.
+
+The extras `postgres`, `mysql` and `grpc` install the drivers. In Ansible, `delegate_to` a host that has the driver.
+"""
 
 from __future__ import annotations
 
@@ -31,6 +41,8 @@ foreign = faults.foreign
 
 
 class ServiceProbe(Probe):
+    """What the probes of databases, caches and brokers share: a URL, a password, optional TLS and a driver."""
+
     OPTIONS = options.TLS | options.PASSWORD | {"tls"}
     PORT: int | None = None
     PARAMETERS = frozenset({"unix_socket"})

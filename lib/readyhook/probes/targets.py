@@ -1,4 +1,12 @@
-"""Which probe a target's text asks for."""
+"""A target is text that begins with its kind, as in `redis://cache`, or a Python callable.
+
+- `NAME:DIGITS` is always TCP, so `redis:6379` is a host.
+- An IPv6 address goes in brackets.
+- A name is looked up again for each attempt, and each of its addresses is tried.
+
+An attempt ends in `ready`, in `waiting` with a reason, or in `failed` when no amount of waiting can help. In doubt it
+is `waiting`. So is a wrong password, since the account may be made a moment later.
+"""
 
 from __future__ import annotations
 

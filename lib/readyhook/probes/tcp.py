@@ -32,6 +32,16 @@ _SILENT_CONNECTIONS = 10
 
 
 class TcpProbe(Probe):
+    """Ready when the port or socket accepts a connection.
+
+    `HOST:PORT`, `tcp://HOST:PORT`, `unix:///PATH`
+
+    - One that accepts and at once closes without a word is not ready. A port forwarder, such as Docker's, does that
+      while nothing listens behind it.
+    - `expect_text` and `expect_json` test the server's greeting.
+    - It has gone when the connection is refused, or the socket does not exist.
+    """
+
     OPTIONS = options.CONTENT
 
     def __init__(self, text: str, options: Options) -> None:

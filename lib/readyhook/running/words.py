@@ -1,4 +1,9 @@
-"""Split a command into words. There is no shell, so what only a shell would understand is refused."""
+"""A command is split into words as a shell would split it, and is run without one.
+
+What needs a shell is refused, since half a command would pass for the whole: an unquoted `;`, `|`, `&`, `<` or `>`, or
+a second line. Write `sh -c '...'` for those. An `&` within a URL's query is part of its word. A line that is indented
+or starts with a flag continues the command.
+"""
 
 from __future__ import annotations
 

@@ -69,7 +69,7 @@ def target(subject: str | Callable[[], object], /, **options: Unpack[TargetOptio
 
         readyhook.wait(readyhook.target("https://api/health", expect_json={"status": "UP"}), "db:5432")
 
-    Raises UsageError for an unknown kind of target, or an option that does not apply to it.
+    Raises `UsageError` for an unknown kind of target, or an option that does not apply to it.
     """
     return Target(subject, options)
 
@@ -82,14 +82,17 @@ def wait(
     on_change: Callable[[TargetReport], object] | None = None,
     **options: Unpack[TargetOptions],
 ) -> Report:
-    """Return as soon as every target is ready.
+    """Return a `Report` as soon as every target is ready.
 
         readyhook.wait("kube-api:http://c40:8080", "redis://cache", timeout=120)
 
-    With `any`, one ready target is enough; with `in_order`, each is tried only once those before it are ready.
-    `on_change` is called whenever a target's reason changes. Other options go to each target that they apply to.
+    All targets are tried at once, under one deadline. An option goes to each target that can use it, and it is an error
+    if none can.
 
-    Raises NotReady at the deadline or when a target has failed, and UsageError before anything is tried.
+    `on_change` is called with a `TargetReport` whenever a target's reason changes. It holds up the wait while it runs.
+    Each change is also logged at INFO to the logger `readyhook`.
+
+    Raises `NotReady` at the deadline or when a target has failed, and `UsageError` before anything is tried.
     """
     loop = prepare(targets, options, WaitOptions.of({"timeout": timeout, "any": bool(any), "in_order": bool(in_order)}))
 
@@ -111,11 +114,11 @@ def check(
     in_order: bool = False,
     **options: Unpack[TargetOptions],
 ) -> Report:
-    """Try each target once. Not being ready is a result, not an exception.
+    """Try each target once, and return a `Report`.
 
         if readyhook.check("postgres://db"): ...
 
-    Raises UsageError before anything is tried.
+    Not being ready is a result, not an exception. Raises `UsageError` before anything is tried.
     """
     whole = WaitOptions.of({"timeout": timeout, "once": True, "any": bool(any), "in_order": bool(in_order)})
     return prepare(targets, options, whole).run(lambda _index, report: _log(report))

@@ -1,4 +1,24 @@
-"""Choose what to say about work that lasts, for a reader who may be following twenty hosts at once."""
+"""A task that lasts over five seconds says what it is waiting for, on stderr and in Ansible's log.
+
+    waiting: [web1] 5 s  redis://cache: connection refused [1 of 2 ready]
+
+A host prints its reason when that changes, at most every five seconds, and otherwise once a minute. A change of a
+number alone does not count. A reason that keeps coming back is printed less and less often. To turn this off, set the
+variable `readyhook_progress: false`.
+
+The controller reads the reasons through a second SSH session, as the login user. That writes no file on the host, needs
+no `become` and never prompts. If it fails, the task's result is the same, and `-vvv` says why. A `cmd:` target that
+counts sessions or processes does see that session.
+
+A task prints only `still running`, once a minute:
+
+- with `no_log`, `mitogen_via`, or a connection other than `ssh` and `local`;
+- if the login needs a password or `private_key`, and there is no master connection;
+- with a `process:` target that the second session would meet: Python, a shell, `ssh` or `sshd`.
+
+With `async` it prints nothing. After Ctrl-C or a closed connection, a wait that has lasted three seconds ends on the
+host too. A `compose` task goes on.
+"""
 
 from __future__ import annotations
 

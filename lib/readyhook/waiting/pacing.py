@@ -1,4 +1,14 @@
-"""When to try again: soon enough to return promptly, seldom enough to spare the service and this machine."""
+"""A wait tries again soon enough to return promptly, and seldom enough to spare the service.
+
+- A refused connection costs the server nothing, so it is tried again after 10 to 50 ms.
+- A service that answers gets at most 20 requests a second at first, 4 after a minute, and 2 in the end.
+- `Retry-After` is respected for up to 10 s.
+- An attempt that hangs for 2 s has another begun beside it, up to three at once. The first may take 30 s, which doubles
+  each time it runs out.
+- All targets together are held to about a third of a core.
+- The limit on open files sets how many attempts run at once: about 970 under the usual 1,024, and at most 1,500.
+  Further targets take turns of 5 s, which double each time they are too short.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,20 @@
-"""What the targets of one wait share about a cluster, and one attempt's view of it."""
+"""A wait needs `list` and `watch` on the kinds that it waits for, and makes do with less.
+
+With `list` alone, or `get` for a named object, it polls. The report says what it could not see.
+
+| For | The user needs |
+|---|---|
+| a Service | `list` on `endpointslices` or `endpoints` |
+| a Service's being idle | `list` on `deployments` and `statefulsets` |
+| `k8s:workloads` | `list` on its kinds. It can do without pods, ReplicaSets and ReplicationControllers |
+| an autoscaler | `list` on its workload. Otherwise its own count stands in, which includes unready pods |
+| a workload's staying up | `list` on `pods`. Otherwise the time since its status changed stands in |
+| `max_restarts` | `list` on `pods` |
+| causes | `list` on `pods`, `events` and `persistentvolumeclaims` |
+| a container's last lines | `get` on `pods/log`, and on the pod's `secrets` and `configmaps` |
+
+Of Secrets and ConfigMaps only the metadata is read, except to mask a log, and for `expect`, `fail_if` or `keep_reply`.
+"""
 
 from __future__ import annotations
 

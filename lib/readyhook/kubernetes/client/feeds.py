@@ -1,4 +1,10 @@
-"""A copy of some objects of one kind: listed page by page, then kept current by a watch."""
+"""Objects are listed in pages and then watched, and the targets of one wait share their lists and watches.
+
+- Each watched kind in a namespace takes one connection. Beyond 12 watches, and 6 more for causes, lists are polled.
+- A 429 is respected for up to 10 s.
+- A watch whose server vanishes without closing it is noticed within 25 s.
+- A list may hold 100,000 objects.
+"""
 
 from __future__ import annotations
 

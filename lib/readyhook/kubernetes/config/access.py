@@ -1,4 +1,19 @@
-"""Which API server a target means, and what to show it."""
+"""A wait finds its cluster as kubectl does, and needs neither kubectl nor a client library.
+
+It takes the first of these: the option `kubeconfig`; the files of `KUBECONFIG`, or else `~/.kube/config`; the address
+in `KUBERNETES_MASTER`; the service account of the pod. `ca_file`, `insecure`, `cert_file` and `key_file` override the
+kubeconfig.
+
+- Of a cluster it reads `server`, `certificate-authority`, `insecure-skip-tls-verify`, `tls-server-name`, and a
+  `proxy-url` with `http://` or `socks5://`.
+- Of a user it reads client certificates, `token`, `tokenFile`, `username` and `password`, `as` and its kin, `exec`
+  plugins, and an `auth-provider`'s stored `id-token`, which it does not renew.
+- A kubeconfig, certificate or token file that is missing or empty is waited for, since a cluster writes them as it is
+  set up. One that is invalid when the wait begins is a usage error.
+- A kubeconfig's credentials go only over https. Inline keys are never written to disk.
+- An exec plugin gets no terminal. It runs once for all targets, and again when its credentials expire or are refused.
+- Under Ansible the paths are the host's, and the files never leave it.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,14 @@
-"""Follow an object that is not ready to its pods, their claims and the events of each."""
+"""An object that is not ready is followed to its pods, and they to their claims, containers and events.
+
+A Service is followed by its selector, and a custom resource by what it owns. Pods that share a cause share a line. The
+causes that are least likely to pass come first: a failure, a claim, a quota, scheduling, an image, a missing object, a
+crash, other warnings, and a failing probe. Among all namespaces, causes are sought in the first five that hold the wait
+up.
+
+A container that crashes, and an init container that has not ended, show their last lines. Those lines and the output of
+probes are masked for the pod's variables, its commands and its Secrets. If the user may not read those Secrets, they
+are not shown.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,16 @@
-"""Hold an object to `expect` and `fail_if`, and hand it over for `keep_reply`."""
+"""`condition` and `expect` replace the test for the kind, and `fail_if` adds to it.
+
+- A `condition` is taken at its word. `Available` is true throughout a stalled rollout, which the test for the kind
+  catches. With `condition=exists` an object only has to be there.
+- With `expect` nothing is idle, and only `fail_if` and `max_restarts` fail the wait. With both a `condition` and an
+  `expect`, both must hold.
+- An expression sees an object as `kubectl get -o json` prints it. A status or a condition from before the latest change
+  meets neither `expect` nor `fail_if`.
+- A Secret's values can be tested, in base64. No report shows them, and its `reply` has no `data` or annotations.
+- `max_restarts` counts the restarts of all containers of a pod since the first look. It covers the pods of a workload
+  or a Service, and those that a custom resource owns.
+- `condition`, `expect` and `min_count` cannot go with `gone`.
+"""
 
 from __future__ import annotations
 

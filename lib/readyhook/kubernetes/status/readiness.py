@@ -1,4 +1,33 @@
-"""Whether one object can be used. kstatus asks only whether its controller has finished."""
+"""An object is ready when it can be used, which each kind shows in its own way.
+
+Nothing is ready while it is being deleted, or while its `observedGeneration` is behind its spec.
+
+| Kind | Ready when |
+|---|---|
+| Deployment | all replicas are updated and available, and the old ones have been told to stop |
+| StatefulSet, DaemonSet | all pods are available, and updated unless `OnDelete` or a partition holds them back |
+| ReplicaSet, ReplicationController | all replicas are available |
+| Job | it is complete |
+| Pod | it is `Ready`, or has succeeded |
+| PersistentVolumeClaim | it is bound |
+| PersistentVolume | it is available or bound |
+| Service | it has a ready endpoint, and a LoadBalancer also an address. An ExternalName is ready at once |
+| Node | it is `Ready` and its network is not unavailable, cordoned or not |
+| Namespace | it is active |
+| CustomResourceDefinition | it is `Established` |
+| APIService | it is `Available` |
+| HorizontalPodAutoscaler | its workload has `minReplicas` ready replicas |
+| other built-in kinds | it exists |
+
+The wait fails for a Deployment that is past its progress deadline, a failed Job, and a failed Pod that no StatefulSet
+will make again.
+
+Kubernetes calls a container without a readiness probe ready as soon as it runs. So such a container must also have
+stayed up for about 5 s, by the API server's clock. For a Service, one such pod is enough.
+
+A named Job that `ttlSecondsAfterFinished` deletes during the wait keeps its result. One that was deleted before the
+wait cannot be told from one that is not yet created.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,19 @@
-"""Judge the objects of one target together, and put the result into words."""
+"""Among several objects some are idle: they hold nothing up, and the report names them.
+
+- A workload with no replicas, a paused Deployment that is not ready, and a suspended Job.
+- A Service without pods, or an autoscaler below its minimum, whose workload has no replicas or is paused.
+- A Service with neither a selector nor endpoints.
+- A claim with `WaitForFirstConsumer` that no pod uses.
+- A DaemonSet that matches no node.
+- A custom resource that has no status and is not going to get one.
+
+A wait that names one of these goes on, except that a workload with no replicas is ready.
+
+Among several objects, two failures are waited for. One is a failed pod that has a controller. The other is a rollout
+that was past its progress deadline at the first look, as CoreDNS is until a CNI arrives.
+
+Idle objects do not count towards `min_count`, and with `min_count` a failed one does not end the wait.
+"""
 
 from __future__ import annotations
 

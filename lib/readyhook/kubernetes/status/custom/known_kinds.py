@@ -1,4 +1,12 @@
-"""Popular kinds that no rule about statuses can serve."""
+"""Some popular custom kinds have a rule of their own.
+
+They are Argo CD's Application (synced and healthy), Argo's Rollout, SealedSecret, Elasticsearch (all nodes; yellow will
+do), KServe's InferenceService, MachineConfigPool, OLM's Subscription, CloudNativePG's Cluster, MinIO's Tenant,
+Flagger's Canary and GitOps Promoter's promotions.
+
+Configuration that no controller answers is ready once it exists: ServiceMonitor, PrometheusRule and their kin, that of
+Istio and MetalLB, Argo's templates and projects, and Crossplane's Composition and ProviderConfig.
+"""
 
 from __future__ import annotations
 

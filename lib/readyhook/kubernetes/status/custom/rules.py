@@ -1,4 +1,38 @@
-"""Weigh what a custom resource's status says: anything against it decides, and then the plainest sign for it."""
+"""A custom resource is judged by how its status is written, so kinds that Readyhook has never seen work too.
+
+These rules guess, and on a new kind they can call ready what is not. For a step that must not come early, write an
+`expect`. Only `fail_if` and `max_restarts` make a custom resource fail, since its operator may try again.
+
+It is not ready if any of these holds:
+
+- Its `phase`, `state`, `status` or `health` tells of a failure or of work under way, as `Failed`, `red` and `Upgrading`
+  do. That also goes for a member of a list, unless the list is a history.
+- A condition such as `Synced`, `Available` or `Healthy` is false, or one such as `Reconciling` or `Degraded` is true. A
+  good condition with a reason such as `JobFailed` counts too.
+- `ready`, `readyToUse` or `healthy` is false.
+- Fewer replicas are ready or updated than the spec asks for, or a count such as `readyInstances` is below its total.
+- Its status is older than its spec, going by a field such as `lastReconciledGeneration` or `version`. Without an
+  `observedGeneration`, the operator gets 30 s after a change to write a new status.
+- It has no `Ready` condition, and has an `error` or a part that is not available.
+
+Otherwise the first of these that it has decides:
+
+1. The condition `Ready`.
+2. All its conditions that end in `Ready`.
+3. All it has of `Available`, `Healthy`, `Established`, `Accepted`, `Admitted`, `Programmed`, `ResolvedRefs`,
+   `Complete`, `Completed` and `Succeeded`.
+4. A flag such as `ready`, or a phase such as `Running`. `Running` is not ready for a kind that runs to an end, such as
+   a Backup, a Workflow or a Job.
+5. A condition such as `Valid`, if no other is in doubt. `Synced` alone is not enough.
+6. Its count of replicas.
+7. Fields such as `jobStatus.state`, if all are good.
+
+With none of them it is waited for, and the hint has an `expect` that fits its status. A Gateway API route is judged for
+each of its parents, a policy for each ancestor, and an OpenShift Route for each router.
+
+An object without a status is waited for if its CustomResourceDefinition provides for one, and is otherwise idle. If it
+never gets one, use `condition=exists`.
+"""
 
 from __future__ import annotations
 

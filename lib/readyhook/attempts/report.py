@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
+from .. import listing
 from ..errors import Error
 from .outcome import FAILED, READY
 from .pending import Pending
@@ -121,7 +122,7 @@ class Report:
         if self.ready:
             return ""
         first, *others = self._telling()
-        return f"{first.target}: {first.reason}" + (f" (and {len(others)} more)" if others else "")
+        return f"{first.target}: {first.reason}" + (f" ({listing.and_more(len(others))})" if others else "")
 
     def __bool__(self) -> bool:
         return self.ready
@@ -135,9 +136,7 @@ class Report:
 
     def __str__(self) -> str:
         telling = self._telling()
-        lines = [str(each) for each in telling[:_MAX_TARGETS_IN_TEXT]]
-        if len(telling) > _MAX_TARGETS_IN_TEXT:
-            lines.append(f"and {len(telling) - _MAX_TARGETS_IN_TEXT} more")
+        lines = listing.first_of(map(str, telling), _MAX_TARGETS_IN_TEXT)
         if len(telling) < len(self.targets) and not self.ready:
             lines.append(f"ready: {len(self.targets) - len(telling)} of {len(self.targets)} targets")
         return "\n".join(lines)

@@ -51,25 +51,24 @@ def guarded(program: str, run: Callable[[], int]) -> int:
     try:
         code = run()
         sys.stdout.flush()
+        return code
     except Error as error:
-        print(f"{program}: {error}", file=sys.stderr)
-        return 2 if isinstance(error, UsageError) else 1
+        code, message = 2 if isinstance(error, UsageError) else 1, str(error)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Python flushes once more at exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        code, message = 141, ""
     except OSError as error:
         # Such as a full disk, under the output or the temporary folder.
+        code, message = 1, (f"{error.filename}: " if error.filename else "") + str(error.strerror or error)
+    if message:
         with contextlib.suppress(OSError):
-            where = f"{error.filename}: " if error.filename else ""
-            print(f"{program}: {where}{error.strerror or error}", file=sys.stderr)
-        try:
-            sys.stdout.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+            print(f"{program}: {message}", file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes once more at exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return code
 
 

@@ -87,8 +87,6 @@ def _print_json(report: Report) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
-        # Python flushes once more at exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise WriteError(f"cannot write the report: {error.strerror}") from None
 
 

@@ -8,6 +8,7 @@ import sys
 import time
 from typing import Iterator
 
+from .. import listing
 from ..attempts.outcome import FAILED, READY, WAITING
 from ..attempts.report import TargetReport
 from ..waiting.loop import Loop
@@ -51,8 +52,7 @@ class Live(Display):
         reports = self._loop.snapshot()
         if len(reports) > rows:
             reports.sort(key=lambda report: report.ready)
-        lines = [_line(report) for report in reports[:rows]]
-        self._draw([*lines, f"and {len(reports) - rows} more"] if len(reports) > rows else lines)
+        self._draw(listing.first_of(map(_line, reports), rows))
         # With thousands of targets, drawing must not take the loop's time.
         self._next_draw = began + max(0.1, 20 * (time.monotonic() - began))
 

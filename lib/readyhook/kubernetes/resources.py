@@ -107,6 +107,11 @@ class Item(NamedTuple):
         return has_ttl and bool(self.condition("Complete", "True") or self.condition("Failed", "True"))
 
     @property
+    def is_going(self) -> bool:
+        """Whether it is being deleted, other than as a Job that has ended and keeps its result."""
+        return self.is_leaving and not self.is_expiring
+
+    @property
     def conditions(self) -> list[Data]:
         """The oldest first, if all of them tell their time. Some operators keep a history, at either end."""
         found = maps_at(self.data, "status.conditions")

@@ -9,6 +9,7 @@ import time
 from typing import Callable, Iterator
 
 from ..attempts.outcome import NotYet
+from ..listing import first_of
 from . import tls
 from .connection import Connection
 from .faults import Untrusted
@@ -55,8 +56,7 @@ def _describe(der: bytes) -> str:
         fields = [field for field in _elements(_first(_first(der))) if field[0] != _VERSION]
         names = [name for tag, content in fields if tag == _EXTENSIONS for name in _alternative_names(content)]
         names = names or [_name(fields[4][1])]
-        shown = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-        return f"the certificate is for {shown}, issued by {_name(fields[2][1])}"
+        return f"the certificate is for {', '.join(first_of(names, 8))}, issued by {_name(fields[2][1])}"
     except (IndexError, ValueError):
         return ""
 

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import struct
 
-from ..attempts.options import Options
 from ..attempts.outcome import READY, WAITING, NotYet, Outcome
-from ..attempts.scope import Attempt, Scope
+from ..attempts.scope import Scope
 from ..errors import UsageError
 from ..net import failover, parameters, urls
 from ..net.connection import Connection
-from ..net.faults import Closed
-from ..redaction import mask_url
-from . import service
-from .base import Probe
+from ..net.faults import Closed, foreign
+from . import service, several_hosts
 
 _PROTOCOL_HEADER = b"AMQP\0\0\x09\x01"
 _METHOD_FRAME, _FRAME_END, _CONNECTION_CLASS = 1, b"\xce", 10
@@ -31,60 +27,15 @@ class Refused(Exception):
         self.code = int.from_bytes(arguments[:2], "big")
 
 
-class AmqpProbe(Probe):
-    """Ready when a broker, such as RabbitMQ, begins an AMQP 0-9-1 connection.
-
-    `amqp://[USER:PASSWORD@]HOST[:PORT][,HOST...][/VHOST]`. With TLS, `amqps://`. In `rabbit://` each host has its own
-    login, as OpenStack writes it.
-
-    - With a password, it also logs in and opens the virtual host. The default user is `guest`.
-    - The parameters are `server_name_indication` and those for TLS.
-    """
-
-    OPTIONS = service.ServiceProbe.OPTIONS
-
-    @classmethod
-    def tls_is_optional(cls, text: str) -> bool:
-        return _Broker.tls_is_optional(text)
-
-    def __init__(self, text: str, options: Options) -> None:
-        super().__init__(mask_url(text), options)
-        self._brokers = [_Broker(each, options) for each in _one_for_each_host(text)]
-        self.secrets.update(*(broker.secrets for broker in self._brokers))
-
-    def attempt(self, attempt: Attempt) -> Outcome:
-        return failover.any_ready(attempt, [(each.url.authority, each.attempt) for each in self._brokers])
-
-
-def _one_for_each_host(text: str) -> list[str]:
-    url, hosts = urls.parse_several(text)
-    start, authority, rest = re.split("(?<=://)([^/?#]*)", text, maxsplit=1)
-    if url.scheme == "rabbit":
-        # OpenStack gives each host a login of its own.
-        entries = authority.split(",")
-        if len({"@" in entry for entry in entries}) > 1:
-            raise UsageError("a rabbit:// URL has a login for each host or for none; in a password, write , as %2C")
-    else:
-        entries = ["".join(authority.rpartition("@")[:2]) + host for host in hosts]
-    failover.check_count(entries)
-    return [start + entry + rest for entry in entries]
-
-
 class _Broker(service.ServiceProbe):
     PORT = 5672
     PARAMETERS = parameters.TLS | {"server_name_indication"}
     IGNORED = parameters.TUNING.union(
         ["*heartbeat*", "channel_max", "frame_max", "connection_attempts", "connection_name", "locale", "kombu_*"],
-        [
-            "rabbit_ha_queues",
-            "rabbit_q*",
-            "rabbit_transient_*",
-            "rabbit_interval_max",
-            "amqp_*",
-            "fail_if_no_peer_cert",
-        ],
+        ["rabbit_ha_queues", "rabbit_q*", "rabbit_transient_*", "rabbit_interval_max"],
+        ["amqp_*", "fail_if_no_peer_cert"],
     )
-    TLS_SCHEME = "amqps"
+    TLS_SCHEMES = ("amqps",)
     TLS_PORT = 5671
 
     def configure(self) -> None:
@@ -109,7 +60,7 @@ class _Broker(service.ServiceProbe):
                 self._open(connection)
         except Refused as error:
             if error.code == _ACCESS_REFUSED:
-                return self.login_refused(str(error))
+                return service.login_refused(str(error), self.password)
             return Outcome(WAITING, str(error), retry_after=service.LOGIN_PAUSE)
         return Outcome(READY, f"it accepts the login to the virtual host {self._virtual_host}")
 
@@ -129,6 +80,30 @@ class _Broker(service.ServiceProbe):
         with contextlib.suppress(NotYet, Refused), connection.impatient(0.5):
             _send(connection, _CLOSE, struct.pack("!HBHH", _SUCCESS, 0, 0, 0))
             _expect(connection, _CLOSE_OK)
+
+
+class AmqpProbe(several_hosts.SeveralHostsProbe):
+    """Ready when a broker, such as RabbitMQ, begins an AMQP 0-9-1 connection.
+
+    `amqp://[USER:PASSWORD@]HOST[:PORT][,HOST...][/VHOST]`. With TLS, `amqps://`. In `rabbit://` each host has its own
+    login, as OpenStack writes it.
+
+    - With a password, it also logs in and opens the virtual host. The default user is `guest`.
+    - The parameters are `server_name_indication` and those for TLS.
+    """
+
+    HOST = _Broker
+    OPTIONS = _Broker.OPTIONS
+
+    def one_for_each_host(self, text: str, url: urls.Url, hosts: list[str]) -> list[str]:
+        if url.scheme != "rabbit":
+            return super().one_for_each_host(text, url, hosts)
+        start, authority, rest = several_hosts.split(text)
+        entries = authority.split(",")
+        if len({"@" in entry for entry in entries}) > 1:
+            raise UsageError("a rabbit:// URL has a login for each host or for none; in a password, write , as %2C")
+        failover.check_count(entries)
+        return [start + entry + rest for entry in entries]
 
 
 def _short(text: bytes) -> bytes:
@@ -151,12 +126,12 @@ def _expect(connection: Connection, method: int) -> bytes:
         raise NotYet("the broker speaks another version of AMQP than 0-9-1", "wait for its port with HOST:PORT")
     kind, channel, size = struct.unpack("!BHI", head)
     if (kind, channel) != (_METHOD_FRAME, 0):
-        raise service.foreign("AMQP")
+        raise foreign("AMQP")
     frame = connection.read(size + 1)
     if frame.startswith(struct.pack("!HH", _CONNECTION_CLASS, _CLOSE)):
         with contextlib.suppress(Closed):
             _send(connection, _CLOSE_OK, b"")
         raise Refused(frame[4:-1])
     if not frame.startswith(struct.pack("!HH", _CONNECTION_CLASS, method)) or not frame.endswith(_FRAME_END):
-        raise service.foreign("AMQP")
+        raise foreign("AMQP")
     return frame[4:-1]

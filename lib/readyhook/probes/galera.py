@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..attempts.outcome import READY, WAITING, Outcome
 from ..attempts.scope import Attempt
-from . import mysql
+from . import mysql, service
 
 
 class GaleraProbe(mysql.MysqlProbe):
@@ -20,7 +20,7 @@ class GaleraProbe(mysql.MysqlProbe):
 
     def configure(self) -> None:
         super().configure()
-        self.pymysql = self.driver("PyMySQL", "pymysql")
+        self.pymysql = service.driver(self.label, "PyMySQL", "pymysql")
 
     def examine(self, attempt: Attempt) -> Outcome:
         status = {name.lower(): value for name, value in self.query(attempt, "SHOW GLOBAL STATUS LIKE 'wsrep_%'")}

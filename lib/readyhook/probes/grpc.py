@@ -29,13 +29,13 @@ class GrpcProbe(service.ServiceProbe):
 
     # grpcio has no way to leave a certificate unverified.
     OPTIONS = (service.ServiceProbe.OPTIONS | {"headers"}) - options.PASSWORD - {"insecure"}
-    TLS_SCHEME = "grpcs"
+    TLS_SCHEMES = ("grpcs",)
 
     def configure(self) -> None:
         package = "grpcio-health-checking"
-        self._grpc = self.driver(package, "grpc")
-        self._messages = self.driver(package, "grpc_health.v1.health_pb2")
-        self._stubs = self.driver(package, "grpc_health.v1.health_pb2_grpc")
+        self._grpc = service.driver(self.label, package, "grpc")
+        self._messages = service.driver(self.label, package, "grpc_health.v1.health_pb2")
+        self._stubs = service.driver(self.label, package, "grpc_health.v1.health_pb2_grpc")
         self.secrets.update(redaction.header_secrets(self.options.headers))
 
     def attempt(self, attempt: Attempt) -> Outcome:
@@ -66,8 +66,7 @@ class GrpcProbe(service.ServiceProbe):
         if code == "NOT_FOUND":
             return Outcome(WAITING, f"the health service does not know the service {self.resource!r}")
         hint = _HINTS.get(code, "")
-        plain = code == "UNAVAILABLE" and not self.options.tls
-        if plain and self.inspector().describe(lambda: self.connect(attempt), self.server_name) is not None:
+        if code == "UNAVAILABLE" and not self.options.tls and self.speaks_tls(attempt):
             hint = "this port speaks TLS: use grpcs://"
         return Outcome(WAITING, f"the health check ended in {code}: {details}", hint)
 

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import io
 import re
 import struct
 from typing import Any, Iterator
 
 from ..attempts import options
-from ..attempts.options import Options
 from ..attempts.outcome import READY, WAITING, NotYet, Outcome
-from ..attempts.scope import Attempt, Scope
+from ..attempts.scope import Scope
 from ..errors import UsageError
-from ..net import failover, urls
 from ..net.connection import Connection
-from ..net.faults import Closed
-from . import service
+from ..net.faults import Closed, foreign
+from . import service, several_hosts
 
 # The key and the version of each request. Version 4 is the first that can forbid the broker to create the topic.
 _API_VERSIONS, _METADATA = (18, 0), (3, 4)
@@ -28,40 +25,18 @@ _TOPIC_FAULTS = {
 }
 
 
-class KafkaProbe(service.ServiceProbe):
-    """Ready when Kafka's metadata has a broker and, with a topic, each of its partitions has a leader.
-
-    `kafka://HOST[:PORT][,HOST...][/TOPIC]`
-
-    - It never makes the broker create the topic.
-    - It takes the option `tls`, but no SASL login: wait on a listener that needs none.
-    - It follows the protocol guide for releases 2 to 4. It is tested against librdkafka's stand-in for a cluster, and
-      has met no real Kafka.
-    """
-
+class _Broker(service.ServiceProbe):
     OPTIONS = service.ServiceProbe.OPTIONS - options.PASSWORD
     PORT = 9092
     PARAMETERS = frozenset()
-
-    def __init__(self, text: str, options: Options) -> None:
-        hosts = urls.parse_several(text)[1]
-        failover.check_count(hosts)
-        start, authority, rest = re.split("(?<=://)([^/?#]*)", text, maxsplit=1)
-        first, *others = (start + "".join(authority.rpartition("@")[:2]) + host + rest for host in hosts)
-        super().__init__(first, options)
-        self.label, self._brokers = text, [self, *(KafkaProbe(each, options) for each in others)]
 
     def configure(self) -> None:
         if not re.fullmatch(r"[\w.-]{0,249}", self.resource, re.ASCII):
             raise UsageError("a topic's name has up to 249 letters, digits, dots, hyphens and underscores")
 
-    def attempt(self, attempt: Attempt) -> Outcome:
-        looks = [(each.url.authority, functools.partial(KafkaProbe._look, each)) for each in self._brokers]
-        return failover.any_ready(attempt, looks)
-
-    def _look(self, scope: Scope) -> Outcome:
+    def attempt(self, attempt: Scope) -> Outcome:
         names = [self.resource] if self.resource else []
-        with self.session(scope) as connection:
+        with self.session(attempt) as connection:
             # A listener answers this before any login, so a close that follows it has another cause.
             _exchange(connection, _API_VERSIONS, b"")
             try:
@@ -92,6 +67,21 @@ class KafkaProbe(service.ServiceProbe):
         return Outcome(READY, f"each partition of {topic} has a leader")
 
 
+class KafkaProbe(several_hosts.SeveralHostsProbe):
+    """Ready when Kafka's metadata has a broker and, with a topic, each of its partitions has a leader.
+
+    `kafka://HOST[:PORT][,HOST...][/TOPIC]`
+
+    - It never makes the broker create the topic.
+    - It takes the option `tls`, but no SASL login: wait on a listener that needs none.
+    - It follows the protocol guide for releases 2 to 4. It is tested against librdkafka's stand-in for a cluster, and
+      has met no real Kafka.
+    """
+
+    HOST = _Broker
+    OPTIONS = _Broker.OPTIONS
+
+
 class _Reply(io.BytesIO):
     """Its methods raise NotYet."""
 
@@ -100,7 +90,7 @@ class _Reply(io.BytesIO):
         try:
             return struct.unpack(shape, self.read(struct.calcsize(shape)))[-1]
         except struct.error:
-            raise service.foreign("Kafka's") from None
+            raise foreign("Kafka's") from None
 
     def text(self) -> bytes:
         return self.read(max(0, self.take(">h")))
@@ -115,7 +105,7 @@ def _exchange(connection: Connection, request: tuple[int, int], body: bytes) -> 
         raise NotYet("the reply is a TLS alert", "this listener speaks TLS: use the option tls")
     reply = _Reply(head[4:] + connection.read(int.from_bytes(head[:4], "big") - 1))
     if reply.read(4) != number:
-        raise service.foreign("Kafka's")
+        raise foreign("Kafka's")
     return reply
 
 

@@ -5,15 +5,12 @@ from __future__ import annotations
 import struct
 
 from ..attempts import options
-from ..attempts.options import Options
 from ..attempts.outcome import READY, WAITING, Outcome
-from ..attempts.scope import Attempt, Scope
+from ..attempts.scope import Scope
 from ..errors import UsageError
-from ..net import bson, failover, faults, parameters, urls
+from ..net import bson, faults, parameters, urls
 from ..net.connection import Connection
-from ..redaction import mask_url
-from . import service
-from .base import Probe
+from . import service, several_hosts
 
 _HEADER = struct.Struct("<iiii")
 _OP_MSG = 2013
@@ -97,7 +94,7 @@ class _Server(service.ServiceProbe):
         return Outcome(READY, f"it is a secondary of {name}")
 
 
-class MongoProbe(Probe):
+class MongoProbe(several_hosts.SeveralHostsProbe):
     """Ready when one host is a standalone server, a router, a primary, or a secondary that has a primary.
 
     `mongodb://HOST[:PORT][,HOST...][/?replicaSet=NAME]`. For a unix socket write `mongodb://%2Frun%2Fmongodb.sock`.
@@ -109,28 +106,15 @@ class MongoProbe(Probe):
     - `mongodb+srv://` is refused: list the hosts.
     """
 
+    HOST = _Server
     OPTIONS = _Server.OPTIONS
 
-    @classmethod
-    def tls_is_optional(cls, text: str) -> bool:
-        return _Server.tls_is_optional(text)
-
-    def __init__(self, text: str, options: Options) -> None:
-        super().__init__(mask_url(text), options)
-        url, hosts = urls.parse_several(text)
+    def one_for_each_host(self, text: str, url: urls.Url, hosts: list[str]) -> list[str]:
         if url.scheme != "mongodb":
             raise UsageError("mongodb+srv:// is not looked up: list the hosts, as in mongodb://db1,db2,db3/?tls=true")
-        # `hello` needs no login, so the password is never sent.
-        self.secrets.add(url.password or "")
-        failover.check_count(hosts)
-        self._servers = {}
-        for host in hosts:
-            on_socket = urls.decoded(host).startswith("/")
-            place = f"/?unix_socket={host}&" if on_socket else f"{host}/?"
-            self._servers[urls.decoded(host)] = _Server(f"mongodb://{place}{url.query}".rstrip("/?&"), options)
-
-    def attempt(self, attempt: Attempt) -> Outcome:
-        return failover.any_ready(attempt, [(host, server.attempt) for host, server in self._servers.items()])
+        # `hello` needs no login, so the user and the password are left out.
+        places = (f"/?unix_socket={host}&" if urls.decoded(host).startswith("/") else f"{host}/?" for host in hosts)
+        return [f"mongodb://{place}{url.query}".rstrip("/?&") for place in places]
 
 
 def _ask(connection: Connection, command: str) -> dict[str, object]:

@@ -55,14 +55,16 @@ class MysqlProbe(service.ServiceProbe):
     def configure(self) -> None:
         self.unix_socket = self.unix_socket or self.parameters.get("socket") or self.parameters.get("socket_path")
         self._tls_if_offered = self.configure_tls().wanted is None and not self.unix_socket
-        self.pymysql = self.driver("PyMySQL", "pymysql") if self.password or self.options.query else None
+        self.pymysql: Any = (
+            service.driver(self.label, "PyMySQL", "pymysql") if self.password or self.options.query else None
+        )
 
     def attempt(self, attempt: Attempt) -> Outcome:
         try:
             return self.examine(attempt)
         except Refused as error:
             if error.code in _ACCESS_DENIED:
-                return self.login_refused(str(error))
+                return service.login_refused(str(error), self.password)
             return Outcome(WAITING, str(error), retry_after=service.LOGIN_PAUSE if error.code in _LOGIN_NEEDED else 0)
         except TlsFault as error:
             return error.outcome._replace(retry_after=_TLS_FAULT_PAUSE)
@@ -112,7 +114,6 @@ class MysqlProbe(service.ServiceProbe):
 
     def query(self, attempt: Attempt, statement: str, *, read_only: bool = False) -> list[Any]:
         """Log in and return the rows; of a user's query, which is `read_only`, the first. Raises Refused and NotYet."""
-        assert self.pymysql
         with super().connect(attempt) as connection, service.lent(attempt, connection.sock.fileno()):
             # Older PyMySQL goes on in the clear if the server offers no TLS, so we see the greeting first.
             encrypted = self._check_greeting(mysql.peek(connection)) and (self.options.tls or self._tls_if_offered)
@@ -144,7 +145,6 @@ class MysqlProbe(service.ServiceProbe):
                 raise self._explained(attempt, error) from None
 
     def _restrict(self, cursor: Any, seconds: float) -> None:
-        assert self.pymysql
         cursor.execute("SET SESSION TRANSACTION READ ONLY")
         cursor.execute("SET SESSION sql_select_limit = 1")
         # The server would go on with a query that we have given up on. MariaDB and MySQL each know one of these.
@@ -154,7 +154,6 @@ class MysqlProbe(service.ServiceProbe):
 
     def _check_serving(self, database: Any, cursor: Any) -> None:
         """A Galera node that rejects queries still answers those that read no table. Raises NotYet."""
-        assert self.pymysql
         try:
             cursor.execute("SHOW GLOBAL VARIABLES LIKE 'wsrep_reject_queries'")
         except self.pymysql.MySQLError:

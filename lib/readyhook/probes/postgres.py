@@ -89,7 +89,7 @@ class PostgresProbe(Probe):
             settings.stored_password(server, name) or "" for server in settings.servers for name in settings.databases
         }
         self.secrets.update(settings.secrets, stored)
-        self._driver = None
+        self._driver: Any = None
         if settings.password or any(stored):
             # Nobody asked for the password file, so it cannot make a driver necessary.
             with contextlib.suppress(*(() if settings.password else (UsageError,))):
@@ -169,12 +169,12 @@ class PostgresProbe(Probe):
 
     def _log_in(self, scope: Scope, server: Server, database: str, password: str) -> Outcome:
         """Raises NotYet."""
-        driver: Any = self._driver
         scope.stage = "connected, but no answer to the login"
         scope.requests += 2
+        settings = self._driver_settings(scope, server)
         try:
-            connection = driver.connect(**self._driver_settings(scope, server), dbname=database, password=password)
-        except driver.Error as error:
+            connection = self._driver.connect(**settings, dbname=database, password=password)
+        except self._driver.Error as error:
             scope.remaining()
             # The drivers give no code for a failed login.
             said = _said(error)
@@ -187,17 +187,16 @@ class PostgresProbe(Probe):
                 scope.stage = "logged in, but no answer to a query"
                 connection.autocommit = True
                 answers = [self._ask(connection, statement) for statement in self._statements(scope)]
-        except driver.Error as error:
+        except self._driver.Error as error:
             scope.remaining()
             raise NotYet(_said(error), retry_after=service.LOGIN_PAUSE) from None
         return self._verdict(answers, "it accepts the login and answers a query")
 
     def _ask(self, connection: Any, statement: str) -> startup.Answer:
-        driver: Any = self._driver
         cursor = connection.cursor()
         try:
             cursor.execute(statement)
-        except driver.Error as error:
+        except self._driver.Error as error:
             code = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
             if statement == self._query or not code:
                 raise

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-import stat
 import time
 
 from .. import textfiles
+from ..attempts import appended
 from ..attempts.options import Options
 from ..attempts.outcome import READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Attempt
@@ -97,10 +97,7 @@ class ProcessProbe(Probe):
 
     def _read_file(self) -> tuple[int, float]:
         """Return the id on its first line, and when it was written. Raises OSError and NotYet."""
-        if not stat.S_ISREG(os.stat(self._path).st_mode):
-            raise NotYet("the pid file is not a regular file")
-        # Non-blocking, in case a pipe has taken the file's place.
-        with open(os.open(self._path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with appended.opened(self._path) as file:
             text, written = textfiles.decode_leniently(file.read(256) or b""), os.fstat(file.fileno()).st_mtime
         if not text.strip():
             raise NotYet("the pid file is empty", cheap=True)

@@ -10,7 +10,7 @@ from ..attempts.scope import Attempt
 from ..errors import UsageError
 from ..net import parameters
 from ..net.connection import Connection
-from ..net.faults import Closed
+from ..net.faults import Closed, foreign
 from . import service
 
 _LOGIN_ERRORS = ("-WRONGPASS", "-ERR invalid password", "-ERR AUTH", "-ERR Client sent AUTH")
@@ -41,8 +41,7 @@ class RedisProbe(service.ServiceProbe):
         ["*prefix", "max_active_conns", "client_class"],
     )
     PASSWORD_VARIABLE = "REDISCLI_AUTH"
-    TLS_SCHEME = "rediss"
-    OTHER_TLS_SCHEMES = ("valkeys",)
+    TLS_SCHEMES = ("rediss", "valkeys")
 
     def configure(self) -> None:
         self.configure_tls()
@@ -85,7 +84,7 @@ class RedisProbe(service.ServiceProbe):
             if replies[-1] == "+OK":
                 return None
         if replies and replies[0].startswith(_LOGIN_ERRORS):
-            refusal = self.login_refused(replies[0][1:])
+            refusal = service.login_refused(replies[0][1:], self.password)
             return refusal if self.password else refusal._replace(hint=_LONE_WORD)
         return Outcome(WAITING, replies[0][1:]) if replies else None
 
@@ -130,7 +129,7 @@ def _ask(connection: Connection, *words: str) -> str:
     if re.fullmatch(rb"\$[0-9]{1,9}", line):
         line = b"$" + connection.read(int(line[1:]) + 2)
     elif not line.startswith((b"+", b"-")) and not re.fullmatch(rb":[0-9]+|\$-1", line):
-        raise service.foreign("Redis's")
+        raise foreign("Redis's")
     return line.decode(errors="replace")
 
 

@@ -13,6 +13,7 @@ The extras `postgres`, `mysql` and `grpc` install the drivers. In Ansible, `dele
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import re
 import socket
@@ -24,7 +25,7 @@ from ..attempts.options import Options
 from ..attempts.outcome import WAITING, NotYet, Outcome
 from ..attempts.scope import Scope
 from ..errors import UsageError
-from ..net import dialing, faults, parameters, urls
+from ..net import dialing, parameters, urls
 from ..net.connection import Connection, connect
 from ..redaction import mask_url
 from .base import Probe
@@ -37,8 +38,6 @@ if TYPE_CHECKING:
 # Failed logins are logged and can lock an account, so they are not repeated at full speed.
 LOGIN_PAUSE = 1.0
 
-foreign = faults.foreign
-
 
 class ServiceProbe(Probe):
     """What the probes of databases, caches and brokers share: a URL, a password, optional TLS and a driver."""
@@ -50,9 +49,8 @@ class ServiceProbe(Probe):
     IGNORED: frozenset[str] = frozenset()
     # The variable that the service's own client takes a password from.
     PASSWORD_VARIABLE = ""
-    TLS_SCHEME = ""
-    # Those of the same protocol under another name.
-    OTHER_TLS_SCHEMES: tuple[str, ...] = ()
+    # The schemes that ask for TLS. A hint names the first.
+    TLS_SCHEMES: tuple[str, ...] = ()
     TLS_PORT: int | None = None
 
     @classmethod
@@ -61,7 +59,7 @@ class ServiceProbe(Probe):
 
     @classmethod
     def _has_tls_scheme(cls, text: str) -> bool:
-        return text.partition(":")[0].lower() in (cls.TLS_SCHEME, *cls.OTHER_TLS_SCHEMES)
+        return text.partition(":")[0].lower() in cls.TLS_SCHEMES
 
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(mask_url(text), options)
@@ -90,7 +88,6 @@ class ServiceProbe(Probe):
             raise UsageError(f"{self.label} names no host")
         if "\0" in f"{self.url.user}{self.password}{self.resource}{''.join(self.parameters.values())}":
             raise UsageError(f"{self.label} cannot have a NUL in its user, password, path or parameters")
-        self._inspector: certificates.Inspector | None = None
         if self.options.tls:
             # Raises now for a file that could never work.
             self.tls_context()
@@ -116,17 +113,18 @@ class ServiceProbe(Probe):
         """Connect, with TLS if it is asked for. Raises NotYet."""
         with self.connect(scope) as connection:
             if self.options.tls:
-                with self.inspector().explaining(lambda: self.connect(scope), self.server_name):
+                with self.inspector.explaining(lambda: self.connect(scope), self.server_name):
                     connection.start_tls(self.tls_context(), self.server_name)
             try:
                 yield connection
             except NotYet as error:
                 # A TLS server closes on plain text, or answers it with an alert.
-                if self.options.tls or not self.TLS_SCHEME or error.outcome.hint:
+                if self.options.tls or not self.TLS_SCHEMES or error.outcome.hint or not self.speaks_tls(scope):
                     raise
-                if self.inspector().describe(lambda: self.connect(scope), self.server_name) is None:
-                    raise
-                raise NotYet(error.outcome.reason, f"this port speaks TLS: use {self.TLS_SCHEME}://") from None
+                raise NotYet(error.outcome.reason, f"this port speaks TLS: use {self.TLS_SCHEMES[0]}://") from None
+
+    def speaks_tls(self, scope: Scope) -> bool:
+        return self.inspector.describe(lambda: self.connect(scope), self.server_name) is not None
 
     @property
     def server_name(self) -> str:
@@ -139,17 +137,11 @@ class ServiceProbe(Probe):
         options = self.options if self.options.tls else Options(insecure=True)
         return tls.context_for(options, check_name=self.check_name)
 
+    @functools.cached_property
     def inspector(self) -> certificates.Inspector:
         from ..net import certificates
 
-        self._inspector = self._inspector or certificates.Inspector()
-        return self._inspector
-
-    def driver(self, package: str, *modules: str) -> Any:
-        return driver(self.label, package, *modules)
-
-    def login_refused(self, said: str) -> Outcome:
-        return login_refused(said, self.password)
+        return certificates.Inspector()
 
 
 def driver(label: str, package: str, *modules: str) -> Any:

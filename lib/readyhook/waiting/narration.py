@@ -27,6 +27,7 @@ import math
 import re
 from typing import Sequence
 
+from .. import listing
 from ..attempts.report import TargetReport
 
 SIGN_OF_LIFE = 60.0
@@ -121,14 +122,14 @@ class Narrator:
         lines = [self._line(group) for group in list(groups.values())[:_MOST_LINES]]
         untold = sum(map(len, list(groups.values())[_MOST_LINES:]))
         if untold:
-            lines[-1] += f" (and {untold} more)"
+            lines[-1] += f" ({listing.and_more(untold)})"
         if len(reports) > 1:
             lines[-1] += f" [{sum(report.ready for report in reports)} of {len(reports)} ready]"
         return lines
 
     def _line(self, group: Sequence[TargetReport]) -> str:
         first = group[0]
-        names = _short(first.target) + (f" and {len(group) - 1} more" if len(group) > 1 else "")
+        names = listing.listed((_short(each.target) for each in group), 1)
         if first.ready:
             return f"{names}: {'gone' if first.gone else 'ready'}"
         said = "; ".join(_short(part) for part in (first.reason, _cause(first)) if part)

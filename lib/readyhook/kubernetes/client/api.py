@@ -37,6 +37,16 @@ class Refusal(NotYet):
         super().__init__(reason, hint, retry_after=float(delay))
 
 
+@contextlib.contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    """Leave the block if the server refuses with one of these."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.status not in statuses:
+            raise
+
+
 class _Connection(BackgroundScope):
     """A connection that is lent to one request at a time, and takes on that request's time limit and stage."""
 
@@ -87,11 +97,10 @@ class Api:
     def insist_on_readiness(self, background: BackgroundScope) -> bool:
         """Return True or raise. A server that will not say is taken to be ready."""
         try:
-            with self._reply(background, "/readyz", {}, "*/*,") as response:
+            with ignoring(403, 404), self._reply(background, "/readyz", {}, "*/*,") as response:
                 response.read()
         except Refusal as refusal:
-            if refusal.status not in (403, 404):
-                raise NotYet(f"the API server is not ready: /readyz answered {refusal.status}") from None
+            raise NotYet(f"the API server is not ready: /readyz answered {refusal.status}") from None
         return True
 
     @contextlib.contextmanager

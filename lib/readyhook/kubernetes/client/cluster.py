@@ -27,7 +27,7 @@ from ...attempts.outcome import NotYet
 from ...attempts.scope import Attempt, Session
 from ..resources import Resource
 from . import discovery
-from .api import Api, Refusal
+from .api import Api, Refusal, ignoring
 from .background import Latest
 from .feeds import Feed, Query, Snapshot
 from .login import Login
@@ -54,7 +54,7 @@ class Cluster:
         self.evidence_watches = threading.Semaphore(_EVIDENCE_WATCHES)
         self._feeds: dict[Query, Feed] = {}
         self._narrow: dict[Query, set[Query]] = {}
-        self._denied: set[Query] = set()
+        self.denied: set[Query] = set()
         self._choosing = threading.Lock()
 
     def feed(self, query: Query) -> Feed:
@@ -68,16 +68,12 @@ class Cluster:
         wide = query._replace(name="", labels="")
         with self._choosing:
             narrow = self._narrow.setdefault(wide, set())
-            if wide in self._denied:
+            if wide in self.denied:
                 return query
             if wide in self._feeds or expected > _NARROW_FEEDS or len(narrow | {query}) > _NARROW_FEEDS:
                 return wide
             narrow.add(query)
             return query
-
-    def deny(self, wide: Query) -> None:
-        """A role may allow single objects by name, but not the list."""
-        self._denied.add(wide)
 
 
 class View:
@@ -127,12 +123,11 @@ class View:
     def read_at_least(self, query: Query, expected: int = 1) -> Snapshot:
         """Like `read`, but other objects of the namespace may be there too."""
         chosen = self.cluster.covering(query, expected)
-        try:
-            return self.read(chosen, query.name)
-        except Refusal as refusal:
-            if refusal.status not in (403, 405) or chosen == query:
-                raise
-        self.cluster.deny(chosen)
+        if chosen != query:
+            with ignoring(403, 405):
+                return self.read(chosen, query.name)
+            # A role may allow single objects by name, but not the list.
+            self.cluster.denied.add(chosen)
         return self.read(query, query.name)
 
     def evidence(self, query: Query, *, watch: bool = True) -> Snapshot | None:
@@ -152,14 +147,15 @@ class View:
                 else:
                     self._evidence[feed] = feed.read(self.attempt, newer_than, until)
             except NotYet as error:
-                self.note_unseen(query.resource, error)
+                self.unseen[query.resource.plural] = error.outcome.reason
+                if isinstance(error, Refusal) and error.status == 403:
+                    self.note_denied(query.resource)
             if watch and not final:
                 feed.watch(self.cluster.evidence_watches)
         return self._evidence[feed]
 
-    def note_unseen(self, resource: Resource, error: NotYet) -> None:
-        denied = isinstance(error, Refusal) and error.status == 403
-        self.unseen[resource.plural] = "this user may not list them" if denied else error.outcome.reason
+    def note_denied(self, resource: Resource) -> None:
+        self.unseen[resource.plural] = "this user may not list them"
 
     def await_changes(self, feeds: dict[Feed, None]) -> None:
         for feed in feeds:

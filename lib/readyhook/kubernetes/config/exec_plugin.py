@@ -16,12 +16,7 @@ from ...attempts.outcome import NotYet
 from ...attempts.scope import Scope
 from ...errors import UsageError
 from ...formats.documents import Data, at, text_at
-from ...redaction import (
-    mask_start,
-    mask_tokens,
-    secrets_in,
-    variable_secrets,
-)
+from ...redaction import mask_start, mask_tokens, secrets_in, variable_secrets
 from ...running import processes
 from .access import Access, Identity
 from .kubeconfig import Entry

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import enum
-from typing import Callable, Iterable, NamedTuple, Sequence
+from typing import Callable, Iterable, NamedTuple
+
+from ...listing import listed
 
 _MAX_LOGS = 2
 
@@ -54,18 +56,12 @@ def summarize(causes: Iterable[Cause], most: int) -> list[str]:
     return lines + [f"and {len(groups) - len(shown)} other causes"] * (len(groups) > len(shown))
 
 
-def listed(names: Sequence[str], most: int = 3) -> str:
-    if len(names) > most:
-        return f"{', '.join(names[:most])} and {len(names) - most} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
-
-
 def _line(group: list[Cause]) -> str:
     first = group[0]
-    subjects = listed(list(dict.fromkeys(cause.subject for cause in group)))
+    subjects = listed(dict.fromkeys(cause.subject for cause in group), 3)
     line = f"{subjects}{'' if first.text.startswith(':') else ' '}{first.text}" if subjects else ""
     if not first.claim:
         return line
     claims = list(dict.fromkeys(cause.claim for cause in group))
-    fault = f"claims {listed(claims)} are" if len(claims) > 1 else f"claim {first.claim} is"
+    fault = f"claims {listed(claims, 3)} are" if len(claims) > 1 else f"claim {first.claim} is"
     return f"{line}{line and ': '}{fault} {first.claim_fault}"

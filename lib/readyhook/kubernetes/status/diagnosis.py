@@ -17,7 +17,7 @@ import re
 
 from ...attempts.outcome import FAILED, READY
 from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at
-from .. import label_selectors, resources
+from .. import resources
 from ..client.cluster import View
 from ..client.feeds import Query
 from ..resources import Item
@@ -28,11 +28,13 @@ from .verdicts import explanation
 _NO_VOLUME = re.compile(r"persistent ?volume|free storage", re.IGNORECASE)
 _AWAITING_POD = ("WaitForFirstConsumer", "WaitForPodScheduled")
 _SCALING_UP = ("TriggeredScaleUp", "Nominated")
+# What a custom resource is followed to.
+_OWNED = resources.STATEFUL_SETS, resources.DEPLOYMENTS, resources.DAEMON_SETS, resources.JOBS, resources.PODS
 
 
 def causes_of(item: Item, view: View) -> list[Cause]:
     """Return what lies beneath the object's own status, as far as it can be seen."""
-    if item.is_leaving and not item.is_expiring:
+    if item.is_going:
         return []
     if item.is_a(resources.PODS):
         # One that is ready may still fall short of the user's own test.
@@ -62,26 +64,22 @@ def _of_pods(pods: list[Item], view: View) -> list[Cause]:
 
 
 def _of_workload(item: Item, view: View) -> list[Cause]:
-    selector = relations.pod_labels(item)
-    found = view.evidence(Query(resources.PODS, item.namespace, labels=label_selectors.of_map(selector)))
+    found = view.evidence(relations.query_for_pods(item))
     pods = relations.pods_of(item, found) if found else []
     # A pod that has failed and been replaced, as after an eviction, is history.
     current = [pod for pod in pods if at(pod.data, "status.phase") != "Failed"]
     if item.is_a(resources.JOBS) and readiness.judge(item).state == FAILED:
         current = pods
-    return [*_of_creation(item, len(current) if found else None, view), *_of_pods(current or pods, view)]
+    return [*_of_creation(item, len(current), view), *_of_pods(current or pods, view)]
 
 
-def _of_creation(item: Item, pods: int | None, view: View) -> list[Cause]:
+def _of_creation(item: Item, pods: int, view: View) -> list[Cause]:
     failure = item.condition("ReplicaFailure", "True")
     if item.is_a(resources.STATEFUL_SETS, resources.DAEMON_SETS, resources.JOBS):
         counts = "spec.replicas", "spec.parallelism", "status.desiredNumberScheduled"
         tries = [event for event in _events(item, view) if event.get("reason") in ("FailedCreate", "SuccessfulCreate")]
-        if (
-            tries
-            and tries[0]["reason"] == "FailedCreate"
-            and (pods or 0) < max(number_at(item.data, at) for at in counts)
-        ):
+        wanted = max(number_at(item.data, path) for path in counts)
+        if tries and tries[0]["reason"] == "FailedCreate" and pods < wanted:
             failure = tries[0]
     if not failure:
         return []
@@ -179,25 +177,19 @@ def _of_claim(claim: Item, view: View) -> list[Cause]:
 
 
 def _of_service(service: Item, view: View) -> list[Cause]:
-    selector = label_selectors.of_map(map_at(service.data, "spec.selector"))
-    found = view.evidence(Query(resources.PODS, service.namespace, labels=selector)) if selector else None
+    query = relations.query_for_pods(service)
+    found = view.evidence(query) if query.labels else None
     if found is None:
         return _warning(service, view)
-    pods = relations.selected(found, map_at(service.data, "spec.selector"))
+    pods = relations.selected(service, found)
     if not pods:
-        return [Cause(Depth.STATUS, service.title, f": no pod matches the selector {selector}")]
+        return [Cause(Depth.STATUS, service.title, f": no pod matches the selector {query.labels}")]
     return _of_pods(pods, view) or _warning(service, view)
 
 
 def _of_custom(item: Item, view: View) -> list[Cause]:
     causes = []
-    for resource in (
-        resources.STATEFUL_SETS,
-        resources.DEPLOYMENTS,
-        resources.DAEMON_SETS,
-        resources.JOBS,
-        resources.PODS,
-    ):
+    for resource in _OWNED:
         found = view.evidence(Query(resource, item.namespace), watch=False)
         for child in found.having(relations.owners, item.uid) if found else ():
             if readiness.judge(child).state != READY:

@@ -44,9 +44,8 @@ def reply(item: Item) -> Data:
     document = _document(item)
     if item.is_a(resources.SECRETS):
         document.pop("data", None)
-        document["metadata"] = {
-            key: value for key, value in map_at(document, "metadata").items() if key != "annotations"
-        }
+        document["metadata"] = metadata = dict(map_at(document, "metadata"))
+        metadata.pop("annotations", None)
     return document
 
 

@@ -38,7 +38,7 @@ class Examiner:
         if (options.expect or options.fail_if) and not readiness.is_unseen(item):
             asked = expressions.judge(view.attempt, options, item)
             # What is on its way out may fail as it likes, unless the wait is for that.
-            if asked.state == FAILED and (options.gone or not item.is_leaving or item.is_expiring):
+            if asked.state == FAILED and (options.gone or not item.is_going):
                 return asked
         if options.gone:
             return waiting(readiness.deletion(item))

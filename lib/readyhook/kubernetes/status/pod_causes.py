@@ -26,24 +26,21 @@ _MISSING = re.compile(r'(configmap|secret) "([^"]+)" not found')
 def of_scheduled(pod: Item, events: list[Data], exists: Callable[[str, str], bool], view: View) -> list[Cause]:
     """`events` are the pod's own, the newest first. `exists` says whether a configmap or secret is there by now."""
     warnings = [_masked(event, pod, view) for event in events if event.get("type") == "Warning"]
-    helpers, containers = (
-        maps_at(pod.data, "status.initContainerStatuses"),
-        maps_at(pod.data, "status.containerStatuses"),
-    )
+    statuses = [status for _, status in _containers(pod)]
     causes = []
-    for noun, status in _named(helpers, containers):
-        finding = _of_container(status, noun, warnings)
+    for name, status in _containers(pod):
+        finding = _of_container(name, status, warnings)
         if finding:
             log = _log_of_crash(pod, status, view) if finding[0] is Depth.CRASH else None
-            causes.append(_cause(pod, finding)._replace(log=log))
+            causes.append(_cause(pod, finding, log))
     # Events outlast what they tell of, but a container that has got anywhere shows that the pod's set-up succeeded.
-    set_up = causes or any(at(status, "state.waiting") is None for status in helpers + containers)
+    set_up = causes or any(at(status, "state.waiting") is None for status in statuses)
     if not set_up and at(pod.data, "status.phase") != "Running":
         causes += [_cause(pod, finding) for finding in _of_set_up(warnings, exists)]
     if causes:
         return causes
-    cause = _cause(pod, _of_probe(helpers + containers, warnings) or _of_progress(pod, helpers, containers))
-    for status in helpers:
+    cause = _cause(pod, _of_probe(statuses, warnings) or _of_progress(pod))
+    for status in maps_at(pod.data, "status.initContainerStatuses"):
         if at(status, "state.running") is not None and not status.get("ready"):
             return [cause._replace(log=functools.partial(pod_logs.last_lines, view, pod, status, previous=False))]
     return [cause]
@@ -51,12 +48,9 @@ def of_scheduled(pod: Item, events: list[Data], exists: Callable[[str, str], boo
 
 def of_past_crashes(pod: Item, view: View) -> tuple[Cause, ...]:
     """Those of containers that count as ready between two crashes."""
-    lists = maps_at(pod.data, "status.initContainerStatuses"), maps_at(pod.data, "status.containerStatuses")
     return tuple(
-        _cause(pod, (Depth.CRASH, _crash(f"{noun} {status.get('name')}", status, [])))._replace(
-            log=_log_of_crash(pod, status, view)
-        )
-        for noun, status in _named(*lists)
+        _cause(pod, (Depth.CRASH, _crash(name, status, [])), _log_of_crash(pod, status, view))
+        for name, status in _containers(pod)
         if status.get("ready") and at(status, "state.running") and at(status, "lastState.terminated")
     )
 
@@ -69,22 +63,23 @@ def _masked(event: Data, pod: Item, view: View) -> Data:
     return {**event, "message": f"{start}{colon}{pod_logs.masked(view, pod, output)}"}
 
 
-def _named(helpers: list[Data], containers: list[Data]) -> list[tuple[str, Data]]:
-    return [*(("init container", each) for each in helpers), *(("container", each) for each in containers)]
+def _containers(pod: Item) -> list[tuple[str, Data]]:
+    """What a report calls each, and its status."""
+    paths = {"init container": "status.initContainerStatuses", "container": "status.containerStatuses"}
+    return [(f"{noun} {each.get('name')}", each) for noun, path in paths.items() for each in maps_at(pod.data, path)]
 
 
-def _cause(pod: Item, finding: tuple[Depth, str]) -> Cause:
-    return Cause(finding[0], pod.title, _impersonal(finding[1], pod))
+def _cause(pod: Item, finding: tuple[Depth, str], log: Callable[[], tuple[str, ...]] | None = None) -> Cause:
+    return Cause(finding[0], pod.title, _impersonal(finding[1], pod), log=log)
 
 
 def _log_of_crash(pod: Item, status: Data, view: View) -> Callable[[], tuple[str, ...]]:
     return functools.partial(pod_logs.last_lines, view, pod, status, previous=at(status, "state.terminated") is None)
 
 
-def _of_container(status: Data, noun: str, warnings: list[Data]) -> tuple[Depth, str] | None:
+def _of_container(name: str, status: Data, warnings: list[Data]) -> tuple[Depth, str] | None:
     if status.get("ready"):
         return None
-    name = f"{noun} {status.get('name')}"
     reason, message = text_at(status, "state.waiting.reason"), text_at(status, "state.waiting.message")
     if reason in _PULL_FAILURES:
         return Depth.IMAGE, _pull_failure(text_at(status, "image"), message or reason, warnings)
@@ -147,13 +142,13 @@ def _of_probe(statuses: list[Data], warnings: list[Data]) -> tuple[Depth, str] |
     return Depth.PROBE, f"cannot pass the {probe.lower()} probe: {re.sub('^(failed|errored):? *', '', message)}"
 
 
-def _of_progress(pod: Item, helpers: list[Data], containers: list[Data]) -> tuple[Depth, str]:
-    if not helpers and not containers and not pod.condition("Ready"):
+def _of_progress(pod: Item) -> tuple[Depth, str]:
+    if not _containers(pod) and not pod.condition("Ready"):
         return Depth.START, ": no report from the kubelet yet"
-    for noun, status in _named(helpers, containers):
+    for name, status in _containers(pod):
         if not status.get("ready"):
             state = "running, but not ready" if at(status, "state.running") is not None else "not running yet"
-            return Depth.START, f": {noun} {status.get('name')} is {state}"
+            return Depth.START, f": {name} is {state}"
     ready = pod.condition("Ready")
     return Depth.START, f": {text_at(ready, 'message') or text_at(ready, 'reason') or 'not ready'}"
 

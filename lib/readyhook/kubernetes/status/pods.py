@@ -6,11 +6,11 @@ import contextlib
 
 from ...attempts.options import Options
 from ...attempts.outcome import FAILED, READY, Outcome
-from ...formats.documents import at, map_at, number_at
+from ...formats.documents import at, number_at
 from ...services import pod as adapter
 from ...services.judge import Judge
-from .. import label_selectors, resources
-from ..client.api import Refusal
+from .. import resources
+from ..client.api import Refusal, ignoring
 from ..client.cluster import View
 from ..client.feeds import Query, Snapshot
 from ..resources import Item
@@ -36,9 +36,11 @@ class Pods:
         if not may_have_pods and not item.is_a(resources.PODS, resources.SERVICES, *resources.POD_MAKERS):
             return None
         namespace = "" if self._everywhere else item.namespace
-        found = _unless_denied(view, Query(resources.PODS, namespace), note=not item.is_a(resources.PODS))
+        found = _unless_denied(view, Query(resources.PODS, namespace))
         if found:
             self._introduce(namespace, found, view)
+        elif not item.is_a(resources.PODS):
+            view.note_denied(resources.PODS)
         for pod in _pods_of(item, found, view):
             for _, outcome in self._outcomes(pod, view):
                 if outcome.state == FAILED:
@@ -55,15 +57,13 @@ class Pods:
             needed = int(bool(at(item.data, "spec.selector")) and at(item.data, "spec.type") != "ExternalName")
         if not (needed and item.is_a(resources.SERVICES, *_SERVERS)):
             return None
-        selector = relations.pod_labels(item)
-        query = Query(resources.PODS, item.namespace, labels=label_selectors.of_map(selector))
-        found = _unless_denied(view, Query(resources.PODS, "") if self._everywhere else query, note=False)
+        found = _unless_denied(view, Query(resources.PODS, "") if self._everywhere else relations.query_for_pods(item))
         if found is None:
             return self._of_unseen_pods(item, view)
         pods = _pods_of(item, found, view)
         if len(pods) < needed and item.is_a(resources.DEPLOYMENTS):
             # A ReplicaSet that it has adopted is not named after it.
-            pods = [pod for pod in relations.selected(found, selector) if pod.namespace == item.namespace]
+            pods = [pod for pod in relations.selected(item, found) if pod.namespace == item.namespace]
         ready = [pod for pod in pods if pod.condition("Ready", "True") and not pod.is_leaving]
         doubts = [(pod, verdict) for pod in ready for verdict in [self._of_pod(pod, view)] if verdict]
         if len(ready) - len(doubts) >= needed:
@@ -89,11 +89,8 @@ class Pods:
         return None if outcome.state == READY else waiting(outcome.reason)
 
     def _outcomes(self, pod: Item, view: View) -> list[tuple[str, Outcome]]:
-        judge, states = (
-            self._judge(view),
-            adapter.read(pod.data, pod.status_written, view.cluster.api.clock, view.began),
-        )
-        return [(name, judge.verdict(state)) for name, state in states]
+        states = adapter.read(pod.data, pod.status_written, view.cluster.api.clock, view.began)
+        return [(name, self._judge(view).verdict(state)) for name, state in states]
 
     def _introduce(self, namespace: str, found: Snapshot, view: View) -> None:
         """All the crashes of a pod that has come since the first look are of our time."""
@@ -107,15 +104,10 @@ class Pods:
         return Judge.of_target(view.attempt.session, self, self._options)
 
 
-def _unless_denied(view: View, query: Query, *, note: bool) -> Snapshot | None:
-    try:
+def _unless_denied(view: View, query: Query) -> Snapshot | None:
+    with ignoring(403):
         return view.read_at_least(query)
-    except Refusal as refusal:
-        if refusal.status != 403:
-            raise
-        if note:
-            view.note_unseen(resources.PODS, refusal)
-        return None
+    return None
 
 
 def _pods_of(item: Item, pods: Snapshot | None, view: View) -> list[Item]:
@@ -128,7 +120,7 @@ def _pods_of(item: Item, pods: Snapshot | None, view: View) -> list[Item]:
         with contextlib.suppress(Refusal):
             owners += view.read(Query(resource, item.namespace)).having(relations.owners, item.uid)
     if item.is_a(resources.SERVICES):
-        found = relations.selected(pods, map_at(item.data, "spec.selector"))
+        found = relations.selected(item, pods)
     else:
         found = [pod for owner in owners for pod in relations.pods_of(owner, pods)]
     return [pod for pod in found if pod.namespace == item.namespace]

@@ -31,22 +31,22 @@ wait cannot be told from one that is not yet created.
 
 from __future__ import annotations
 
+import functools
 from typing import Callable
 
 from ...attempts.outcome import FAILED, READY, WAITING
-from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at, texts_at
+from ...formats.documents import at, map_at, maps_at, number_at, text_at, texts_at
 from .. import resources
 from ..resources import Item
 from .custom import rules
 from .verdicts import EXISTING, Verdict, by_condition, by_counts, explanation, is_outdated, waiting
 
-EXISTS = "exists"
 _FAILED = ("failed", "failed=true")
 
 
 def judge(item: Item, condition: str | None = None) -> Verdict:
     """Judge by the object alone. A Service that passes still needs endpoints."""
-    if condition and condition.lower() == EXISTS and not _is_going(item):
+    if condition and condition.lower() == "exists" and not item.is_going:
         return EXISTING
     verdict = obstacle(item)
     if verdict:
@@ -63,7 +63,7 @@ def judge(item: Item, condition: str | None = None) -> Verdict:
 
 def obstacle(item: Item) -> Verdict | None:
     """Return what keeps it from passing any test of its status."""
-    if _is_going(item):
+    if item.is_going:
         return waiting(deletion(item))
     return waiting("its controller has not seen the latest change") if is_unseen(item) else None
 
@@ -86,23 +86,15 @@ def deletion(item: Item) -> str:
     return "it is being deleted" + (f", held by {', '.join(finalizers)}" if finalizers else "")
 
 
-def _is_going(item: Item) -> bool:
-    return item.is_leaving and not item.is_expiring
-
-
 def _rule(item: Item) -> Callable[[Item], Verdict]:
     return _RULES.get((item.resource.group, item.resource.kind), rules.judge if item.resource.is_custom else _plain)
 
 
-def _rollout(wanted: int, status: Data, *, ready: str, available: str, updated: int, noun: str = "replicas") -> Verdict:
-    counts = {"ready": number_at(status, ready), "available": number_at(status, available)}
-    return by_counts(wanted, **counts, updated=updated, total=number_at(status, "replicas"), noun=noun)
-
-
 def _replicas(item: Item, updated: int | None = None, available: str = "availableReplicas") -> Verdict:
-    wanted = number_at(item.data, "spec.replicas", 1)
+    wanted, count = number_at(item.data, "spec.replicas", 1), functools.partial(number_at, item.data.get("status"))
     updated = wanted if updated is None else updated
-    verdict = _rollout(wanted, map_at(item.data, "status"), ready="readyReplicas", available=available, updated=updated)
+    ready, total = count("readyReplicas"), count("replicas")
+    verdict = by_counts(wanted, ready=ready, updated=updated, available=count(available), total=total)
     return verdict._replace(idle=verdict.state == READY and not wanted)
 
 
@@ -127,12 +119,12 @@ def _stateful_set(item: Item) -> Verdict:
 
 
 def _daemon_set(item: Item) -> Verdict:
-    status = map_at(item.data, "status")
-    wanted = number_at(status, "desiredNumberScheduled")
+    count = functools.partial(number_at, item.data.get("status"))
+    wanted, ready = count("desiredNumberScheduled"), count("numberReady")
     if not wanted:
         return waiting("no node matches its selector and tolerations", idle=True)
-    updated = wanted if _updates_on_delete(item) else number_at(status, "updatedNumberScheduled")
-    return _rollout(wanted, status, ready="numberReady", available="numberAvailable", updated=updated, noun="pods")
+    updated = wanted if _updates_on_delete(item) else count("updatedNumberScheduled")
+    return by_counts(wanted, ready=ready, updated=updated, available=count("numberAvailable"), total=0, noun="pods")
 
 
 def _updates_on_delete(item: Item) -> bool:

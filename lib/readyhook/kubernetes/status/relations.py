@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 from typing import Iterator
 
-from ...attempts.outcome import READY, WAITING
+from ...attempts.outcome import READY
 from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at
 from .. import label_selectors, resources
-from ..client.api import Refusal
+from ..client.api import Refusal, ignoring
 from ..client.cluster import View
 from ..client.feeds import Query, Snapshot
 from ..resources import Item, Resource
@@ -35,16 +35,19 @@ def pods_of(workload: Item, pods: Snapshot) -> list[Item]:
     return pods.having(owners, workload.title if workload.is_a(resources.DEPLOYMENTS) else workload.uid)
 
 
-def pod_labels(item: Item) -> Data:
-    """The labels that all the pods of a workload or a Service have."""
+def query_for_pods(item: Item) -> Query:
+    return Query(resources.PODS, item.namespace, labels=label_selectors.of_map(_pod_labels(item)))
+
+
+def selected(item: Item, pods: Snapshot) -> list[Item]:
+    """Return the pods that the selector of a workload or a Service matches. An empty one matches none."""
+    wanted = [f"{key}={value}" for key, value in _pod_labels(item).items()]
+    return [pod for pod in pods.having(labels, wanted[0]) if set(wanted) <= set(labels(pod))] if wanted else []
+
+
+def _pod_labels(item: Item) -> Data:
     is_plain = item.is_a(resources.CONTROLLERS, resources.SERVICES)
     return map_at(item.data, "spec.selector" if is_plain else "spec.selector.matchLabels")
-
-
-def selected(pods: Snapshot, selector: Data) -> list[Item]:
-    """Return the pods that a Service's selector matches. An empty one matches none."""
-    wanted = [f"{key}={value}" for key, value in selector.items()]
-    return [pod for pod in pods.having(labels, wanted[0]) if set(wanted) <= set(labels(pod))] if wanted else []
 
 
 def claims(pod: Item) -> Iterator[str]:
@@ -66,8 +69,8 @@ def events_of(item: Item, events: Snapshot | None) -> list[Data]:
         or (not at(event.data, "involvedObject.uid") and last_seen(event.data) >= born)
     ]
     # Times are in whole seconds; within one, the later write is the later event.
-    versions = {id(event): text_at(event, "metadata.resourceVersion").zfill(20) for event in own}
-    return sorted(own, key=lambda event: (last_seen(event), versions[id(event)]), reverse=True)
+    own.sort(key=lambda event: (last_seen(event), text_at(event, "metadata.resourceVersion").zfill(20)), reverse=True)
+    return own
 
 
 def last_seen(event: Data) -> str:
@@ -84,31 +87,25 @@ def by_endpoints(service: Item, view: View) -> Verdict:
     """Raises NotYet."""
     if at(service.data, "spec.type") == "ExternalName":
         return Verdict(READY, "it is a name for something outside the cluster")
-    try:
+    with ignoring(403):
         count = _ready_endpoints(service, view)
-    except Refusal as refusal:
-        if refusal.status != 403:
-            raise
-        return Verdict(WAITING, "cannot see its endpoints: this user may read neither endpointslices nor endpoints")
-    if count:
-        return Verdict(READY, f"{count} ready endpoint{'s' * (count > 1)}")
-    return Verdict(WAITING, "it has no ready endpoint", idle=not at(service.data, "spec.selector"))
+        if count:
+            return Verdict(READY, f"{count} ready endpoint{'s' * (count > 1)}")
+        return waiting("it has no ready endpoint", idle=not at(service.data, "spec.selector"))
+    return waiting("cannot see its endpoints: this user may read neither endpointslices nor endpoints")
 
 
 def _ready_endpoints(service: Item, view: View) -> int:
     label = f"{_SERVICE_LABEL}={service.name}"
-    try:
+    with ignoring(403, 404):
         slices = view.read_at_least(Query(resources.ENDPOINT_SLICES, service.namespace, labels=label))
-    except Refusal as refusal:
-        if refusal.status not in (403, 404):
-            raise
-        found = view.read_at_least(Query(resources.ENDPOINTS, service.namespace, service.name)).items.get(service.name)
-        return sum(len(maps_at(subset, "addresses")) for subset in maps_at(found and found.data, "subsets"))
-    endpoints = [endpoint for each in slices.having(labels, label) for endpoint in maps_at(each.data, "endpoints")]
-    # With publishNotReadyAddresses every endpoint is ready, and only `serving` tells. Each is true by default.
-    usable = [each for each in endpoints if False not in (at(each, "conditions.ready"), at(each, "conditions.serving"))]
-    # A pod with two address families is in two slices.
-    return len({text_at(each, "targetRef.uid") or str(each.get("addresses")) for each in usable})
+        listed = [endpoint for each in slices.having(labels, label) for endpoint in maps_at(each.data, "endpoints")]
+        # With publishNotReadyAddresses every endpoint is ready, and only `serving` tells. Each is true by default.
+        usable = [each for each in listed if False not in map(map_at(each, "conditions").get, ("ready", "serving"))]
+        # A pod with two address families is in two slices.
+        return len({text_at(each, "targetRef.uid") or str(each.get("addresses")) for each in usable})
+    found = view.read_at_least(Query(resources.ENDPOINTS, service.namespace, service.name)).items.get(service.name)
+    return sum(len(maps_at(subset, "addresses")) for subset in maps_at(found and found.data, "subsets"))
 
 
 def fronts_only_parked(service: Item, view: View) -> bool:
@@ -124,7 +121,7 @@ def fronts_only_parked(service: Item, view: View) -> bool:
     ]
     if not behind or not all(map(_is_parked, behind)):
         return False
-    return all(pod.is_leaving for pod in selected(_all_visible(resources.PODS, service.namespace, view), selector))
+    return all(pod.is_leaving for pod in selected(service, _all_visible(resources.PODS, service.namespace, view)))
 
 
 def _is_parked(workload: Item) -> bool:
@@ -132,12 +129,9 @@ def _is_parked(workload: Item) -> bool:
 
 
 def _all_visible(resource: Resource, namespace: str, view: View) -> Snapshot:
-    try:
+    with ignoring(403):
         return view.read(Query(resource, namespace))
-    except Refusal as refusal:
-        if refusal.status != 403:
-            raise
-        return Snapshot({}, {})
+    return Snapshot({}, {})
 
 
 def by_scaled_workload(autoscaler: Item, view: View) -> Verdict:
@@ -147,12 +141,9 @@ def by_scaled_workload(autoscaler: Item, view: View) -> Verdict:
     title, served = resources.title(kind, name), view.catalogue().of_manifest(text_at(target, "apiVersion"), kind)
     # The autoscaler's own count is all that there is for a workload that we cannot read. It includes unready pods.
     count, is_parked, noun = number_at(autoscaler.data, "status.currentReplicas"), False, "replicas"
-    try:
+    found = None
+    with ignoring(403):
         found = view.read_at_least(Query(served.resource, autoscaler.namespace, name)) if served else None
-    except Refusal as refusal:
-        if refusal.status != 403:
-            raise
-        found = None
     if found:
         if name not in found.items:
             return waiting(f"{title}, which it scales, is not there")
@@ -167,12 +158,10 @@ def by_scaled_workload(autoscaler: Item, view: View) -> Verdict:
 def declares_status(resource: Resource, view: View) -> bool | None:
     """Whether a custom kind's schema has a status that can hold anything; None if it does not tell. Raises NotYet."""
     query = Query(resources.DEFINITIONS, "", f"{resource.plural}.{resource.group}", whole=True)
+    definition = None
     try:
-        definition = view.read(query).items.get(query.name)
-    except Refusal as refusal:
-        if refusal.status not in (403, 404):
-            raise
-        return None
+        with ignoring(403, 404):
+            definition = view.read(query).items.get(query.name)
     finally:
         # It is read once, and not worth a watch.
         view.touched.pop(view.cluster.feed(query), None)
@@ -189,9 +178,8 @@ def declares_status(resource: Resource, view: View) -> bool | None:
 def was_rolled_back(deployment: Item, view: View) -> bool:
     """Whether the ReplicaSet that missed the deadline has been superseded, which its condition is slow to show."""
     message = text_at(deployment.condition("Progressing"), "message")
-    selector = label_selectors.of_map(map_at(deployment.data, "spec.selector.matchLabels"))
     with contextlib.suppress(Refusal):
-        found = view.read_at_least(Query(resources.REPLICA_SETS, deployment.namespace, labels=selector))
+        found = view.read_at_least(query_for_pods(deployment)._replace(resource=resources.REPLICA_SETS))
         sets = sorted(found.having(owners, deployment.uid), key=lambda each: each.annotated_number(resources.REVISION))
         return any(f'"{each.name}"' in message for each in sets[:-1])
     return False
@@ -203,14 +191,11 @@ def lacks_consumer(claim: Item, view: View) -> bool:
         return False
     if not _binds_late(claim, view):
         return False
-    try:
+    with ignoring(403):
         return not view.read(Query(resources.PODS, claim.namespace)).having(claims, claim.name)
-    except Refusal as refusal:
-        if refusal.status != 403:
-            raise
-        # A workload whose pod needs the claim holds up the wait by itself.
-        view.note_unseen(resources.PODS, refusal)
-        return True
+    # A workload whose pod needs the claim holds up the wait by itself.
+    view.note_denied(resources.PODS)
+    return True
 
 
 def _binds_late(claim: Item, view: View) -> bool:

@@ -74,7 +74,7 @@ def workloads(view: View, wanted: Parameters, *, with_parts: bool) -> Iterator[M
             # These are seldom more than parts of other workloads, whose status covers them. They outlive those, though.
             if refusal.status != 403 or with_parts or resource not in _MOSTLY_PARTS:
                 raise
-            view.note_unseen(resource, refusal)
+            view.note_denied(resource)
     if not with_parts:
         managers = {"CronJob", *(resource.kind for resource in resources.POD_MAKERS)}
         # A selector may match a pod and not the workload that made it.

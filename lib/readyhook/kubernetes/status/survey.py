@@ -20,6 +20,7 @@ from __future__ import annotations
 from typing import Iterable, Iterator, NamedTuple
 
 from ...attempts.outcome import FAILED, READY, WAITING, Outcome
+from ...listing import listed
 from ..client.cluster import View
 from ..client.feeds import Feed
 from ..resources import Item
@@ -86,7 +87,7 @@ class Survey:
         else:
             reason = lines.pop(0)
             titles = [self._title(holdup.item) for holdup in self.holdups] + [gap.title for gap in self.gaps]
-            lines.append(f"{self._count()}; not ready: {causes.listed(titles, 12)}")
+            lines.append(f"{self._count()}; not ready: {listed(titles, 12)}")
         details = *lines, *self._blind_spots()
         by_request = any(holdup.verdict.by_request for holdup in self.holdups)
         return Outcome(self.state, reason, self._hint(), details, by_request=by_request)
@@ -156,11 +157,11 @@ class Survey:
     def _success(self) -> str:
         if self._alone:
             return self._reason_of_named(self._ready[0])
-        return self._count() + (f": {causes.listed([self._title(item) for item in self._idle])}" if self._idle else "")
+        return self._count() + (f": {listed(map(self._title, self._idle), 3)}" if self._idle else "")
 
     def _hint(self) -> str:
         hints = [gap.hint for gap in self.gaps if gap.hint]
-        # Advice on how to examiner one object would lead astray while another has a fault of its own.
+        # Advice on how to test one object would lead astray while another has a fault of its own.
         if self.holdups and all(holdup.verdict.hint for holdup in self.holdups):
             item, verdict = self.holdups[0]
             hints.append(verdict.hint if self._alone else f"{self._title(item)}: {verdict.hint}")
@@ -169,7 +170,7 @@ class Survey:
     def _blind_spots(self) -> Iterator[str]:
         unseen = self.view.unseen
         for why in dict.fromkeys(unseen.values()):
-            yield f"could not see {causes.listed([kind for kind in unseen if unseen[kind] == why], 8)}: {why}"
+            yield f"could not see {listed([kind for kind in unseen if unseen[kind] == why], 8)}: {why}"
 
 
 def _placed(cause: Cause, item: Item) -> Cause:

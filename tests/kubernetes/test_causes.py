@@ -5,6 +5,7 @@ import time
 import pytest
 
 import readyhook
+from readyhook.kubernetes.client.api import Api
 from tests.kubernetes.space import (
     claim,
     conditions,
@@ -228,6 +229,24 @@ def test_probe_failures_that_differ_only_in_the_address_share_a_line(space):
         space.event(each, "Unhealthy", f'Readiness probe failed: Get "http://{address}:80/up": EOF')
     (line,) = space.check("k8s:deploy/web").details
     assert line.endswith('cannot pass the readiness probe: Get "http://POD:80/up": EOF')
+
+
+def test_output_is_withheld_from_a_user_who_may_not_read_the_secrets_to_mask_in_it(space, monkeypatch):
+    # There is no kubelet to serve a log.
+    monkeypatch.setattr(Api, "read", lambda *_: b"cannot open correct horse")
+    uses_secret = {"container": {"envFrom": [{"secretRef": {"name": "keys"}}]}}
+    space.create(thing("Secret", "keys", stringData={"LEDGER": "correct horse"}))
+    space.create(*(pod(name, **uses_secret) for name in ("crashing", "failing", "refusing")))
+    crashing, *probed = space.pods(3)
+    space.plane.report(crashing, phase="Running", containerStatuses=[{**waiting("CrashLoopBackOff"), **CRASHED}])
+    for each, output in zip(probed, ["no correct horse", "HTTP probe failed with statuscode: 503"]):
+        space.plane.report(each, phase="Running", containerStatuses=[RUNNING])
+        space.event(each, "Unhealthy", f"Readiness probe failed: {output}")
+    assert "log: cannot open ***" in str(space.check("k8s:pods"))
+    report = str(space.check("k8s:pods", **space.allow(("list watch", "pods events"))))
+    assert "correct" not in report
+    assert "statuscode: 503" in report
+    assert "could not see pods/log: this user may not read the secrets to mask in them" in report
 
 
 def test_events_of_an_earlier_pod_of_the_same_name_are_left_out(space):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import math
+import re
 import shlex
 import time
 from typing import Callable, Hashable, Iterator, TypeVar
@@ -13,7 +14,7 @@ from ...formats.documents import Data, at, map_at, maps_at, number_at, text_at, 
 from ...redaction import MASK, mask, secrets_in, variable_secrets
 from ...services.state import LAST_LINES, log_lines
 from .. import resources
-from ..client.api import Refusal
+from ..client.api import Refusal, ignoring
 from ..client.background import BackgroundScope, Latest
 from ..client.cluster import View
 from ..resources import Item, Resource
@@ -22,6 +23,9 @@ _T = TypeVar("_T")
 
 # How old the log of a running container may be, and how long a report that is not the last waits for a log.
 _MAX_AGE, _PATIENCE = 3.0, 0.5
+_FROM_THE_KUBELET = re.compile(
+    r' HTTP probe failed with statuscode: \d+|( Get "[^"?@]*":)? dial tcp \S+ (connect: connection refused|i/o timeout)'
+)
 
 
 def last_lines(view: View, pod: Item, status: Data, *, previous: bool) -> tuple[str, ...]:
@@ -31,21 +35,23 @@ def last_lines(view: View, pod: Item, status: Data, *, previous: bool) -> tuple[
     query = {"container": name, "tailLines": 10 * LAST_LINES, "previous": "true" * previous}
     path = f"{resources.PODS.path(pod.namespace, pod.name)}/log"
     key = pod.uid, name, number_at(status, "restartCount"), previous, is_growing
+    denial = "this user may not read them"
     try:
         log = _fetched(view, key, lambda scope: view.cluster.api.read(scope, path, query), is_growing=is_growing)
+        denial = "this user may not read the secrets to mask in them"
         return log_lines(log, set(_secrets(view, pod))) if log else ()
     except NotYet as error:
         if isinstance(error, Refusal) and error.status == 403:
-            view.unseen["pods/log"] = "this user may not read them"
+            view.unseen["pods/log"] = denial
         return ()
 
 
 def masked(view: View, pod: Item, output: str) -> str:
-    """Until the pod's secrets are known, none of it is shown."""
+    """While the pod's secrets are not known, only what the kubelet itself says is shown."""
     try:
         return mask(output, set(_secrets(view, pod))) if output else ""
     except NotYet:
-        return MASK
+        return output if _FROM_THE_KUBELET.fullmatch(output) else MASK
 
 
 def _fetched(view: View, key: Hashable, fetch: Callable[[BackgroundScope], _T], *, is_growing: bool = False) -> _T:
@@ -57,18 +63,14 @@ def _fetched(view: View, key: Hashable, fetch: Callable[[BackgroundScope], _T], 
 
 
 def _secrets(view: View, pod: Item) -> Iterator[str]:
-    """Those of its variables, its commands and its Secrets, as far as this user may read them. Raises NotYet."""
+    """Those of its variables, its commands and its Secrets. Raises NotYet, also if this user may not read one."""
 
     def content(resource: Resource, name: str) -> Data:
         path = resource.path(pod.namespace, name)
-        try:
-            return (
-                _fetched(view, (view.cluster, path), lambda scope: map_at(api.get(scope, path), "data")) if name else {}
-            )
-        except Refusal as refusal:
-            if refusal.status not in (403, 404):
-                raise
-            return {}
+        with ignoring(404):
+            if name:
+                return _fetched(view, (view.cluster, path), lambda scope: map_at(api.get(scope, path), "data"))
+        return {}
 
     api = view.cluster.api
     names = [text_at(volume, "secret.secretName") for volume in maps_at(pod.data, "spec.volumes")]

@@ -56,15 +56,19 @@ def task(for_port: Callable[[int], dict[str, Any]]) -> Waiter:
 
 
 @contextlib.contextmanager
-def playing(tasks: list[dict[str, Any]]) -> Iterator[Callable[[str], float]]:
-    """Run the tasks on this machine. Yields a function that returns when the next line with that start is printed."""
+def playing(tasks: list[dict[str, Any]], hosts: dict[str, Any] | None = None) -> Iterator[Callable[[str], float]]:
+    """Run the tasks, by default on this machine.
+
+    Yields a function that returns when the next line with that start is printed.
+    """
     with tempfile.TemporaryDirectory() as folder:
         playbook = Path(folder, "playbook.yml")
         playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+        inventory = Path(folder, "inventory.json")
+        inventory.write_text(json.dumps({"all": {"hosts": hosts or {"localhost": ansible.LOCAL}}}))
         # Not PYTHONUNBUFFERED, with which the host's Python would read each module a byte at a time.
-        words = [sys.executable, "-u", str(BIN / "ansible-playbook"), "-i", "localhost,", "-c", "local", str(playbook)]
-        words += ["-e", f"ansible_python_interpreter={sys.executable}"]
-        env = ansible.environment(folder)
+        words = [sys.executable, "-u", str(BIN / "ansible-playbook"), "-i", str(inventory), "-f20", str(playbook)]
+        env = {**ansible.environment(folder), "ANSIBLE_SSH_CONTROL_PATH_DIR": folder}
         with subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as process:
 
             def await_line(start: str) -> float:
@@ -74,6 +78,8 @@ def playing(tasks: list[dict[str, Any]]) -> Iterator[Callable[[str], float]]:
 
             yield await_line
             process.communicate()
+        if process.returncode:
+            raise SystemExit(f"the playbook exited with {process.returncode}")
 
 
 def measured(words: Sequence[object], **settings: Any) -> tuple[float, float, float]:

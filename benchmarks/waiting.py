@@ -130,21 +130,13 @@ def compare_http_lag(trials: int) -> dict[str, Point]:
 
 def compare_ready_targets(trials: int) -> None:
     with contextlib.ExitStack() as stack:
-        ports = [stack.enter_context(fakes.tcp_server(fakes.stay_silent)).port for _ in range(20)]
+        silent = stack.enter_context(fakes.tcp_server(fakes.stay_silent)).port
         greeter = stack.enter_context(fakes.tcp_server(fakes.say(b"220 hello\r\n"))).port
-        for kind, port in ("silent", ports[0]), ("greeting", greeter):
+        for kind, port in ("silent", silent), ("greeting", greeter):
             commands = [*WAIT, local(port)], [WAIT_FOR_IT, "-s", local(port)]
             rounds = [[waiters.measured(words)[0] for words in commands] for _ in range(2 * trials)]
             ours, theirs = (1000 * statistics.median(times) for times in zip(*rounds))
             ratio(f"the command on a ready, {kind} port", ours, "wait-for-it", theirs, at_most=0.8)
-
-        one_task = {"readyhook.deploy.wait": {"targets": list(map(local, ports))}}
-        loop = {"wait_for": {"port": "{{ item }}"}, "loop": ports}
-        with waiters.playing([one_task, loop] * 3) as await_line:
-            starts = [*(await_line("TASK") for _ in range(6)), await_line("PLAY RECAP")]
-        times = [1000 * (later - earlier) for earlier, later in zip(starts, starts[1:])]
-        ours, theirs = statistics.median(times[::2]), statistics.median(times[1::2])
-        ratio("a task with 20 ready targets", ours, "a wait_for loop", theirs, at_most=0.1)
 
 
 def measure_deadline() -> None:

@@ -22,17 +22,9 @@ class Sighting(NamedTuple):
 class TargetReport(NamedTuple):
     """The last that was seen of one target.
 
-    | Attribute | Meaning |
-    |---|---|
-    | `target` | its `name`, or its text with secrets masked |
-    | `state`, `ready` | "ready", "waiting" or "failed"; and whether it is the first |
-    | `reason`, `hint` | what was last seen, and a likely cause or "". Their wording may change |
-    | `details` | further lines about the reason, the deepest cause first |
-    | `attempts` | how often it was tried |
-    | `history` | up to 20 distinct reasons, each with `reason` and the `elapsed` of its first sighting |
-    | `elapsed` | the seconds until it was ready or failed, or until the wait ended |
-    | `gone` | whether the wait was for it to go, so that "ready" means that it has |
-    | `reply` | with `keep_reply`, the JSON or text that made it ready |
+    Its attributes are the keys of an entry of `targets`, and `ready`. It is true when it is ready. The wording of
+    `reason`, `hint` and `details` is for people, and may change. `history` keeps 20 reasons, and those in the middle
+    make way.
     """
 
     target: str
@@ -90,17 +82,9 @@ class ReportWithReply(TargetReport):
 class Report:
     """The result of a wait or a check, which is true when it is ready.
 
-    | Attribute | Meaning |
-    |---|---|
-    | `ready` | whether the wait was met |
-    | `timed_out` | whether the deadline ended it |
-    | `failed` | whether no amount of waiting can help |
-    | `reason` | one line on why it is not ready, or "" |
-    | `elapsed` | the seconds that it took |
-    | `targets` | a `TargetReport` for each target, in the order given |
-
-    `str(report)` is the text for people. `report.to_dict()` is what `--format json` prints and the Ansible module
-    returns: the same keys, without `failed`.
+    Its attributes are the keys of the report, and `failed`: whether no amount of waiting can help. `targets` has a
+    `TargetReport` for each target, in the order given. `str(report)` is the text for people, and `report.to_dict()` is
+    what `--format json` prints.
     """
 
     def __init__(self, targets: Sequence[TargetReport], *, ready: bool, timed_out: bool, elapsed: float) -> None:

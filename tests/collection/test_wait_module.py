@@ -15,7 +15,10 @@ def wait(name, **options):
 
 def test_on_a_host_with_no_packages(tmp_path, ssh_hosts):
     closed = free_port()
-    with services.redis(tmp_path, "--requirepass", "1") as redis, fakes.http_server(503, 503, 401) as api:
+    cluster = fakes.http_server((200, '{"nodes": [{"up": true}], "note": "{{ 6 * 7 }}"}'))
+    with services.redis(tmp_path, "--requirepass", "1") as redis, fakes.http_server(
+        503, 503, 401
+    ) as api, cluster as nodes:
         tasks = [
             wait(
                 "forms",
@@ -29,6 +32,8 @@ def test_on_a_host_with_no_packages(tmp_path, ssh_hosts):
             wait("late", targets=f"127.0.0.1:{closed}", timeout="1s"),
             wait("driver", targets=[f"galera://app:{{{{ secret }}}}@127.0.0.1:{closed}"]),
             wait("typo", targets=[api.url], expect_stauts=200),
+            wait("kept", targets=[nodes.url], expect=['self["nodes"][0].up', "len(nodes) == 1"], keep_reply="yes"),
+            wait("doomed", targets=[{"target": nodes.url, "fail_if": "any(node.up for node in nodes)"}]),
         ]
         run = ansible.run_tasks(
             tmp_path, tasks, "-vvv", hosts=ssh_hosts, play={"vars": {"secret": "hunter2xyz"}}
@@ -41,20 +46,11 @@ def test_on_a_host_with_no_packages(tmp_path, ssh_hosts):
     assert re.fullmatch(rf"127.0.0.1:{closed} is not ready after [\d.]+ s: connection refused", run["late"]["msg"])
     assert re.search("needs the driver PyMySQL.*delegate_to", run["driver"]["msg"])
     assert "did you mean expect_status" in run["typo"]["msg"]
-    assert "hunter2xyz" not in run.output
-    assert run.changed == []
-
-
-def test_conditions_on_a_host_with_no_packages(tmp_path, ssh_hosts):
-    with fakes.http_server((200, '{"nodes": [{"up": true}], "note": "{{ 6 * 7 }}"}')) as api:
-        tasks = [
-            wait("kept", targets=[api.url], expect=['self["nodes"][0].up', "len(nodes) == 1"], keep_reply="yes"),
-            wait("doomed", targets=[{"target": api.url, "fail_if": "any(node.up for node in nodes)"}]),
-        ]
-        run = ansible.run_tasks(tmp_path, tasks, hosts=ssh_hosts).succeeded()
     assert run["kept"]["targets"][0]["reply"] == {"nodes": [{"up": True}], "note": "{{ 6 * 7 }}"}
     assert "fail_if is met: nodes[0].up is true" in run["doomed"]["msg"]
     assert "reply" not in run["doomed"]["targets"][0]
+    assert "hunter2xyz" not in run.output
+    assert run.changed == []
 
 
 def test_check_mode_looks_once_runs_nothing_and_does_not_fail(tmp_path):
@@ -64,10 +60,10 @@ def test_check_mode_looks_once_runs_nothing_and_does_not_fail(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("playbook", sorted(path.stem for path in ROOT.glob("playbooks/*.yml")))
-def test_a_playbook_parses_without_variables(tmp_path, playbook):
-    run = ansible.run_playbook(tmp_path, f"readyhook.deploy.{playbook}", "--syntax-check").succeeded()
-    assert f"{playbook}.yml" in run.output
+def test_the_playbooks_parse_without_variables(tmp_path):
+    names = [path.stem for path in ROOT.glob("playbooks/*.yml")]
+    run = ansible.run_playbook(tmp_path, *(f"readyhook.deploy.{name}" for name in names), "--syntax-check").succeeded()
+    assert [name for name in names if f"{name}.yml" not in run.output] == []
 
 
 def test_no_log_hides_why_a_task_failed(tmp_path):

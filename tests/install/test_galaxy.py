@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,8 @@ from tests.support.programs import need
 from tools.reference import plugin_docs
 
 pytestmark = pytest.mark.slow
+
+LISTINGS = ["FILES.json", "MANIFEST.json"]
 
 
 def run(folder, *words):
@@ -30,21 +34,29 @@ def test_the_tarball_holds_the_collection_alone(tarball):
     with tarfile.open(tarball) as archive:
         names = archive.getnames()
     assert {name.partition("/")[0] for name in names} == {
-        *["FILES.json", "MANIFEST.json", "LICENSE", "LICENSES", "README.md", "CHANGELOG.md"],
+        *[*LISTINGS, "LICENSE", "LICENSES", "README.md", "CHANGELOG.md"],
         *["docs", "lib", "meta", "playbooks", "plugins"],
     }
     assert not [name for name in names if "__pycache__" in name or name.startswith("playbooks/collections")]
 
 
-@pytest.mark.parametrize("source", ["tarball", "git"])
-def test_it_runs_over_ssh_on_a_python_with_no_packages(source, tarball, repository, ssh_hosts, tmp_path):
-    run(
-        tmp_path,
-        need("ansible-galaxy"),
-        "collection",
-        "install",
-        tarball if source == "tarball" else f"git+file://{repository}",
-    )
+def install(folder, source):
+    """Return what each installed file holds, as seen through any link."""
+    folder.mkdir(exist_ok=True)
+    run(folder, need("ansible-galaxy"), "collection", "install", source)
+    root = folder / "collections/ansible_collections/readyhook/deploy"
+    paths = (Path(parent, name) for parent, _, names in os.walk(root, followlinks=True) for name in names)
+    return {str(path.relative_to(root)): path.read_bytes() for path in paths if path.name not in LISTINGS}
+
+
+def test_git_installs_the_same_files_as_the_tarball(tarball, repository, tmp_path):
+    from_git = install(tmp_path / "git", f"git+file://{repository}")
+    assert "plugins/module_utils/readyhook/version.py" in from_git
+    assert from_git == install(tmp_path / "tarball", tarball)
+
+
+def test_it_runs_over_ssh_on_a_python_with_no_packages(tarball, ssh_hosts, tmp_path):
+    install(tmp_path, tarball)
     env_file, compose_file, closed = tmp_path / "out/app.env", tmp_path / "out/compose.yaml", f"127.0.0.1:{free_port()}"
     # One of each kind that needs no driver: Ansible ships only the files that it can see being imported.
     absent = [f"{kind}://{closed}" for kind in ["tcp", "https", "postgres", "mysql", "rediss", "memcached", "amqp"]]

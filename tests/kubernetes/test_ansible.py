@@ -36,7 +36,11 @@ spec:
     metadata: {labels: {app: dns}}
     spec:
       terminationGracePeriodSeconds: 0
-      containers: [{name: dns, image: "example.test/dns:1", resources: {requests: {cpu: 0.1}}}]
+      containers:
+        - name: dns
+          image: example.test/dns:1
+          readinessProbe: {tcpSocket: {port: 53}}
+          resources: {requests: {cpu: 0.1}}
 """
 
 
@@ -109,15 +113,18 @@ def test_yaml_on_a_bare_host_takes_one_call_and_its_values_stay_there(space, tmp
     space.create(thing("Secret", "a"), thing("ConfigMap", "b"), workload("Deployment", "web"))
     space.pods(1)
     here = {"kubeconfig": config, "namespace": space.name}
-    tolerant = {"ignore_errors": True}
+    tolerant, background = {"ignore_errors": True}, {"async": 60, "poll": 1}
+    late = config.with_suffix(".late")
     tasks = [
         wait("plain", f"127.0.0.1:{space.plane.port}"),
         wait("json", "k8s:cm/b", kubeconfig=as_json, namespace=space.name),
         wait("yaml", "kube-api", f"k8s-file:{folder}", **here),
-        wait("background", f"k8s-file:{folder}", **here, keywords={"async": 60, "poll": 1}),
+        wait("background", f"k8s-file:{folder}", **here, keywords=background),
         wait("unready", "k8s:deploy/web", **here, once=True, timeout=30, keywords=tolerant),
         wait("broken", "kube-api", kubeconfig=tmp_path / "broken", keywords=tolerant),
         wait("dry", f"k8s-file:{tmp_path}/unwritten.yaml", **here, keywords={"check_mode": True}),
+        # A kubeconfig that appears during the task.
+        wait("late", f"cmd:cp {config} {late}", "kube-api", kubeconfig=late, in_order=True, keywords=background),
     ]
     run = run_tasks(tmp_path, tasks, "-vvv", hosts=hosts).succeeded()
     assert [calls(run, task) for task in ("plain", "json", "yaml")] == [1, 1, 1]
@@ -127,17 +134,11 @@ def test_yaml_on_a_bare_host_takes_one_call_and_its_values_stay_there(space, tmp
     assert (
         run["broken"]["msg"] == f"{tmp_path}/broken is not valid YAML at line 2: it is indented with a tab; use spaces"
     )
+    assert run["late"]["ready"]
     assert "unwritten.yaml" in run["dry"]["reason"]
     everything = unwrapped(run.output + json.dumps(run.records))
     for secret in key[60:100], leaf.private_key_pem.bytes().decode().splitlines()[1], "correct-horse", "admin-token":
         assert secret not in everything
-
-
-def test_a_kubeconfig_that_appears_during_an_async_task_is_read(plane, tmp_path, hosts):
-    late = plane.kubeconfig.with_name("late.kubeconfig")
-    targets = f"cmd:cp {plane.kubeconfig} {late}", "kube-api"
-    task = wait("late", *targets, kubeconfig=late, in_order=True, keywords={"async": 60, "poll": 1})
-    assert run_tasks(tmp_path, [task], hosts=hosts).succeeded()["late"]["ready"]
 
 
 def test_the_addons_playbook_installs_then_changes_nothing_and_repairs_drift(space, tmp_path, hosts):
@@ -170,7 +171,6 @@ def test_the_addons_playbook_installs_then_changes_nothing_and_repairs_drift(spa
     assert space.get(dns)["status"]["readyReplicas"] == 2
 
 
-def test_the_addons_playbook_parses_without_variables_and_says_which_it_needs(tmp_path):
-    run_playbook(tmp_path, "readyhook.deploy.kubernetes_addons", "--syntax-check").succeeded()
+def test_the_addons_playbook_says_which_variables_it_needs(tmp_path):
     run = run_playbook(tmp_path, "readyhook.deploy.kubernetes_addons")
     assert "addons_manifests must be a list" in run["Check the variables"]["msg"]

@@ -1,10 +1,12 @@
 """Run real playbooks and read each task's result."""
 
+import functools
 import json
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,10 +66,18 @@ def link_collection(folder):
     return folder
 
 
+@functools.lru_cache(maxsize=None)
+def _built_modules(*_key):
+    """A folder that goes when the tests end."""
+    return tempfile.TemporaryDirectory(prefix="modules")
+
+
 def run_playbook(folder, playbook, *flags, hosts=None, collections=None, bin=BIN, env=None):
     """Run a playbook, given by path or name, on `hosts`: a map of names to inventory variables."""
     inventory = Path(folder, "inventory.json")
     inventory.write_text(json.dumps({"all": {"hosts": hosts or {"target": LOCAL}}}))
+    # Not for runs at the same time: an older Ansible locks the folder only against its own workers.
+    built = _built_modules(str(bin), str(collections), threading.get_ident())
     # A short folder: the path of SSH's control socket is limited to about 100 bytes.
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results")
@@ -80,6 +90,7 @@ def run_playbook(folder, playbook, *flags, hosts=None, collections=None, bin=BIN
                 "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("callbacks")),
                 "ANSIBLE_SSH_CONTROL_PATH_DIR": scratch,
                 "RECORD_RESULTS": str(results),
+                "SHARED_MODULES": built.name,
                 **(env or {}),
             },
             stdin=subprocess.DEVNULL,

@@ -9,6 +9,7 @@ import resource
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -33,10 +34,14 @@ def drip(head, each, pause):
     return script
 
 
-@pytest.mark.parametrize(
-    "scheme", ["http", "https", "redis", "rediss", "memcached", "postgres", "mysql", "galera", "amqp"]
-)
-def test_a_mute_server(scheme):
+def test_a_mute_server():
+    schemes = ["http", "https", "redis", "rediss", "memcached", "postgres", "mysql", "galera", "amqp"]
+    # Together, since each only sleeps.
+    with ThreadPoolExecutor(len(schemes)) as pool:
+        list(pool.map(meet_a_mute_server, schemes))
+
+
+def meet_a_mute_server(scheme):
     with fakes.tcp_server(fakes.stay_silent) as server:
         target = f"{scheme}://{server.address}"
         assert stuck(target, "connected, but no").reason.startswith("connected, but no")

@@ -20,12 +20,12 @@ from ansible.utils.display import Display
 from ..module_utils.readyhook.waiting.narration import SIGN_OF_LIFE
 from ..module_utils.readyhook.waiting.progress import one_line
 
-# A call that is over by then is the only one.
+# No second session is opened for a task that ends sooner.
 _PATIENCE = 5.0
 # More could get the controller banned for failed logins.
 _TRIES = 2
 _BETWEEN_TRIES = 15.0
-# The host's own sign of life says more, so it gets the chance to come first.
+# Our "still running" is put off by this long, since the host's own line says more.
 _HOST_FIRST = 5.0
 _TICK = 0.2
 _LONGEST_LINE = 16 * 1024

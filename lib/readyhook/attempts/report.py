@@ -105,7 +105,7 @@ class Report:
         """One line on why it is not ready, or "" if it is."""
         if self.ready:
             return ""
-        first, *others = self._telling()
+        first, *others = self._deciding()
         return f"{first.target}: {first.reason}" + (f" ({listing.and_more(len(others))})" if others else "")
 
     def __bool__(self) -> bool:
@@ -119,10 +119,10 @@ class Report:
         return f"<Report {self.reason or 'ready'}>"
 
     def __str__(self) -> str:
-        telling = self._telling()
-        lines = listing.first_of(map(str, telling), _MAX_TARGETS_IN_TEXT)
-        if len(telling) < len(self.targets) and not self.ready:
-            lines.append(f"ready: {len(self.targets) - len(telling)} of {len(self.targets)} targets")
+        deciding = self._deciding()
+        lines = listing.first_of(map(str, deciding), _MAX_TARGETS_IN_TEXT)
+        if len(deciding) < len(self.targets) and not self.ready:
+            lines.append(f"ready: {len(self.targets) - len(deciding)} of {len(self.targets)} targets")
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
@@ -135,10 +135,10 @@ class Report:
             "targets": [each.to_dict() for each in self.targets],
         }
 
-    def _telling(self) -> list[TargetReport]:
+    def _deciding(self) -> list[TargetReport]:
         """The targets that account for the verdict, the weightiest first."""
-        telling = [each for each in self.targets if each.ready == self.ready]
-        return sorted(telling, key=lambda each: (each.state != FAILED, not each.details))
+        deciding = [each for each in self.targets if each.ready == self.ready]
+        return sorted(deciding, key=lambda each: (each.state != FAILED, not each.details))
 
 
 class NotReady(Error):

@@ -59,8 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     loop = api.prepare(arguments.targets, Options.among(given), WaitOptions.of(WaitOptions.among(given)))
     stderr = Outlet(sys.stderr)
     with stopping_on_signals(loop) as signals:
-        with wait_display.choose(loop, stderr, quiet=arguments.quiet or arguments.once) as display:
-            report = loop.run(display.changed, display.tick)
+        report = loop.run() if arguments.quiet or arguments.once else wait_display.run(loop, stderr)
         # The exit would otherwise walk all that an abandoned attempt has parsed.
         gc.freeze()
         text = "" if arguments.format == "json" or (report.ready and arguments.quiet) else f"{report}\n"

@@ -2,43 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import time
-from typing import Iterator
 
 from .. import listing
 from ..attempts.outcome import FAILED, READY, WAITING
-from ..attempts.report import TargetReport
+from ..attempts.report import Report, TargetReport
 from ..waiting.loop import Loop
 from .outlet import Outlet
 
 _COLOURS = {READY: "32", WAITING: "33", FAILED: "31"}
 
 
-class Display:
-    """Shows nothing."""
-
-    def changed(self, index: int, report: TargetReport) -> None:
-        pass
-
-    def tick(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
-
-
-class Log(Display):
-    def __init__(self, outlet: Outlet) -> None:
-        self._outlet = outlet
-
-    def changed(self, index: int, report: TargetReport) -> None:
-        self._outlet.write(f"{report.elapsed:7.1f} s  {report.target}: {report.state}: {report.reason}\n")
-
-
-class Live(Display):
+class _Live:
     def __init__(self, loop: Loop, outlet: Outlet) -> None:
         self._loop, self._outlet = loop, outlet
         self._height = 0
@@ -52,14 +29,11 @@ class Live(Display):
         reports = self._loop.snapshot()
         if len(reports) > rows:
             reports.sort(key=lambda report: report.ready)
-        self._draw(listing.first_of(map(_line, reports), rows))
+        self.draw(listing.first_of(map(_line, reports), rows))
         # With thousands of targets, drawing must not take the loop's time.
         self._next_draw = began + max(0.1, 20 * (time.monotonic() - began))
 
-    def close(self) -> None:
-        self._draw([])
-
-    def _draw(self, lines: list[str]) -> None:
+    def draw(self, lines: list[str]) -> None:
         back = f"\r\x1b[{self._height}A" if self._height else ""
         body = "".join(f"\x1b[2K{line}\n" for line in lines)
         # Wrapping is off while we draw, so that a long line takes one row and the way back up is known.
@@ -81,8 +55,16 @@ def _line(report: TargetReport) -> str:
     return f"{state} {report.elapsed:5.1f} s  {report.target}: {report.reason}"
 
 
-@contextlib.contextmanager
-def choose(loop: Loop, outlet: Outlet, *, quiet: bool) -> Iterator[Display]:
-    on_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-    with contextlib.closing(Display() if quiet else Live(loop, outlet) if on_terminal else Log(outlet)) as display:
-        yield display
+def run(loop: Loop, outlet: Outlet) -> Report:
+    """Run the wait, and show its progress."""
+
+    def log(_index: int, report: TargetReport) -> None:
+        outlet.write(f"{report.elapsed:7.1f} s  {report.target}: {report.state}: {report.reason}\n")
+
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        return loop.run(log)
+    live = _Live(loop, outlet)
+    try:
+        return loop.run(on_tick=live.tick)
+    finally:
+        live.draw([])

@@ -32,7 +32,7 @@ class Inspector:
         if time.monotonic() >= self._valid_until:
             self._valid_until = time.monotonic() + 5
             self._description = None
-            with contextlib.suppress(NotYet), connect() as connection, connection.impatient(0.5):
+            with contextlib.suppress(NotYet), connect() as connection, connection.step_limit(0.5):
                 connection.start_tls(tls.context(None, verify=False), name)
                 if isinstance(connection.sock, ssl.SSLSocket):
                     self._description = _describe(connection.sock.getpeercert(binary_form=True) or b"")

@@ -36,13 +36,13 @@ class Connection:
         """Return what arrives next, or b"" at the end. It bypasses `reader`, so use one or the other."""
         with self._blocking():
             data = self.sock.recv(limit, flags)
-        if self._has_spoken and not self._has_heard and self._is_counted(data):
+        if self._has_spoken and not self._has_heard and self._is_a_greeting(data):
             self.scope.rest = greetings.REST_AFTER_A_MISTAKE
         self._has_heard = True
         return data
 
     @staticmethod
-    def _is_counted(first: bytes) -> bool:
+    def _is_a_greeting(first: bytes) -> bool:
         """Whether we have talked over the greeting of a server that counts that. Redis, too, says +OK."""
         return not first.startswith(b"+") and greetings.greeter_of(first) is not None
 
@@ -74,7 +74,7 @@ class Connection:
         self.scope.stage = "connected, but no reply"
 
     @contextlib.contextmanager
-    def impatient(self, seconds: float) -> Iterator[None]:
+    def step_limit(self, seconds: float) -> Iterator[None]:
         """Within the block, a step that takes longer than this raises Silent."""
         self._patience = seconds
         try:

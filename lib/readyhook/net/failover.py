@@ -70,7 +70,7 @@ def any_ready(scope: Scope, looks: Sequence[tuple[str, Look]]) -> Outcome:
 
 
 def first_ready(scope: Scope, looks: Sequence[tuple[str, Look]]) -> Outcome:
-    """Each look has its host's name. One that raises NotYet passes to the next; one that returns has the last word."""
+    """Each look has its host's name. One that raises NotYet passes to the next; one that returns ends the list."""
     if len(looks) == 1:
         return looks[0][1](scope)
     branches: list[_Branch] = []

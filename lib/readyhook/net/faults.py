@@ -29,5 +29,5 @@ class Untrusted(TlsFault):
     """The server's certificate failed verification."""
 
 
-def foreign(protocol: str) -> NotYet:
+def wrong_protocol(protocol: str) -> NotYet:
     return NotYet(f"the reply is not {protocol}")

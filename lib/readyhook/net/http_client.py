@@ -114,9 +114,9 @@ class Response:
             if len(pending) > limit:
                 raise _too_large(limit)
 
-    def glimpse(self) -> str:
+    def start_of_body(self) -> str:
         """Return the start of the body for a hint, without letting a slow one hold up the verdict."""
-        with contextlib.suppress(NotYet), self._connection.impatient(0.1), _parsing():
+        with contextlib.suppress(NotYet), self._connection.step_limit(0.1), _parsing():
             return self._unpacked(self._raw.read1(2048), 2048, whole=False).decode("utf-8", "replace").strip()
         return ""
 

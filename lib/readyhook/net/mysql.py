@@ -7,7 +7,7 @@ import struct
 
 from ..attempts.outcome import NotYet
 from .connection import Connection
-from .faults import foreign
+from .faults import wrong_protocol
 
 _LONG_PASSWORD, _WITH_DATABASE, _PROTOCOL_41, _TLS, _SECURE, _PLUGINS = 0x1, 0x8, 0x200, 0x800, 0x8000, 0x80000
 _UTF8MB4 = 45
@@ -30,7 +30,7 @@ def offers_tls(greeting: bytes) -> bool:
     # After the version come the connection's id, eight random bytes and a filler.
     abilities = greeting.partition(b"\0")[2][13:15]
     if greeting[:1] != b"\x0a" or len(abilities) < 2:
-        raise foreign("MySQL's")
+        raise wrong_protocol("MySQL's")
     return bool(int.from_bytes(abilities, "little") & _TLS)
 
 
@@ -38,7 +38,9 @@ def ask_for_tls(connection: Connection, database: str) -> None:
     _send(connection, 1, _preamble(database, tls=True))
 
 
-def knock(connection: Connection, user: str = NOBODY, database: str = "", *, tls: bool = False) -> None:
+def log_in_without_password(
+    connection: Connection, user: str = NOBODY, database: str = "", *, tls: bool = False
+) -> None:
     """After the greeting, log in with no password and leave. Raises Refused and NotYet.
 
     Even a refusal ends the handshake properly, which the server does not count against the host.
@@ -52,7 +54,7 @@ def knock(connection: Connection, user: str = NOBODY, database: str = "", *, tls
             _send(connection, 0, _QUIT)
             return
         _send(connection, number + 1, b"")
-    raise foreign("MySQL's")
+    raise wrong_protocol("MySQL's")
 
 
 def _preamble(database: str, *, tls: bool) -> bytes:
@@ -83,7 +85,7 @@ def peek(connection: Connection) -> bytes:
 def _length(head: bytes) -> int:
     length = int.from_bytes(head[:3], "little")
     if length > _MAX_PACKET:
-        raise foreign("MySQL's")
+        raise wrong_protocol("MySQL's")
     return length
 
 

@@ -10,7 +10,7 @@ from ..attempts.scope import Scope
 from ..errors import UsageError
 from ..net import failover, parameters, urls
 from ..net.connection import Connection
-from ..net.faults import Closed, foreign
+from ..net.faults import Closed, wrong_protocol
 from . import service, several_hosts
 
 _PROTOCOL_HEADER = b"AMQP\0\0\x09\x01"
@@ -77,7 +77,7 @@ class _Broker(service.ServiceProbe):
         _send(connection, _TUNE_OK, _expect(connection, _TUNE)[:6] + b"\0\0")
         _send(connection, _OPEN, _short(self._virtual_host.encode()) + b"\0\0")
         _expect(connection, _OPEN_OK)
-        with contextlib.suppress(NotYet, Refused), connection.impatient(0.5):
+        with contextlib.suppress(NotYet, Refused), connection.step_limit(0.5):
             _send(connection, _CLOSE, struct.pack("!HBHH", _SUCCESS, 0, 0, 0))
             _expect(connection, _CLOSE_OK)
 
@@ -126,12 +126,12 @@ def _expect(connection: Connection, method: int) -> bytes:
         raise NotYet("the broker speaks another version of AMQP than 0-9-1", "wait for its port with HOST:PORT")
     kind, channel, size = struct.unpack("!BHI", head)
     if (kind, channel) != (_METHOD_FRAME, 0):
-        raise foreign("AMQP")
+        raise wrong_protocol("AMQP")
     frame = connection.read(size + 1)
     if frame.startswith(struct.pack("!HH", _CONNECTION_CLASS, _CLOSE)):
         with contextlib.suppress(Closed):
             _send(connection, _CLOSE_OK, b"")
         raise Refused(frame[4:-1])
     if not frame.startswith(struct.pack("!HH", _CONNECTION_CLASS, method)) or not frame.endswith(_FRAME_END):
-        raise foreign("AMQP")
+        raise wrong_protocol("AMQP")
     return frame[4:-1]

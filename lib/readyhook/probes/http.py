@@ -46,7 +46,11 @@ class HttpProbe(WebProbe):
             if status not in (self.options.expect_status or range(200, 300)):
                 return self._failure(attempt, reply) or self.refusal(reply)
             # With a test of the body, the user has said what health looks like.
-            detour = "" if self.options.expect_text or matching.reads_json(self.options) else self._detour(reply)
+            detour = (
+                ""
+                if self.options.expect_text or matching.reads_json(self.options)
+                else self._misleading_redirect(reply)
+            )
             if detour:
                 hint = "name the URL that answers for its health, or test the reply with expect_text"
                 return Outcome(WAITING, f"it redirects to {detour}, which says nothing of its health", hint)
@@ -60,13 +64,13 @@ class HttpProbe(WebProbe):
             outcome = outcome._replace(absent=False, retry_after=reply.response.retry_after())
             return matching.after(f"HTTP {status}", outcome)
 
-    def _detour(self, reply: Reply) -> str:
+    def _misleading_redirect(self, reply: Reply) -> str:
         """Where a health check has been sent instead of being answered, such as a login or a maintenance page."""
         asked, landed = self.url, reply.route.url
         if landed is asked or not re.search(_HEALTH_PATH, asked.path):
             return ""
         is_upgrade = (asked.scheme, landed.scheme, asked.host) == ("http", "https", landed.host)
-        if not (is_upgrade or self._is_home(landed)):
+        if not (is_upgrade or self._is_own_server(landed)):
             return f"another server, {landed!r}"
         is_a_page = "html" in reply.response.header("Content-Type").lower()
         return f"the page {landed.path}" if is_a_page and not re.search(_HEALTH_PATH, landed.path) else ""

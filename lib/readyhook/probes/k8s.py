@@ -28,7 +28,7 @@ from .base import Probe
 _CONNECTION = ("kubeconfig", "context", *sorted(options.TLS))
 # A watch wakes us for a verdict. Attempts in between read only our copy, and keep the causes current.
 _PAUSE = 0.25
-# The longest that a last word waits for the evidence behind it.
+# The longest that a final report waits for its causes.
 _EVIDENCE_PATIENCE = 3.0
 
 
@@ -43,8 +43,7 @@ class _ObjectsProbe(Probe):
             raise UsageError(f"{text} cannot both have a condition and be gone; try {self.wanted.condition}=False")
         if options.gone and (options.expect or self.wanted.min_count):
             raise UsageError(f"{text} cannot both be gone and have {'expect' if options.expect else 'min_count'}")
-        # It names its objects, as opposed to taking whatever there is.
-        self.fixed = alone
+        self.names_its_objects = alone
         self._examiner = Examiner(options, self.wanted, alone=alone)
         self._login = Login(options)
 
@@ -74,7 +73,7 @@ class _ObjectsProbe(Probe):
         if survey.state == WAITING or self.options.stable:
             # By these, an object that is ready can still end the wait.
             all_matter = self.options.stable or self.options.fail_if or self.options.max_restarts is not None
-            survey.view.await_changes(survey.awaited if self.fixed and not all_matter else survey.read)
+            survey.view.await_changes(survey.awaited if self.names_its_objects and not all_matter else survey.read)
         if once or survey.state == FAILED:
             survey.view.evidence_until = time.monotonic() + min(_EVIDENCE_PATIENCE, attempt.remaining() / 2)
         return survey.outcome()._replace(retry_after=_PAUSE)
@@ -158,7 +157,7 @@ class ManifestProbe(_ObjectsProbe):
         if self.wanted.is_everywhere:
             self.wanted = self.wanted._replace(namespace="")
             self._examiner = Examiner(options, self.wanted, alone=False)
-        self.fixed = True
+        self.names_its_objects = True
         self._path = os.path.expanduser(path)
         self._references: list[manifests.Reference] = []
         if os.path.exists(self._path):

@@ -12,7 +12,7 @@ from ..attempts.outcome import READY, WAITING, NotYet, Outcome
 from ..attempts.scope import Scope
 from ..errors import UsageError
 from ..net.connection import Connection
-from ..net.faults import Closed, foreign
+from ..net.faults import Closed, wrong_protocol
 from . import service, several_hosts
 
 # The key and the version of each request. Version 4 is the first that can forbid the broker to create the topic.
@@ -90,7 +90,7 @@ class _Reply(io.BytesIO):
         try:
             return struct.unpack(shape, self.read(struct.calcsize(shape)))[-1]
         except struct.error:
-            raise foreign("Kafka's") from None
+            raise wrong_protocol("Kafka's") from None
 
     def text(self) -> bytes:
         return self.read(max(0, self.take(">h")))
@@ -105,7 +105,7 @@ def _exchange(connection: Connection, request: tuple[int, int], body: bytes) -> 
         raise NotYet("the reply is a TLS alert", "this listener speaks TLS: use the option tls")
     reply = _Reply(head[4:] + connection.read(int.from_bytes(head[:4], "big") - 1))
     if reply.read(4) != number:
-        raise foreign("Kafka's")
+        raise wrong_protocol("Kafka's")
     return reply
 
 

@@ -9,7 +9,7 @@ from ..attempts import options
 from ..attempts.outcome import READY, WAITING, Outcome
 from ..attempts.scope import Attempt
 from ..errors import UsageError
-from ..net.faults import Closed, foreign
+from ..net.faults import Closed, wrong_protocol
 from . import service
 
 _BINARY_VERSION_REQUEST = struct.pack("!BB22x", 0x80, 0x0B)
@@ -40,7 +40,7 @@ class MemcachedProbe(service.ServiceProbe):
         with self.session(attempt) as connection:
             connection.send(_BINARY_VERSION_REQUEST)
             if connection.read(2) != _BINARY_VERSION_REPLY:
-                raise foreign("memcached's")
+                raise wrong_protocol("memcached's")
         return Outcome(READY, "it answers in the binary protocol")
 
     def _in_text(self, attempt: Attempt) -> Outcome:
@@ -53,4 +53,4 @@ class MemcachedProbe(service.ServiceProbe):
                 return Outcome(READY, "it accepts connections, and asks for a login")
             if reply.startswith(("ERROR", "SERVER_ERROR", "CLIENT_ERROR")):
                 return Outcome(WAITING, reply)
-            raise foreign("memcached's")
+            raise wrong_protocol("memcached's")

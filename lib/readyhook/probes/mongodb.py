@@ -122,8 +122,8 @@ def _ask(connection: Connection, command: str) -> dict[str, object]:
     connection.send(_HEADER.pack(_HEADER.size + len(body), _REQUEST_ID, 0, _OP_MSG) + body)
     length, _, answers, operation = _HEADER.unpack(connection.read(_HEADER.size))
     if (answers, operation) != (_REQUEST_ID, _OP_MSG):
-        raise faults.foreign("MongoDB's")
+        raise faults.wrong_protocol("MongoDB's")
     try:
         return bson.scalars(connection.read(length - _HEADER.size)[len(_ONE_DOCUMENT) :])
     except ValueError:
-        raise faults.foreign("MongoDB's") from None
+        raise faults.wrong_protocol("MongoDB's") from None

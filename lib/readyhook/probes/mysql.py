@@ -76,7 +76,7 @@ class MysqlProbe(service.ServiceProbe):
             self.query(attempt, "SELECT 1")
             return Outcome(READY, "it accepts the login and answers a query")
         try:
-            self._knock(attempt)
+            self._log_in_without_password(attempt)
         except Refused as error:
             if error.code not in _LOGIN_NEEDED and (error.code != _HOST_NOT_ALLOWED or self.url.user):
                 raise
@@ -99,11 +99,11 @@ class MysqlProbe(service.ServiceProbe):
                 mysql.ask_for_tls(connection, self.resource)
             yield connection
 
-    def _knock(self, attempt: Attempt) -> None:
+    def _log_in_without_password(self, attempt: Attempt) -> None:
         # A few failed logins can lock a real account, so it is used only where it may well need no password.
         user = self.url.user if self.unix_socket or self.url.password == "" else None
         with self.session(attempt) as connection:
-            mysql.knock(connection, user or mysql.NOBODY, self.resource, tls=self.options.tls)
+            mysql.log_in_without_password(connection, user or mysql.NOBODY, self.resource, tls=self.options.tls)
 
     def _check_greeting(self, packet: bytes) -> bool:
         """Return whether the server offers TLS. Raises NotYet."""
@@ -114,7 +114,7 @@ class MysqlProbe(service.ServiceProbe):
 
     def query(self, attempt: Attempt, statement: str, *, read_only: bool = False) -> list[Any]:
         """Log in and return the rows; of a user's query, which is `read_only`, the first. Raises Refused and NotYet."""
-        with super().connect(attempt) as connection, service.lent(attempt, connection.sock.fileno()):
+        with super().connect(attempt) as connection, service.interruptible(attempt, connection.sock.fileno()):
             # Older PyMySQL goes on in the clear if the server offers no TLS, so we see the greeting first.
             encrypted = self._check_greeting(mysql.peek(connection)) and (self.options.tls or self._tls_if_offered)
             attempt.stage = "connected, but no answer to the login"

@@ -33,7 +33,7 @@ _OF_ONE_DATABASE = (startup.INVALID_LOGIN, startup.NO_SUCH_DATABASE, "42501", "5
 _HOPELESS_QUERY = "42601", "25006"
 
 
-class _Shut(NotYet):
+class _DatabaseRefused(NotYet):
     """This database did not let us in, and another might."""
 
 
@@ -101,14 +101,16 @@ class PostgresProbe(Probe):
 
     def _examine(self, starter: startup.Starter, scope: Scope) -> Outcome:
         """Raises NotYet where libpq would go on to the next host."""
-        shut = []
+        refusals = []
         for database in self._settings.databases:
             try:
                 return self._enter(scope, starter, database)
-            except _Shut as error:
-                shut.append(error.outcome)
-        others = tuple(f"with the database postgres: {each.reason}" for each in shut if each.reason != shut[0].reason)
-        return shut[0]._replace(details=others)
+            except _DatabaseRefused as error:
+                refusals.append(error.outcome)
+        others = tuple(
+            f"with the database postgres: {each.reason}" for each in refusals if each.reason != refusals[0].reason
+        )
+        return refusals[0]._replace(details=others)
 
     def _enter(self, scope: Scope, starter: startup.Starter, database: str) -> Outcome:
         settings = self._settings
@@ -141,7 +143,7 @@ class PostgresProbe(Probe):
         if code == startup.NOT_NOW:
             raise NotYet(str(refusal), refusal.detail)
         if code.startswith(_OF_ONE_DATABASE):
-            raise _Shut(str(refusal), refusal.detail)
+            raise _DatabaseRefused(str(refusal), refusal.detail)
         return Outcome(WAITING, str(refusal), refusal.detail)
 
     def _statements(self, scope: Scope) -> list[str]:
@@ -179,11 +181,11 @@ class PostgresProbe(Probe):
             # The drivers give no code for a failed login.
             said = _said(error)
             if "authentication failed" not in said:
-                raise _Shut(said, retry_after=service.LOGIN_PAUSE) from None
+                raise _DatabaseRefused(said, retry_after=service.LOGIN_PAUSE) from None
             # Another database would only add to the failed logins, which can lock an account.
             return service.login_refused(said, password)
         try:
-            with contextlib.closing(connection), service.lent(scope, connection.fileno()):
+            with contextlib.closing(connection), service.interruptible(scope, connection.fileno()):
                 scope.stage = "logged in, but no answer to a query"
                 connection.autocommit = True
                 answers = [self._ask(connection, statement) for statement in self._statements(scope)]

@@ -10,7 +10,7 @@ from ..attempts.scope import Attempt
 from ..errors import UsageError
 from ..net import parameters
 from ..net.connection import Connection
-from ..net.faults import Closed, foreign
+from ..net.faults import Closed, wrong_protocol
 from . import service
 
 _LOGIN_ERRORS = ("-WRONGPASS", "-ERR invalid password", "-ERR AUTH", "-ERR Client sent AUTH")
@@ -129,7 +129,7 @@ def _ask(connection: Connection, *words: str) -> str:
     if re.fullmatch(rb"\$[0-9]{1,9}", line):
         line = b"$" + connection.read(int(line[1:]) + 2)
     elif not line.startswith((b"+", b"-")) and not re.fullmatch(rb":[0-9]+|\$-1", line):
-        raise foreign("Redis's")
+        raise wrong_protocol("Redis's")
     return line.decode(errors="replace")
 
 

@@ -163,7 +163,7 @@ def login_refused(said: str, password: str | None) -> Outcome:
 
 
 @contextlib.contextmanager
-def lent(scope: Scope, descriptor: int) -> Iterator[None]:
+def interruptible(scope: Scope, descriptor: int) -> Iterator[None]:
     """Let the scope interrupt a socket that a driver owns, whatever the driver wraps it in."""
     twin = socket.socket(fileno=socket.dup(descriptor))
     with scope.holding(lambda: dialing.interrupt(twin), twin.close):

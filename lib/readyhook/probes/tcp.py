@@ -72,10 +72,10 @@ class TcpProbe(Probe):
                 grace = max(grace, min(_PATIENCE, attempt.remaining() / 2))
             attempt.stage = "connected, but too late to see it stay open"
             try:
-                with contextlib.suppress(Closed), connection.impatient(grace):
+                with contextlib.suppress(Closed), connection.step_limit(grace):
                     greeting = connection.receive()
                     if greeting:
-                        self._take_leave(connection, greeting)
+                        self._end_politely(connection, greeting)
                         return Outcome(READY, "it accepts connections and greets")
             except Silent:
                 self._silences += 1
@@ -90,9 +90,9 @@ class TcpProbe(Probe):
         greeting, fault = b"", "connected, but no greeting"
         while len(greeting) < MAX_REPLY_BYTES:
             connection.scope.stage = fault
-            # A server that has said its piece waits for us, so a wrong greeting does not get the whole deadline.
+            # A server that has greeted waits for us, so a wrong greeting does not get the whole deadline.
             data = b""
-            with contextlib.suppress(Silent), connection.impatient(1 if greeting else math.inf):
+            with contextlib.suppress(Silent), connection.step_limit(1 if greeting else math.inf):
                 data = connection.receive()
             if not data:
                 break
@@ -100,22 +100,22 @@ class TcpProbe(Probe):
             fault = matching.mismatch(connection.scope, self.options, greeting, "the greeting")
             if not fault:
                 break
-        self._take_leave(connection, greeting)
+        self._end_politely(connection, greeting)
         return Outcome(WAITING, fault) if fault else Outcome(READY, "the greeting is as expected")
 
     def _may_greet_late(self) -> bool:
         is_mysql = self._port == _MYSQL_PORT and not self._silences
         return self._greets or is_mysql or self._silences == _SILENT_CONNECTIONS
 
-    def _take_leave(self, connection: Connection, greeting: bytes) -> None:
-        """Spare a server that holds an abrupt end, or frequent connections, against this host."""
+    def _end_politely(self, connection: Connection, greeting: bytes) -> None:
+        """Some servers block a host for abrupt ends or frequent connections."""
         greeter = greetings.greeter_of(greeting)
         if not greeter:
             return
         scope = connection.scope
         self._greets, scope.rest = True, greeter.rest
-        with contextlib.suppress(NotYet, mysql.Refused), connection.impatient(min(_PATIENCE, scope.remaining() / 2)):
+        with contextlib.suppress(NotYet, mysql.Refused), connection.step_limit(min(_PATIENCE, scope.remaining() / 2)):
             if greeter is greetings.MYSQL:
-                mysql.knock(connection)
+                mysql.log_in_without_password(connection)
             elif greeter.goodbye and re.search(greeter.complete, greeting):
                 connection.send(greeter.goodbye)

@@ -58,7 +58,7 @@ class WebProbe(Probe):
             route = self._route(url)
             with http_client.Client(attempt, route, self._inspector) as client:
                 path = f"{url.path}?{url.query}" if url.query else url.path
-                headers = jar.added_to(url, self._headers if self._is_home(url) else ())
+                headers = jar.added_to(url, self._headers if self._is_own_server(url) else ())
                 try:
                     response = client.send(self.options.method, path, headers)
                 except NotYet as error:
@@ -80,7 +80,7 @@ class WebProbe(Probe):
     def refusal(self, reply: Reply) -> Outcome:
         """Return the outcome for an unwanted status, with whatever the evidence suggests."""
         response, route = reply
-        status, said = response.status, response.glimpse()
+        status, said = response.status, response.start_of_body()
         hints = [http_client.proxy_hint(route) if not route.context else ""]
         if "//" in route.url.path and 400 <= status < 500:
             hints.append("the path has a doubled slash (//); the base URL probably ends in a slash")
@@ -99,18 +99,18 @@ class WebProbe(Probe):
     def _login_hint(self, url: urls.Url) -> str:
         if not self._headers:
             return "no credentials were given: put a user in the URL with its password, or add a header"
-        if not self._is_home(url):
+        if not self._is_own_server(url):
             return f"it redirected to {url!r}, and credentials do not follow a redirect to another server"
         return "the server does not accept the credentials that were given"
 
-    def _is_home(self, url: urls.Url) -> bool:
+    def _is_own_server(self, url: urls.Url) -> bool:
         """Whether the target's credentials may go to this URL."""
         upgraded = (self.url.scheme, self.url.port, url.scheme, url.port) == ("http", 80, "https", 443)
         return url.host == self.url.host and (upgraded or (url.scheme, url.port) == (self.url.scheme, self.url.port))
 
     def _route(self, url: urls.Url) -> http_client.Route:
         settings = self.options
-        if not self._is_home(url):
+        if not self._is_own_server(url):
             settings = settings.replace(cert_file=None, key_file=None, unix_socket=None)
         context = tls.context_for(settings) if url.scheme == "https" else None
         proxy = None if settings.unix_socket else proxies.for_url(url)

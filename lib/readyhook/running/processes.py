@@ -81,7 +81,7 @@ def run(
 
     scope.starts_children = True
     streams = {"stdin": stdin, "stderr": subprocess.STDOUT if merge else subprocess.PIPE}
-    # Held from before the start, so that a wait which ends at this very moment still sees the process out.
+    # Held from before the start, so that a wait which ends at this very moment still ends the process.
     with scope.holding(interrupt), _started(command, env=env, start_new_session=True, **streams) as process:
         started.append(process)
         try:
@@ -132,7 +132,7 @@ def _started(command: Sequence[str], **settings: Any) -> Iterator[subprocess.Pop
         if keeper:
             if failed or (process and process.returncode is not None):
                 keeper.kill()
-            # After an interruption the command may still run, and the keeper sees it out before the locks are freed.
+            # After an interruption the command may still run, and the keeper holds the locks until it has ended.
             keeper.communicate()
 
 

@@ -105,9 +105,11 @@ class Loop:
                 if on_tick:
                     on_tick()
             timed_out = not self._decided() and not self._stopped
-            self._explain_silence()
+            for job in () if self._ready() else self._jobs:
+                self._note_silence(job)
         finally:
-            self._shut_down()
+            clean_up.end(self._session, [job.attempt for schedule in self._schedules for job in schedule.under_way])
+            self._workers.dismiss()
         elapsed = round(self._clock.now() - self._began, 3)
         report = Report(self.snapshot(final=True), ready=self._ready(), timed_out=timed_out, elapsed=elapsed)
         unready = [each.progress.probe.recipe for each in self._schedules if each.progress.state != READY]
@@ -118,7 +120,7 @@ class Loop:
         return self._states[READY] >= (1 if self._any_one else len(self._schedules))
 
     def _decided(self) -> bool:
-        # A check hears every target out, so that its report is whole.
+        # A check goes on after a failure, so that its report covers every target.
         doomed = self._states[FAILED] and not self._any_one and not self._session.once
         return not self._throughout and bool(self._ready() or doomed or not self._unfinished)
 
@@ -239,7 +241,7 @@ class Loop:
             schedule.run_time = schedule.last_took
         overtaken = [other for other in schedule.under_way if other.began < job.began and not other.attempt.cancelled]
         if overtaken:
-            # An earlier attempt got no answer, which is as much a lapse as a refusal.
+            # An earlier attempt got no answer, so the clock of `stable` starts again.
             progress.stable_at = None
         self._update(schedule, progress.record, outcome)
         if progress.stable_at is not None:
@@ -297,19 +299,10 @@ class Loop:
                 self._on_change(self._index[schedule], progress.report(elapsed, final=False))
 
     def _note_silence(self, job: Job) -> None:
-        """Give the step that an attempt hangs at as the reason, unless a verdict is more recent or more telling."""
+        """Give the step that an attempt hangs at as the reason, unless another attempt has ended since it began."""
         schedule = job.schedule
         # A target that is always slow must not seem to lapse during each attempt.
         usual = max(pacing.OVERLAP_AFTER / 2, 2 * (schedule.last_took if self._throughout else schedule.run_time))
         hung = self._clock.now() - job.began >= usual and job.began >= schedule.last_verdict
         if not schedule.finished and (hung or not schedule.progress.has_verdict):
             self._update(schedule, schedule.progress.note, Outcome(WAITING, job.attempt.stage))
-
-    def _explain_silence(self) -> None:
-        if not self._ready():
-            for job in self._jobs:
-                self._note_silence(job)
-
-    def _shut_down(self) -> None:
-        clean_up.end(self._session, [job.attempt for schedule in self._schedules for job in schedule.under_way])
-        self._workers.dismiss()

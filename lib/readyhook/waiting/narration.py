@@ -31,44 +31,44 @@ from .. import listing
 from ..attempts.report import TargetReport
 
 SIGN_OF_LIFE = 60.0
-# How long a reason must stand when much has been said, or when it has been said before. Each repeat doubles it.
-_STANDING = 8.0
+# How long a reason must last before it is printed again, or after many others. Each repeat doubles it.
+_LEAST_AGE = 8.0
 _MOST_LINES = 3
 _LONGEST_PART = 200
 _NUMBER = re.compile(r"\b(?:\d\w*|(?=[a-f]*\d)[\da-f]{4,})(?:[.,:]\d+)*\b")
 _LOG = "log: "
 
 
-class _Strand:
+class _Message:
     """One part of what a target says, without the counts, times and ids that change all the while."""
 
     def __init__(self) -> None:
-        self.gist, self._since = "", 0.0
+        self.pattern, self._since = "", 0.0
         self.last_told = ""
         self.told: collections.Counter[str] = collections.Counter()
 
     @property
     def is_new(self) -> bool:
-        return self.gist != self.last_told
+        return self.pattern != self.last_told
 
     def see(self, text: str, now: float) -> None:
-        gist = _NUMBER.sub("0", text)
-        if gist != self.gist:
-            self.gist, self._since = gist, now
+        pattern = _NUMBER.sub("0", text)
+        if pattern != self.pattern:
+            self.pattern, self._since = pattern, now
 
-    def has_stood(self, now: float, repeats: int) -> bool:
-        return bool(now - self._since >= _STANDING * 2 ** max(0, repeats - 1))
+    def has_lasted(self, now: float, repeats: int) -> bool:
+        return bool(now - self._since >= _LEAST_AGE * 2 ** max(0, repeats - 1))
 
     def tell(self) -> None:
-        self.told[self.gist] += self.is_new
-        self.last_told = self.gist
+        self.told[self.pattern] += self.is_new
+        self.last_told = self.pattern
 
 
-class _Story:
+class _TargetMessages:
     """What one target says now, and what has been told of it."""
 
     def __init__(self) -> None:
-        self.reason, self._log = _Strand(), _Strand()
+        self.reason, self._log = _Message(), _Message()
 
     def see(self, report: TargetReport, now: float) -> None:
         cause = _cause(report)
@@ -79,10 +79,10 @@ class _Story:
     def is_news(self, now: float, *, busy: bool) -> bool:
         reason, log = self.reason, self._log
         if not reason.is_new:
-            return bool(log.gist) and log.is_new and log.has_stood(now, sum(log.told.values()))
+            return bool(log.pattern) and log.is_new and log.has_lasted(now, sum(log.told.values()))
         # A crash loop has several phases, and one cause.
-        familiar = reason.told[reason.gist] or (log.gist and not log.is_new)
-        return reason.has_stood(now, reason.told[reason.gist]) if familiar or busy else True
+        familiar = reason.told[reason.pattern] or (log.pattern and not log.is_new)
+        return reason.has_lasted(now, reason.told[reason.pattern]) if familiar or busy else True
 
     def tell(self) -> None:
         self.reason.tell()
@@ -90,35 +90,35 @@ class _Story:
 
 
 class Narrator:
-    """It speaks at most every `pause` seconds, and of passing reasons at most `most_a_minute` times."""
+    """It prints at most every `pause` seconds, and short-lived reasons at most `most_a_minute` times."""
 
     def __init__(self, *, pause: float = 5.0, most_a_minute: float = 4, named: bool = True) -> None:
         self._pause, self._most_a_minute, self._named = pause, most_a_minute, named
-        self._stories: dict[int, _Story] = collections.defaultdict(_Story)
+        self._messages: dict[int, _TargetMessages] = collections.defaultdict(_TargetMessages)
         self._spoke_at = [-math.inf]
 
     def lines(self, now: float, reports: Sequence[TargetReport]) -> list[str]:
         """Call it often, with the same targets in the same order. Their reports are masked already."""
-        tried = [(self._stories[index], report) for index, report in enumerate(reports) if report.attempts]
-        for story, report in tried:
-            story.see(report, now)
-        # That a target is ready is news only if it has been waited for.
-        tried = [(story, report) for story, report in tried if story.reason.last_told or not report.ready]
+        tried = [(self._messages[index], report) for index, report in enumerate(reports) if report.attempts]
+        for messages, report in tried:
+            messages.see(report, now)
+        # That a target is ready is printed only if its waiting was.
+        tried = [(messages, report) for messages, report in tried if messages.reason.last_told or not report.ready]
         silence = now - self._spoke_at[-1]
         if silence < self._pause:
             return []
         recent = [moment for moment in self._spoke_at if now - moment < SIGN_OF_LIFE]
         busy = len(recent) >= self._most_a_minute
-        chosen = [(story, report) for story, report in tried if story.is_news(now, busy=busy)]
+        chosen = [(messages, report) for messages, report in tried if messages.is_news(now, busy=busy)]
         if not chosen and silence >= SIGN_OF_LIFE:
-            chosen = [(story, report) for story, report in tried if not report.ready]
+            chosen = [(messages, report) for messages, report in tried if not report.ready]
         if not chosen:
             return []
         self._spoke_at = [*recent, now]
         groups: dict[str, list[TargetReport]] = {}
-        for story, report in sorted(chosen, key=lambda pair: (pair[1].ready, not pair[1].details)):
-            story.tell()
-            groups.setdefault(story.reason.gist, []).append(report)
+        for messages, report in sorted(chosen, key=lambda pair: (pair[1].ready, not pair[1].details)):
+            messages.tell()
+            groups.setdefault(messages.reason.pattern, []).append(report)
         lines = [self._line(group) for group in list(groups.values())[:_MOST_LINES]]
         untold = sum(map(len, list(groups.values())[_MOST_LINES:]))
         if untold:

@@ -10,7 +10,7 @@ import ast
 from typing import Callable, Dict, Iterable, Iterator, NamedTuple, TypeVar
 
 from . import operators, syntax
-from .operators import Undecided, Unfilled
+from .operators import NoValue, Undecided
 from .values import Value
 
 MOST_FACTS = 8
@@ -54,7 +54,7 @@ class Evaluation:
                         return decisive
                 except Undecided as undecided:
                     # A value of the wrong kind is a graver doubt than one that is not there yet.
-                    if doubt is None or (isinstance(doubt, Unfilled) and not isinstance(undecided, Unfilled)):
+                    if doubt is None or (isinstance(doubt, NoValue) and not isinstance(undecided, NoValue)):
                         doubt, others = undecided, self.facts + (others if decisive else [])
                         continue
                 if len(others) <= MOST_FACTS and (decisive or doubt is None):
@@ -134,13 +134,13 @@ class Evaluation:
         ):
             return Value(whole.data[name], whole, key)
         self._note(Value(None, whole, key), "lacks")
-        raise Unfilled
+        raise NoValue
 
     def _length(self, node: ast.expr, names: _Names) -> int:
         value = self._value(node, names)
         if not isinstance(value.data, (list, dict, str)):
             self._note(value, "is")
-            raise operators.misfit("{} has no length", value.data)
+            raise operators.wrong_kind("{} has no length", value.data)
         self._note(value, "has")
         return len(value.data)
 
@@ -152,7 +152,7 @@ class Evaluation:
             return (Value(key, whole, Value(key), is_key=True) for key in whole.data)
         if isinstance(whole.data, list):
             return (Value(member, whole, Value(index)) for index, member in enumerate(whole.data))
-        raise operators.misfit("{} has no members", whole.data)
+        raise operators.wrong_kind("{} has no members", whole.data)
 
     def _bind(self, clause: ast.comprehension, member: Value, names: _Names) -> _Names | None:
         """The names for one turn of a generator, or None if an `if` leaves it out."""

@@ -28,14 +28,14 @@ class Undecided(Exception):
     """It is neither true nor false of this document. The text says why, if the values alone do not."""
 
 
-class Unfilled(Undecided):
+class NoValue(Undecided):
     """Because a value is missing or null, which is usual while a service starts."""
 
 
-def misfit(complaint: str, *values: object) -> Undecided:
+def wrong_kind(complaint: str, *values: object) -> Undecided:
     """The complaint has a {} for the kind of each value."""
     if any(value is None for value in values):
-        return Unfilled()
+        return NoValue()
     return Undecided(complaint.format(*(_KINDS.get(type(value), "a value") for value in values)))
 
 
@@ -54,13 +54,13 @@ def compare(sign: ast.cmpop, left: Any, right: Any, step: Step) -> bool:
     if isinstance(sign, (ast.In, ast.NotIn)):
         return _contains(right, left, step) == isinstance(sign, ast.In)
     if not ((_is_number(left) and _is_number(right)) or (isinstance(left, str) and isinstance(right, str))):
-        raise misfit("{} cannot be compared with {}", left, right)
+        raise wrong_kind("{} cannot be compared with {}", left, right)
     return bool(_ORDERS[type(sign)](left, right))
 
 
 def calculate(sign: ast.operator, left: Any, right: Any) -> float:
     if not (_is_number(left) and _is_number(right)):
-        raise misfit("arithmetic needs numbers, not {} and {}", left, right)
+        raise wrong_kind("arithmetic needs numbers, not {} and {}", left, right)
     try:
         # Each raises OverflowError past 1,024 bits, before a power could take minutes to work out.
         rough = _ARITHMETIC[type(sign)](float(left), float(right))
@@ -68,7 +68,7 @@ def calculate(sign: ast.operator, left: Any, right: Any) -> float:
             raise OverflowError
         return _ARITHMETIC[type(sign)](left, right)  # type: ignore[no-any-return]
     except ZeroDivisionError:
-        raise Unfilled("it divides by zero") from None
+        raise NoValue("it divides by zero") from None
     except OverflowError:
         raise Undecided("a number is out of range") from None
 
@@ -79,7 +79,7 @@ def _is_number(value: object) -> bool:
 
 def _refuse_nan(*values: object) -> None:
     if any(isinstance(value, float) and math.isnan(value) for value in values):
-        raise Unfilled
+        raise NoValue
 
 
 def _equal(left: object, right: object, step: Step) -> bool:
@@ -105,7 +105,7 @@ def _contains(whole: object, part: object, step: Step) -> bool:
     if isinstance(whole, list):
         return any(_equal(member, part, step) for member in whole)
     if not isinstance(whole, (dict, str)) or not isinstance(part, str):
-        raise misfit("{} cannot be looked for in {}", part, whole)
+        raise wrong_kind("{} cannot be looked for in {}", part, whole)
     if isinstance(whole, dict):
         return part in whole
     stride = _SEARCH_STRIDE // (len(part) + 1) + 1

@@ -11,7 +11,7 @@ from ..options import Options
 from ..outcome import FAILED, READY, WAITING, Outcome
 from ..scope import Scope
 from .evaluation import MOST_FACTS, Evaluation, Fact
-from .operators import Undecided, Unfilled
+from .operators import NoValue, Undecided
 from .values import shown
 
 _MOST_KEYS_SEARCHED = 200
@@ -39,17 +39,19 @@ def judge(scope: Scope, options: Options, document: object, what: str = "it", *,
     for expression in options.fail_if:
         result = _result(scope, expression, document)
         if result.met:
-            return Outcome(FAILED, f"fail_if is met: {_told(result, what, conceal)}".rstrip(": "), by_request=True)
-        if result.doubt and not isinstance(result.doubt, Unfilled):
-            unjudged = Outcome(WAITING, f"fail_if cannot be judged: {_told(result, what, conceal)}")
+            return Outcome(
+                FAILED, f"fail_if is met: {_describe_result(result, what, conceal)}".rstrip(": "), by_request=True
+            )
+        if result.doubt and not isinstance(result.doubt, NoValue):
+            unjudged = Outcome(WAITING, f"fail_if cannot be judged: {_describe_result(result, what, conceal)}")
     facts: list[Fact] = []
     for expression in options.expect:
         result = _result(scope, expression, document)
         if not result.met:
-            reason = _told(result, what, conceal) or "expect is not met"
+            reason = _describe_result(result, what, conceal) or "expect is not met"
             return Outcome(WAITING, reason, _hint(result), absent=not result.doubt)
         facts += result.facts
-    return unjudged or Outcome(READY, _told(_Result(True, facts), what, conceal))
+    return unjudged or Outcome(READY, _describe_result(_Result(True, facts), what, conceal))
 
 
 def _result(scope: Scope, expression: ast.expr, document: object) -> _Result:
@@ -62,13 +64,13 @@ def _result(scope: Scope, expression: ast.expr, document: object) -> _Result:
         return _Result(False, [], Undecided("it is nested too deeply"))
 
 
-def _told(result: _Result, what: str, conceal: bool) -> str:
-    said = list(dict.fromkeys(_said(fact, what, conceal) for fact in result.facts[:MOST_FACTS]))
+def _describe_result(result: _Result, what: str, conceal: bool) -> str:
+    said = list(dict.fromkeys(_describe_fact(fact, what, conceal) for fact in result.facts[:MOST_FACTS]))
     values = ", ".join([*said, "..."] if len(result.facts) > MOST_FACTS else said)
     return "; ".join(filter(None, [values, str(result.doubt or "")]))
 
 
-def _said(fact: Fact, what: str, conceal: bool) -> str:
+def _describe_fact(fact: Fact, what: str, conceal: bool) -> str:
     value, path = fact.value, fact.value.path(conceal)
     if fact.kind == "lacks":
         return f"{what} has no {path}"

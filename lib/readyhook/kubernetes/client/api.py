@@ -94,7 +94,7 @@ class Api:
         with self._turn(background), self._reply(background, path, query, "*/*,") as response:
             return response.read(_MAX_EVENT)
 
-    def insist_on_readiness(self, background: BackgroundScope) -> bool:
+    def require_ready_server(self, background: BackgroundScope) -> bool:
         """Return True or raise. A server that will not say is taken to be ready."""
         try:
             with ignoring(403, 404), self._reply(background, "/readyz", {}, "*/*,") as response:

@@ -49,7 +49,7 @@ class Cluster:
     def __init__(self, session: Session, login: Login) -> None:
         self.api = Api(session, login)
         self.catalogue = Latest(session, functools.partial(discovery.discover, self.api))
-        self.readiness = Latest(session, self.api.insist_on_readiness)
+        self.readiness = Latest(session, self.api.require_ready_server)
         self.verdict_watches = threading.Semaphore(_VERDICT_WATCHES)
         self.evidence_watches = threading.Semaphore(_EVIDENCE_WATCHES)
         self._feeds: dict[Query, Feed] = {}
@@ -96,12 +96,12 @@ class View:
         # Until when evidence is worth waiting for. By default only the first list of each is, and briefly.
         self.evidence_until = -math.inf
         # How many objects evidence will be sought for.
-        self.suspects = 1
+        self.unready_count = 1
 
     def catalogue(self, max_age: float = math.inf) -> discovery.Catalogue:
         return self.cluster.catalogue.get(self.attempt, self.began - max_age)
 
-    def insist_on_readiness(self) -> None:
+    def require_ready_server(self) -> None:
         self.cluster.readiness.get(self.attempt, self.began - _FRESH)
 
     def read(self, query: Query, name: str = "") -> Snapshot:
@@ -136,7 +136,7 @@ class View:
         for feed, snapshot in self._judged.items():
             if (final or feed.awaited) and feed.query.covers(query):
                 return snapshot if feed.query.namespace == query.namespace else snapshot.within(query.namespace)
-        feed = self.cluster.feed(self.cluster.covering(query, self.suspects))
+        feed = self.cluster.feed(self.cluster.covering(query, self.unready_count))
         if feed not in self._evidence:
             self._evidence[feed] = None
             newer_than = self.began - (_POLLED if final else _EVIDENCE)

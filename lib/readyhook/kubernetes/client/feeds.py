@@ -107,7 +107,7 @@ class _Store:
         resource = self._query.resource
         written = [_last_write(data, part) for part in ("spec", "status")]
         map_at(data, "metadata").pop("managedFields", None)
-        item = Item(resource, data if self._query.whole else _without_bulk(data, resource), *written)
+        item = Item(resource, data if self._query.whole else _trimmed(data, resource), *written)
         key = f"{item.namespace}/{item.name}" if resource.namespaced and not self._query.namespace else item.name
         with self._changing:
             self._snapshot = None
@@ -248,7 +248,7 @@ def _last_write(data: Data, part: str) -> str:
     return max((text_at(each, "time") for each in writers), default="")
 
 
-def _without_bulk(data: Data, resource: Resource) -> Data:
+def _trimmed(data: Data, resource: Resource) -> Data:
     """Leave out what no verdict by the kind needs: most annotations, most of a pod template, a schema."""
     metadata, spec = map_at(data, "metadata"), map_at(data, "spec")
     annotations, needed = map_at(metadata, "annotations"), (resources.REVISION, resources.WORKLOAD_GENERATION)

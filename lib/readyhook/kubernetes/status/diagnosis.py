@@ -22,8 +22,8 @@ from ..client.cluster import View
 from ..client.feeds import Query
 from ..resources import Item
 from . import pod_causes, readiness, relations
+from .assessments import explanation
 from .causes import Cause, Depth
-from .verdicts import explanation
 
 _NO_VOLUME = re.compile(r"persistent ?volume|free storage", re.IGNORECASE)
 _AWAITING_POD = ("WaitForFirstConsumer", "WaitForPodScheduled")
@@ -101,7 +101,7 @@ def _of_pod(pod: Item, view: View) -> list[Cause]:
 def _exists(view: View, namespace: str, kind: str, name: str) -> bool:
     resource = resources.SECRETS if kind == "secret" else resources.CONFIG_MAPS
     found = view.evidence(Query(resource, namespace, name), watch=False)
-    # The event has said what matters, so that this look is not missed.
+    # The event names the cause, so the report need not say that this could not be read.
     view.unseen.pop(resource.plural, None)
     return found is not None and name in found.items
 

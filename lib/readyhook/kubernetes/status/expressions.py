@@ -21,10 +21,10 @@ from ...attempts.scope import Scope
 from ...formats.documents import Data, map_at, text_at
 from .. import resources
 from ..resources import Item
-from .verdicts import Verdict, is_outdated, waiting
+from .assessments import Assessment, is_outdated, waiting
 
 
-def judge(scope: Scope, options: Options, item: Item) -> Verdict:
+def judge(scope: Scope, options: Options, item: Item) -> Assessment:
     """With only a `fail_if`, which is not met, it is ready and has no reason."""
     verdict = _judge(scope, options, item)
     outdated = [each for each in item.conditions if is_outdated(item, each)]
@@ -49,12 +49,12 @@ def reply(item: Item) -> Data:
     return document
 
 
-def _judge(scope: Scope, options: Options, item: Item) -> Verdict:
+def _judge(scope: Scope, options: Options, item: Item) -> Assessment:
     stage = scope.stage
     outcome = conditions.judge(scope, options, _document(item), conceal=item.is_a(resources.SECRETS))
     scope.stage = stage
     hint = outcome.hint if isinstance(outcome.hint, str) else ""
-    return Verdict(outcome.state, outcome.reason, hint=hint, by_request=outcome.state == FAILED)
+    return Assessment(outcome.state, outcome.reason, hint=hint, by_request=outcome.state == FAILED)
 
 
 def _document(item: Item) -> Data:

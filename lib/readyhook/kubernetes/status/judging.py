@@ -10,10 +10,10 @@ from ..client.cluster import View
 from ..config.parameters import Parameters
 from ..resources import Item, Resource
 from . import expressions, readiness, relations
+from .assessments import Assessment, waiting
 from .custom import known_kinds, staleness
 from .pods import Pods
 from .selections import Member
-from .verdicts import Verdict, waiting
 
 
 class Examiner:
@@ -26,7 +26,7 @@ class Examiner:
         self._were_in_time: set[str] = set()
         self._gets_status: dict[Resource, bool] = {}
 
-    def verdict(self, member: Member, view: View) -> Verdict:
+    def verdict(self, member: Member, view: View) -> Assessment:
         """Raises NotYet."""
         item, options = member.item, self.options
         if item.is_a(resources.DEPLOYMENTS) and not readiness.is_past_deadline(item):
@@ -35,9 +35,9 @@ class Examiner:
         if crashing:
             return crashing
         asked = None
-        if (options.expect or options.fail_if) and not readiness.is_unseen(item):
+        if (options.expect or options.fail_if) and not readiness.has_stale_status(item):
             asked = expressions.judge(view.attempt, options, item)
-            # What is on its way out may fail as it likes, unless the wait is for that.
+            # An object that is being deleted does not fail the wait, unless the wait is for it to go.
             if asked.state == FAILED and (options.gone or not item.is_going):
                 return asked
         if options.gone:
@@ -52,16 +52,16 @@ class Examiner:
         assert asked
         return asked._replace(reason=asked.reason or "expect is met")
 
-    def _by_kind(self, member: Member, view: View) -> Verdict:
+    def _by_kind(self, member: Member, view: View) -> Assessment:
         item = member.item
         verdict = readiness.judge(item, self.wanted.condition)
         if verdict.state == FAILED:
-            return self._reconsidered(item, verdict, view)
+            return self._unless_recoverable(item, verdict, view)
         if self.wanted.condition or readiness.obstacle(item):
             return verdict
         if item.is_a(resources.SERVICES) and verdict.state == READY:
             verdict = relations.by_endpoints(item, view)
-            if verdict.state != READY and not self.alone and relations.fronts_only_parked(item, view):
+            if verdict.state != READY and not self.alone and relations.has_only_parked_workloads(item, view):
                 return waiting("the workload behind it is parked", idle=True)
         if item.is_a(resources.AUTOSCALERS):
             return relations.by_scaled_workload(item, view)
@@ -76,7 +76,7 @@ class Examiner:
             return staleness.by_time(item, view.cluster.api.clock.now()) or verdict
         return self._pods.unsettled(item, view) or verdict
 
-    def _reconsidered(self, item: Item, failure: Verdict, view: View) -> Verdict:
+    def _unless_recoverable(self, item: Item, failure: Assessment, view: View) -> Assessment:
         if item.is_a(resources.PODS) and item.controller and not self.alone:
             # Its controller may try again.
             return failure._replace(state=WAITING)
@@ -91,6 +91,6 @@ class Examiner:
     def _will_get_status(self, member: Member, view: View) -> bool:
         resource = member.item.resource
         if resource not in self._gets_status:
-            declared = known_kinds.is_answered(resource) or relations.declares_status(resource, view)
+            declared = known_kinds.always_has_status(resource) or relations.declares_status(resource, view)
             self._gets_status[resource] = member.has_status if declared is None else declared
         return self._gets_status[resource]

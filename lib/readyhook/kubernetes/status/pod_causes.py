@@ -70,7 +70,7 @@ def _containers(pod: Item) -> list[tuple[str, Data]]:
 
 
 def _cause(pod: Item, finding: tuple[Depth, str], log: Callable[[], tuple[str, ...]] | None = None) -> Cause:
-    return Cause(finding[0], pod.title, _impersonal(finding[1], pod), log=log)
+    return Cause(finding[0], pod.title, _without_pod_identity(finding[1], pod), log=log)
 
 
 def _log_of_crash(pod: Item, status: Data, view: View) -> Callable[[], tuple[str, ...]]:
@@ -158,7 +158,7 @@ def _said(warnings: list[Data], reason: str, *beginnings: str) -> str:
     return next((message for message in messages if message.startswith(beginnings or "")), "")
 
 
-def _impersonal(text: str, pod: Item) -> str:
+def _without_pod_identity(text: str, pod: Item) -> str:
     """Take out what differs from replica to replica, so that they share one line."""
     for address in maps_at(pod.data, "status.podIPs") or [{"ip": text_at(pod.data, "status.podIP")}]:
         if address.get("ip"):

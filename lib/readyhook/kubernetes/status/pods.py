@@ -15,7 +15,7 @@ from ..client.cluster import View
 from ..client.feeds import Query, Snapshot
 from ..resources import Item
 from . import pod_causes, relations
-from .verdicts import Verdict, waiting
+from .assessments import Assessment, waiting
 
 _SERVERS = tuple(each for each in resources.POD_MAKERS if each != resources.JOBS)
 
@@ -28,7 +28,7 @@ class Pods:
         # The UIDs of the pods that the judge has been told of, by namespace.
         self._known: dict[str, set[str]] = {}
 
-    def crashing(self, item: Item, view: View) -> Verdict | None:
+    def crashing(self, item: Item, view: View) -> Assessment | None:
         """Return a failure if a pod is over `max_restarts`."""
         if self._options.max_restarts is None or self._options.gone:
             return None
@@ -38,17 +38,17 @@ class Pods:
         namespace = "" if self._everywhere else item.namespace
         found = _unless_denied(view, Query(resources.PODS, namespace))
         if found:
-            self._introduce(namespace, found, view)
+            self._note_new_pods(namespace, found, view)
         elif not item.is_a(resources.PODS):
             view.note_denied(resources.PODS)
         for pod in _pods_of(item, found, view):
             for _, outcome in self._outcomes(pod, view):
                 if outcome.state == FAILED:
                     reason = outcome.reason if pod is item else outcome.reason.replace("it", pod.title, 1)
-                    return Verdict(FAILED, reason, by_request=True, causes=pod_causes.of_past_crashes(pod, view))
+                    return Assessment(FAILED, reason, by_request=True, causes=pod_causes.of_past_crashes(pod, view))
         return None
 
-    def unsettled(self, item: Item, view: View) -> Verdict | None:
+    def unsettled(self, item: Item, view: View) -> Assessment | None:
         """For an object whose own status says that it is ready, which it does as soon as its containers run."""
         if item.is_a(resources.PODS):
             return self._of_pod(item, view)
@@ -73,7 +73,7 @@ class Pods:
         pod, verdict = max(doubts, key=lambda doubt: bool(doubt[1].causes))
         return verdict._replace(reason=f"{pod.title}: {verdict.reason}")
 
-    def _of_pod(self, pod: Item, view: View) -> Verdict | None:
+    def _of_pod(self, pod: Item, view: View) -> Assessment | None:
         for name, outcome in self._outcomes(pod, view):
             if outcome.state != READY:
                 verdict = waiting(outcome.reason.replace("it", f"container {name}", 1))
@@ -81,7 +81,7 @@ class Pods:
                 return verdict._replace(causes=pod_causes.of_past_crashes(pod, view) if is_after_a_crash else ())
         return None
 
-    def _of_unseen_pods(self, item: Item, view: View) -> Verdict | None:
+    def _of_unseen_pods(self, item: Item, view: View) -> Assessment | None:
         if item.is_a(resources.SERVICES):
             return None
         state = adapter.of_unseen_pods(item.data, item.status_written, view.cluster.api.clock, view.began)
@@ -92,8 +92,8 @@ class Pods:
         states = adapter.read(pod.data, pod.status_written, view.cluster.api.clock, view.began)
         return [(name, self._judge(view).verdict(state)) for name, state in states]
 
-    def _introduce(self, namespace: str, found: Snapshot, view: View) -> None:
-        """All the crashes of a pod that has come since the first look are of our time."""
+    def _note_new_pods(self, namespace: str, found: Snapshot, view: View) -> None:
+        """A pod that was made after the first look has had all its crashes during the wait."""
         is_first_look = namespace not in self._known
         known = self._known.setdefault(namespace, set())
         for pod in (each for each in found.items.values() if each.uid not in known):

@@ -38,13 +38,13 @@ from ...attempts.outcome import FAILED, READY, WAITING
 from ...formats.documents import at, map_at, maps_at, number_at, text_at, texts_at
 from .. import resources
 from ..resources import Item
+from .assessments import EXISTING, Assessment, by_condition, by_counts, explanation, is_outdated, waiting
 from .custom import rules
-from .verdicts import EXISTING, Verdict, by_condition, by_counts, explanation, is_outdated, waiting
 
 _FAILED = ("failed", "failed=true")
 
 
-def judge(item: Item, condition: str | None = None) -> Verdict:
+def judge(item: Item, condition: str | None = None) -> Assessment:
     """Judge by the object alone. A Service that passes still needs endpoints."""
     if condition and condition.lower() == "exists" and not item.is_going:
         return EXISTING
@@ -61,14 +61,14 @@ def judge(item: Item, condition: str | None = None) -> Verdict:
     return verdict if explicit.state != READY and is_hopeless else explicit
 
 
-def obstacle(item: Item) -> Verdict | None:
+def obstacle(item: Item) -> Assessment | None:
     """Return what keeps it from passing any test of its status."""
     if item.is_going:
         return waiting(deletion(item))
-    return waiting("its controller has not seen the latest change") if is_unseen(item) else None
+    return waiting("its controller has not seen the latest change") if has_stale_status(item) else None
 
 
-def is_unseen(item: Item) -> bool:
+def has_stale_status(item: Item) -> bool:
     """Whether its status is about an earlier spec."""
     must_say = _rule(item) in (_deployment, _stateful_set, _daemon_set, _replicas)
     return is_outdated(item, map_at(item.data, "status"), must_say=must_say)
@@ -86,11 +86,11 @@ def deletion(item: Item) -> str:
     return "it is being deleted" + (f", held by {', '.join(finalizers)}" if finalizers else "")
 
 
-def _rule(item: Item) -> Callable[[Item], Verdict]:
+def _rule(item: Item) -> Callable[[Item], Assessment]:
     return _RULES.get((item.resource.group, item.resource.kind), rules.judge if item.resource.is_custom else _plain)
 
 
-def _replicas(item: Item, updated: int | None = None, available: str = "availableReplicas") -> Verdict:
+def _replicas(item: Item, updated: int | None = None, available: str = "availableReplicas") -> Assessment:
     wanted, count = number_at(item.data, "spec.replicas", 1), functools.partial(number_at, item.data.get("status"))
     updated = wanted if updated is None else updated
     ready, total = count("readyReplicas"), count("replicas")
@@ -98,18 +98,18 @@ def _replicas(item: Item, updated: int | None = None, available: str = "availabl
     return verdict._replace(idle=verdict.state == READY and not wanted)
 
 
-def _deployment(item: Item) -> Verdict:
+def _deployment(item: Item) -> Assessment:
     verdict = _replicas(item, number_at(item.data, "status.updatedReplicas"))
     if verdict.state == READY:
         return verdict
     if at(item.data, "spec.paused"):
         return waiting(f"{verdict.reason}; the rollout is paused", idle=True)
     if is_past_deadline(item):
-        return Verdict(FAILED, f"the rollout is past its progress deadline, with {verdict.reason}")
+        return Assessment(FAILED, f"the rollout is past its progress deadline, with {verdict.reason}")
     return verdict
 
 
-def _stateful_set(item: Item) -> Verdict:
+def _stateful_set(item: Item) -> Assessment:
     updated = None
     if not _updates_on_delete(item):
         held_back = number_at(item.data, "spec.updateStrategy.rollingUpdate.partition")
@@ -118,7 +118,7 @@ def _stateful_set(item: Item) -> Verdict:
     return _replicas(item, updated, "availableReplicas" if at(item.data, "spec.minReadySeconds") else "readyReplicas")
 
 
-def _daemon_set(item: Item) -> Verdict:
+def _daemon_set(item: Item) -> Assessment:
     count = functools.partial(number_at, item.data.get("status"))
     wanted, ready = count("desiredNumberScheduled"), count("numberReady")
     if not wanted:
@@ -131,47 +131,47 @@ def _updates_on_delete(item: Item) -> bool:
     return text_at(item.data, "spec.updateStrategy.type") == "OnDelete"
 
 
-def _job(item: Item) -> Verdict:
+def _job(item: Item) -> Assessment:
     # FailureTarget comes first, and stays alone for as long as the pods take to stop.
     failure = item.condition("Failed", "True") or item.condition("FailureTarget", "True")
     if failure:
-        return Verdict(FAILED, f"the job failed{explanation(failure)}")
+        return Assessment(FAILED, f"the job failed{explanation(failure)}")
     if item.condition("Complete", "True"):
-        return Verdict(READY, "complete")
+        return Assessment(READY, "complete")
     if at(item.data, "spec.suspend"):
         return waiting("the job is suspended", idle=True)
     done, wanted = number_at(item.data, "status.succeeded"), number_at(item.data, "spec.completions", 1)
     return waiting(f"{done} of {wanted} completions")
 
 
-def _pod(item: Item) -> Verdict:
+def _pod(item: Item) -> Assessment:
     phase = text_at(item.data, "status.phase") or "Pending"
     if phase == "Succeeded":
-        return Verdict(READY, "it has run to the end")
+        return Assessment(READY, "it has run to the end")
     if phase == "Failed":
         reason = f"the pod failed{explanation(map_at(item.data, 'status'))}"
         # A StatefulSet makes another of the same name.
-        return waiting(reason) if item.controller.get("kind") == "StatefulSet" else Verdict(FAILED, reason)
+        return waiting(reason) if item.controller.get("kind") == "StatefulSet" else Assessment(FAILED, reason)
     if item.condition("Ready", "True"):
         return by_condition(item, "Ready")
     return waiting("Running, but not ready" if phase == "Running" else phase)
 
 
-def _by_phase(*good: str) -> Callable[[Item], Verdict]:
-    def rule(item: Item) -> Verdict:
+def _by_phase(*good: str) -> Callable[[Item], Assessment]:
+    def rule(item: Item) -> Assessment:
         phase = text_at(item.data, "status.phase") or "Pending"
-        return Verdict(READY if phase in good else WAITING, phase)
+        return Assessment(READY if phase in good else WAITING, phase)
 
     return rule
 
 
-def _service(item: Item) -> Verdict:
+def _service(item: Item) -> Assessment:
     if at(item.data, "spec.type") == "LoadBalancer" and not maps_at(item.data, "status.loadBalancer.ingress"):
         return waiting("its load balancer has no address")
     return _plain(item)
 
 
-def _node(item: Item) -> Verdict:
+def _node(item: Item) -> Assessment:
     if item.condition("Ready", "True") and item.condition("NetworkUnavailable", "True"):
         return by_condition(item, "NetworkUnavailable", "False")
     verdict = by_condition(item, "Ready")
@@ -180,15 +180,15 @@ def _node(item: Item) -> Verdict:
     return verdict._replace(reason=f"{verdict.reason}, and it is cordoned") if cordoned else verdict
 
 
-def _definition(item: Item) -> Verdict:
+def _definition(item: Item) -> Assessment:
     return by_condition(item, "NamesAccepted" if item.condition("NamesAccepted", "False") else "Established")
 
 
-def _plain(_item: Item) -> Verdict:
+def _plain(_item: Item) -> Assessment:
     return EXISTING
 
 
-_RULES: dict[tuple[str, str], Callable[[Item], Verdict]] = {
+_RULES: dict[tuple[str, str], Callable[[Item], Assessment]] = {
     ("", "Namespace"): _by_phase("Active"),
     ("", "Node"): _node,
     ("", "PersistentVolume"): _by_phase("Available", "Bound"),

@@ -12,7 +12,7 @@ from ..client.api import Refusal, ignoring
 from ..client.cluster import View
 from ..client.feeds import Query, Snapshot
 from ..resources import Item, Resource
-from .verdicts import Verdict, waiting
+from .assessments import Assessment, waiting
 
 _ANY_FIELDS = "x-kubernetes-preserve-unknown-fields"
 _SERVICE_LABEL = "kubernetes.io/service-name"
@@ -83,14 +83,14 @@ def _subject(event: Item) -> Iterator[str]:
     yield resources.title(text_at(event.data, "involvedObject.kind"), text_at(event.data, "involvedObject.name"))
 
 
-def by_endpoints(service: Item, view: View) -> Verdict:
+def by_endpoints(service: Item, view: View) -> Assessment:
     """Raises NotYet."""
     if at(service.data, "spec.type") == "ExternalName":
-        return Verdict(READY, "it is a name for something outside the cluster")
+        return Assessment(READY, "it is a name for something outside the cluster")
     with ignoring(403):
         count = _ready_endpoints(service, view)
         if count:
-            return Verdict(READY, f"{count} ready endpoint{'s' * (count > 1)}")
+            return Assessment(READY, f"{count} ready endpoint{'s' * (count > 1)}")
         return waiting("it has no ready endpoint", idle=not at(service.data, "spec.selector"))
     return waiting("cannot see its endpoints: this user may read neither endpointslices nor endpoints")
 
@@ -108,7 +108,7 @@ def _ready_endpoints(service: Item, view: View) -> int:
     return sum(len(maps_at(subset, "addresses")) for subset in maps_at(found and found.data, "subsets"))
 
 
-def fronts_only_parked(service: Item, view: View) -> bool:
+def has_only_parked_workloads(service: Item, view: View) -> bool:
     """Whether it has no pods because the workloads that would make them are meant to have none. Raises NotYet."""
     selector = map_at(service.data, "spec.selector")
     if not selector:
@@ -134,7 +134,7 @@ def _all_visible(resource: Resource, namespace: str, view: View) -> Snapshot:
     return Snapshot({}, {})
 
 
-def by_scaled_workload(autoscaler: Item, view: View) -> Verdict:
+def by_scaled_workload(autoscaler: Item, view: View) -> Assessment:
     """Raises NotYet."""
     least, target = number_at(autoscaler.data, "spec.minReplicas", 1), map_at(autoscaler.data, "spec.scaleTargetRef")
     kind, name = text_at(target, "kind"), text_at(target, "name")
@@ -152,7 +152,7 @@ def by_scaled_workload(autoscaler: Item, view: View) -> Verdict:
         if not workload.resource.is_custom or at(workload.data, "status.readyReplicas") is not None:
             count, noun = number_at(workload.data, "status.readyReplicas"), "ready replicas"
     reason = f"{title} has {count} {noun}, and the minimum is {least}"
-    return Verdict(READY, reason) if count >= least else waiting(reason, idle=is_parked)
+    return Assessment(READY, reason) if count >= least else waiting(reason, idle=is_parked)
 
 
 def declares_status(resource: Resource, view: View) -> bool | None:

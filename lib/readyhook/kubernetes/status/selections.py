@@ -115,7 +115,7 @@ def _unknown_kind(view: View, kind: str, title: str, *, typed: bool = True) -> G
     if silent:
         return Gap(title, reason, f"it may be in a group that does not answer: {', '.join(silent)}", certain=False)
     # A server that is starting has yet to learn of its custom kinds.
-    view.insist_on_readiness()
+    view.require_ready_server()
     return Gap(title, reason, "is its CustomResourceDefinition installed?")
 
 

@@ -25,10 +25,10 @@ from ..client.cluster import View
 from ..client.feeds import Feed
 from ..resources import Item
 from . import causes, diagnosis, expressions
+from .assessments import Assessment
 from .causes import Cause, Depth
 from .judging import Examiner
 from .selections import Gap, Member
-from .verdicts import Verdict
 
 _MAX_CAUSES = 8
 # Among all namespaces, causes are sought in so many, since each takes its own lists.
@@ -37,7 +37,7 @@ _MAX_NAMESPACES = 5
 
 class Judged(NamedTuple):
     item: Item
-    verdict: Verdict
+    verdict: Assessment
 
 
 class Survey:
@@ -74,9 +74,9 @@ class Survey:
 
     def outcome(self) -> Outcome:
         if self._gone and self.state != FAILED:
-            return self._presence()
+            return self._outcome_for_gone()
         if self.state == READY:
-            return Outcome(READY, "; ".join([self._success(), *self._blind_spots()]), reply=self._reply())
+            return Outcome(READY, "; ".join([self._success(), *self._unseen_lines()]), reply=self._reply())
         if not self.holdups and len(self.gaps) == 1 and (self._alone or self._least or not self.gaps[0].title):
             return Outcome(WAITING, self.gaps[0].reason, self.gaps[0].hint)
         lines = causes.summarize(self._causes(), _MAX_CAUSES)
@@ -88,7 +88,7 @@ class Survey:
             reason = lines.pop(0)
             titles = [self._title(holdup.item) for holdup in self.holdups] + [gap.title for gap in self.gaps]
             lines.append(f"{self._count()}; not ready: {listed(titles, 12)}")
-        details = *lines, *self._blind_spots()
+        details = *lines, *self._unseen_lines()
         by_request = any(holdup.verdict.by_request for holdup in self.holdups)
         return Outcome(self.state, reason, self._hint(), details, by_request=by_request)
 
@@ -106,7 +106,7 @@ class Survey:
         return verdict.state != READY
 
     def _causes(self) -> Iterator[Cause]:
-        self.view.suspects = len(self.holdups)
+        self.view.unready_count = len(self.holdups)
         followed = list(dict.fromkeys(holdup.item.namespace for holdup in self.holdups))[:_MAX_NAMESPACES]
         for item, verdict in self.holdups:
             is_followed = not verdict.idle and (item.namespace in followed or not self._everywhere)
@@ -135,7 +135,7 @@ class Survey:
         replies = [expressions.reply(each.item) for each in self._ready]
         return replies[0] if self._alone and not (self._everywhere and self._ready[0].item.namespace) else replies
 
-    def _presence(self) -> Outcome:
+    def _outcome_for_gone(self) -> Outcome:
         """The loop turns this around: it takes READY for "still there", and needs `absent` to end the wait."""
         if self.holdups:
             present = (Cause(Depth.STATUS, self._title(item), f": {seen.reason}") for item, seen in self.holdups)
@@ -167,7 +167,7 @@ class Survey:
             hints.append(verdict.hint if self._alone else f"{self._title(item)}: {verdict.hint}")
         return hints[0] if hints else ""
 
-    def _blind_spots(self) -> Iterator[str]:
+    def _unseen_lines(self) -> Iterator[str]:
         unseen = self.view.unseen
         for why in dict.fromkeys(unseen.values()):
             yield f"could not see {listed([kind for kind in unseen if unseen[kind] == why], 8)}: {why}"

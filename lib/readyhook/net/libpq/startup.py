@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Iterator, NamedTuple, Sequence
 from ...attempts.outcome import NotYet
 from ...attempts.scope import Scope
 from ..connection import Connection, connect
-from ..faults import Closed, TlsFault, foreign
+from ..faults import Closed, TlsFault, wrong_protocol
 from .settings import Server, Settings
 
 if TYPE_CHECKING:
@@ -171,5 +171,5 @@ def _send(connection: Connection, kind: bytes, content: bytes) -> None:
 def _receive(connection: Connection, kinds: bytes) -> tuple[bytes, bytes]:
     kind, length = struct.unpack("!cI", connection.read(5))
     if kind not in kinds or not 4 <= length <= 65536:
-        raise foreign("PostgreSQL's")
+        raise wrong_protocol("PostgreSQL's")
     return kind, connection.read(length - 4)

@@ -7,7 +7,7 @@ from typing import Iterator
 from ....attempts.outcome import READY
 from ....formats.documents import Data, text_at
 from ...resources import Item
-from ..verdicts import Verdict, by_condition, explanation, waiting
+from ..assessments import Assessment, by_condition, explanation, waiting
 from . import words
 from .words import Sense
 
@@ -25,7 +25,7 @@ _EARLY = ("synced", "installed", "provisioned", "applied")
 _STAGES = ("pending", "creating", "initializing", "provisioning", "starting", "installing", "error", "failed")
 
 
-def objections(item: Item) -> Iterator[Verdict]:
+def objections(item: Item) -> Iterator[Assessment]:
     """Yield what speaks against the object, whatever else looks good."""
     # Ready sums up the parts, and an operator may not count a failed backup among them.
     is_summed_up = bool(item.condition("Ready"))
@@ -60,7 +60,7 @@ def _tells_against(condition: Data) -> bool:
     return is_lacking and (reason is Sense.BAD or parts[-1] in ("available", "healthy"))
 
 
-def by_readiness(item: Item) -> Verdict | None:
+def by_readiness(item: Item) -> Assessment | None:
     """Judge by the conditions that are meant to say whether it is ready, if it has any."""
     current = _current(item)
     ready = [each for each in current if _name(each) == "ready"]
@@ -69,7 +69,7 @@ def by_readiness(item: Item) -> Verdict | None:
     return _all_true(item, ready or parts or telling)
 
 
-def by_achievements(item: Item) -> Verdict | None:
+def by_achievements(item: Item) -> Assessment | None:
     """Judge by conditions such as `DashboardSynchronized`. They say less, so no other may be in doubt."""
     wanted = [each for each in _current(item) if not _is_bad(each)]
     good = [each for each in wanted if _is_good(each)]
@@ -78,7 +78,7 @@ def by_achievements(item: Item) -> Verdict | None:
     return _all_true(item, [*good, *wanted])
 
 
-def _all_true(item: Item, conditions: list[Data]) -> Verdict | None:
+def _all_true(item: Item, conditions: list[Data]) -> Assessment | None:
     verdicts = [by_condition(item, each["type"]) for each in conditions]
     return next((each for each in verdicts if each.state != READY), verdicts[0] if verdicts else None)
 
@@ -96,10 +96,10 @@ def _current(item: Item) -> list[Data]:
     if not ready or any(_status(each) != "true" for each in entries):
         return latest
     place, recurs = latest.index(ready), len(latest) < len(entries)
-    return [each for each in latest[:place] if not recurs and not _gave_way(each, ready)] + latest[place:]
+    return [each for each in latest[:place] if not recurs and not _was_superseded(each, ready)] + latest[place:]
 
 
-def _gave_way(earlier: Data, ready: Data) -> bool:
+def _was_superseded(earlier: Data, ready: Data) -> bool:
     began_before = "" < text_at(earlier, "lastTransitionTime") < text_at(ready, "lastTransitionTime")
     return _name(earlier) in ("notready", "partiallyready") or (_name(earlier) in _STAGES and began_before)
 

@@ -8,7 +8,7 @@ from typing import Iterator, NamedTuple
 from ....attempts.outcome import READY, WAITING
 from ....formats.documents import Data, at, map_at, maps_at, number_at, text_at
 from ...resources import Item
-from ..verdicts import Verdict, by_counts, waiting
+from ..assessments import Assessment, by_counts, waiting
 from . import words
 from .words import Sense
 
@@ -64,7 +64,7 @@ def nested_states(status: Data) -> list[State]:
     return [State(path, text_at(status, path)) for path in paths if text_at(status, path)]
 
 
-def part_objections(status: Data) -> Iterator[Verdict]:
+def part_objections(status: Data) -> Iterator[Assessment]:
     """Yield the members of its lists, such as nodes or environments, that have failed or are not there yet."""
     for key in status:
         parts = [] if key == "conditions" or words.is_of_the_past(key) else maps_at(status, key)
@@ -81,18 +81,18 @@ def part_objections(status: Data) -> Iterator[Verdict]:
             yield from map(waiting, found)
 
 
-def errors(status: Data) -> Iterator[Verdict]:
+def errors(status: Data) -> Iterator[Assessment]:
     return (waiting(f"its {path} is: {text_at(status, path)}") for path in _ERRORS if text_at(status, path))
 
 
-def by_flag(status: Data) -> Verdict | None:
+def by_flag(status: Data) -> Assessment | None:
     for key in _FLAGS:
         if isinstance(status.get(key), bool):
-            return Verdict(READY if status[key] else WAITING, f"status.{key} is {str(status[key]).lower()}")
+            return Assessment(READY if status[key] else WAITING, f"status.{key} is {str(status[key]).lower()}")
     return None
 
 
-def by_replicas(item: Item) -> Verdict | None:
+def by_replicas(item: Item) -> Assessment | None:
     """Judge as for a Deployment or a DaemonSet, if it counts as they do."""
     status = map_at(item.data, "status")
     if number_at(status, "desiredNumberScheduled"):
@@ -117,7 +117,7 @@ def by_replicas(item: Item) -> Verdict | None:
     return by_counts(wanted, ready=counts[0], updated=updated, available=counts[-1], total=total)
 
 
-def shortfalls(item: Item) -> Iterator[Verdict]:
+def shortfalls(item: Item) -> Iterator[Assessment]:
     """Yield the counts such as `readyInstances` that are below what the spec or the status asks for."""
     spec, status = map_at(item.data, "spec"), map_at(item.data, "status")
     parts = [(f"{key}.", map_at(spec, key), map_at(status, key)) for key in status if not words.is_of_the_past(key)]
@@ -146,10 +146,10 @@ def _holds_pods_back(item: Item) -> bool:
     return bool(partition) or strategy.get("type") == "OnDelete"
 
 
-def _by_fraction(status: Data) -> Verdict | None:
+def _by_fraction(status: Data) -> Assessment | None:
     """Judge by a `2/3` that is meant for a column of `kubectl get`."""
     for key, value in {**map_at(status, "scale"), **status}.items():
         counts = re.fullmatch(r"([0-9]{1,9})/([1-9][0-9]{0,8})", value) if isinstance(value, str) else None
         if counts and {"ready", "replicas"}.intersection(words.split(key)):
-            return Verdict(READY if counts[1] == counts[2] else WAITING, f"its {key} is {value}")
+            return Assessment(READY if counts[1] == counts[2] else WAITING, f"its {key} is {value}")
     return None

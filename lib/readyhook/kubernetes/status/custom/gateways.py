@@ -6,10 +6,10 @@ from typing import Iterator
 
 from ....formats.documents import Data, map_at, maps_at, text_at
 from ...resources import Item
-from ..verdicts import Verdict, by_condition, waiting
+from ..assessments import Assessment, by_condition, waiting
 
 
-def attachments(item: Item) -> Iterator[Item | Verdict]:
+def attachments(item: Item) -> Iterator[Item | Assessment]:
     """Yield the object with each of those statuses in place of its own, and a verdict for a parent that has none."""
     entries, parents = maps_at(item.data, "status.parents"), maps_at(item.data, "spec.parentRefs")
     if not parents:
@@ -28,7 +28,7 @@ def attachments(item: Item) -> Iterator[Item | Verdict]:
             yield waiting(f"its parent {text_at(parent, 'name')} has not reported on it")
 
 
-def listener_objections(item: Item) -> Iterator[Verdict]:
+def listener_objections(item: Item) -> Iterator[Assessment]:
     for listener in maps_at(item.data, "status.listeners"):
         part = item.with_status(listener)
         for name in "Accepted", "Programmed", "ResolvedRefs":

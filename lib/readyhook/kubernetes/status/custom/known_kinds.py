@@ -15,11 +15,11 @@ from typing import Callable
 from ....attempts.outcome import READY
 from ....formats.documents import at, map_at, maps_at, number_at, text_at
 from ...resources import WORKLOAD_GENERATION, Item, Resource
-from ..verdicts import Verdict, by_condition, waiting
+from ..assessments import Assessment, by_condition, waiting
 from . import words
 
 # Configuration that a controller reads and does not answer, although the definition may leave room for a status.
-_UNANSWERED = {
+_WITHOUT_STATUS = {
     "apiextensions.crossplane.io": "Composition CompositionRevision EnvironmentConfig",
     "argoproj.io": "AnalysisTemplate AppProject ClusterAnalysisTemplate ClusterWorkflowTemplate CronWorkflow "
     "WorkflowTemplate",
@@ -33,7 +33,7 @@ _UNANSWERED = {
     "telemetry.istio.io": "Telemetry",
 }
 # These have no status subresource, which is all that a user who may not read definitions can see.
-_ANSWERED = {"argoproj.io": "Application Workflow"}
+_WITH_STATUS = {"argoproj.io": "Application Workflow"}
 # The last words in the names of kinds that run to an end.
 _RUNS = ("job", "run", "workflow", "backup", "restore", "experiment", "migration", "build", "task", "snapshot")
 # A kind's own word for ready.
@@ -45,18 +45,18 @@ _GOOD_STATES = {
 }
 
 
-def is_unanswered(item: Item) -> bool:
+def never_has_status(item: Item) -> bool:
     if item.resource.kind.endswith("ProviderConfig") and item.resource.group.endswith(
         (".crossplane.io", ".upbound.io")
     ):
         return True
     # Flux fetches no index from a registry, so it has nothing to report.
     is_registry = _key(item.resource) == ("source.toolkit.fluxcd.io", "HelmRepository")
-    return _is_in(_UNANSWERED, item.resource) or (is_registry and at(item.data, "spec.type") == "oci")
+    return _is_in(_WITHOUT_STATUS, item.resource) or (is_registry and at(item.data, "spec.type") == "oci")
 
 
-def is_answered(resource: Resource) -> bool:
-    return _is_in(_ANSWERED, resource)
+def always_has_status(resource: Resource) -> bool:
+    return _is_in(_WITH_STATUS, resource)
 
 
 def runs_to_an_end(resource: Resource) -> bool:
@@ -68,13 +68,13 @@ def good_state(resource: Resource) -> str | None:
     return _GOOD_STATES.get(_key(resource))
 
 
-def by_own_rule(item: Item) -> Verdict | None:
+def by_own_rule(item: Item) -> Assessment | None:
     """Return None to leave the verdict to the general rules."""
     rule = _RULES.get(_key(item.resource))
     return rule(item) if rule else None
 
 
-def _application(item: Item) -> Verdict:
+def _application(item: Item) -> Assessment:
     """Argo CD calls an application healthy before it has applied any of it, and while it applies a change."""
     for path, good in ("health.status", "Healthy"), ("sync.status", "Synced"):
         value = text_at(item.data, f"status.{path}")
@@ -82,30 +82,30 @@ def _application(item: Item) -> Verdict:
             return waiting(f"its {path} is {value or 'not there yet'}")
     if item.data.get("operation") or text_at(item.data, "status.operationState.phase") in ("Running", "Terminating"):
         return waiting("a sync is under way")
-    return Verdict(READY, "it is synced and healthy")
+    return Assessment(READY, "it is synced and healthy")
 
 
-def _elasticsearch(item: Item) -> Verdict | None:
+def _elasticsearch(item: Item) -> Assessment | None:
     wanted = sum(number_at(each, "count") for each in maps_at(item.data, "spec.nodeSets"))
     available = number_at(item.data, "status.availableNodes")
     return waiting(f"{available} of {wanted} nodes available") if available < wanted else None
 
 
-def _rollout(item: Item) -> Verdict | None:
+def _rollout(item: Item) -> Assessment | None:
     """One that takes its template from a Deployment has a second generation to catch up with."""
     observed = number_at(item.data, "status.workloadObservedGeneration")
     is_behind = 0 < observed < item.annotated_number(WORKLOAD_GENERATION)
     return waiting("its controller has not seen the latest change to its workload") if is_behind else None
 
 
-def _inference_service(item: Item) -> Verdict | None:
+def _inference_service(item: Item) -> Assessment | None:
     """It stays Ready with the old model while the new one loads, or fails to."""
     transition = text_at(item.data, "status.modelStatus.transitionStatus")
     is_behind = item.condition("Ready", "True") and transition not in ("", "UpToDate")
     return waiting(f"its modelStatus.transitionStatus is {transition}") if is_behind else None
 
 
-def _promotion(item: Item) -> Verdict | None:
+def _promotion(item: Item) -> Assessment | None:
     """Ready says only that GitOps Promoter has looked, and not that the change has arrived."""
     for branch in maps_at(item.data, "status.environments") or [map_at(item.data, "status")]:
         active = text_at(branch, "active.dry.sha")
@@ -123,7 +123,7 @@ def _is_in(table: dict[str, str], resource: Resource) -> bool:
     return resource.kind in table.get(resource.group, "").split()
 
 
-_RULES: dict[tuple[str, str], Callable[[Item], Verdict | None]] = {
+_RULES: dict[tuple[str, str], Callable[[Item], Assessment | None]] = {
     ("argoproj.io", "Application"): _application,
     ("argoproj.io", "Rollout"): _rollout,
     ("bitnami.com", "SealedSecret"): lambda item: by_condition(item, "Synced"),

@@ -43,15 +43,15 @@ from typing import Iterator
 from ....attempts.outcome import READY
 from ....formats.documents import map_at, text_at
 from ...resources import Item
-from ..verdicts import EXISTING, Verdict, explanation, waiting
+from ..assessments import EXISTING, Assessment, explanation, waiting
 from . import conditions, fields, gateways, known_kinds, staleness, words
 from .fields import State
 from .words import Sense
 
 
-def judge(item: Item) -> Verdict:
+def judge(item: Item) -> Assessment:
     """A custom resource never fails, since only its operator knows whether it will try again."""
-    if known_kinds.is_unanswered(item):
+    if known_kinds.never_has_status(item):
         return next(conditions.objections(item), EXISTING)
     if not map_at(item.data, "status"):
         return waiting("it has no status yet", hint="if it never gets one, use condition=exists")
@@ -63,7 +63,7 @@ def judge(item: Item) -> Verdict:
     return (verdict.state == READY and staleness.by_content(item)) or verdict
 
 
-def _by_status(item: Item) -> Verdict:
+def _by_status(item: Item) -> Assessment:
     declared = conditions.by_readiness(item)
     # The operator's own account of what is wrong is the best reason.
     if declared and declared.state != READY:
@@ -71,7 +71,7 @@ def _by_status(item: Item) -> Verdict:
     return next(_objections(item), None) or declared or _by_lesser_signs(item) or _undecided(item)
 
 
-def _objections(item: Item) -> Iterator[Verdict]:
+def _objections(item: Item) -> Iterator[Assessment]:
     status = map_at(item.data, "status")
     for state in fields.main_states(status):
         if _sense(item, state) in (Sense.BAD, Sense.BUSY):
@@ -89,7 +89,7 @@ def _objections(item: Item) -> Iterator[Verdict]:
         yield from fields.errors(status)
 
 
-def _by_lesser_signs(item: Item) -> Verdict | None:
+def _by_lesser_signs(item: Item) -> Assessment | None:
     status = map_at(item.data, "status")
     flag, main, others = fields.by_flag(status), fields.main_states(status), fields.other_states(status)
     if flag:
@@ -105,9 +105,9 @@ def _by_lesser_signs(item: Item) -> Verdict | None:
     return conditions.by_achievements(item) or fields.by_replicas(item) or _by_states(item, others)
 
 
-def _by_states(item: Item, states: list[State]) -> Verdict | None:
+def _by_states(item: Item, states: list[State]) -> Assessment | None:
     are_good = all(_sense(item, state) in (Sense.GOOD, Sense.RUNNING) for state in states)
-    return Verdict(READY, str(states[0])) if states and are_good else None
+    return Assessment(READY, str(states[0])) if states and are_good else None
 
 
 def _sense(item: Item, state: State) -> Sense:
@@ -117,7 +117,7 @@ def _sense(item: Item, state: State) -> Sense:
     return Sense.BUSY if sense is Sense.RUNNING and known_kinds.runs_to_an_end(item.resource) else sense
 
 
-def _undecided(item: Item) -> Verdict:
+def _undecided(item: Item) -> Assessment:
     status = map_at(item.data, "status")
     states = fields.main_states(status) or [*fields.other_states(status), *fields.nested_states(status)]
     names = list(dict.fromkeys(filter(None, (text_at(each, "type") for each in item.conditions))))

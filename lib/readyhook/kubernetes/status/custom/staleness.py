@@ -7,7 +7,7 @@ import re
 from ....durations import timestamp
 from ....formats.documents import map_at, number_at, text_at
 from ...resources import Item
-from ..verdicts import Verdict, waiting
+from ..assessments import Assessment, waiting
 from . import words
 
 # An operator writes nothing if a change leaves the status as it is. After this long, that is the likelier cause.
@@ -15,7 +15,7 @@ _TIME_TO_ANSWER = 30.0
 _WORDS_FOR_SEEN = {"observed", "reconciled", "synced"}
 
 
-def by_content(item: Item) -> Verdict | None:
+def by_content(item: Item) -> Assessment | None:
     """Return what the status itself shows."""
     status, generation = map_at(item.data, "status"), number_at(item.data, "metadata.generation")
     if any(0 < number_at(status, key) < generation for key in _generation_keys(item)):
@@ -30,7 +30,7 @@ def by_content(item: Item) -> Verdict | None:
     return None
 
 
-def by_time(item: Item, now: float) -> Verdict | None:
+def by_time(item: Item, now: float) -> Assessment | None:
     """Return what the API server's record of the writes shows. `now` is by its clock."""
     says_itself = _generation_keys(item) or any(number_at(each, "observedGeneration") for each in item.conditions)
     if says_itself or number_at(item.data, "metadata.generation") < 2:

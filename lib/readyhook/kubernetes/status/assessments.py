@@ -10,7 +10,7 @@ from ..resources import Item
 from .causes import Cause
 
 
-class Verdict(NamedTuple):
+class Assessment(NamedTuple):
     state: str
     reason: str
     # Nothing is going to happen to it, and nothing is wrong with that, so it does not hold up a set of objects.
@@ -18,15 +18,15 @@ class Verdict(NamedTuple):
     hint: str = ""
     # It has failed by the user's own test, which no other object can make up for.
     by_request: bool = False
-    # What lies beneath it, where a look at the pods that are not ready would not find that.
+    # Causes in pods that count as ready, which `diagnosis` does not look at.
     causes: tuple[Cause, ...] = ()
 
 
-EXISTING = Verdict(READY, "it exists")
+EXISTING = Assessment(READY, "it exists")
 
 
-def waiting(reason: str, *, idle: bool = False, hint: str = "") -> Verdict:
-    return Verdict(WAITING, reason, idle, hint)
+def waiting(reason: str, *, idle: bool = False, hint: str = "") -> Assessment:
+    return Assessment(WAITING, reason, idle, hint)
 
 
 def explanation(condition: Data) -> str:
@@ -43,7 +43,7 @@ def is_outdated(item: Item, report: Data, *, must_say: bool = False) -> bool:
     return observed < generation
 
 
-def by_condition(item: Item, name: str, status: str = "True") -> Verdict:
+def by_condition(item: Item, name: str, status: str = "True") -> Assessment:
     condition = item.condition(name)
     if not condition:
         others = ", ".join(dict.fromkeys(text_at(each, "type") for each in item.conditions))
@@ -51,10 +51,12 @@ def by_condition(item: Item, name: str, status: str = "True") -> Verdict:
     seen = f"{condition['type']} is {condition.get('status')}"
     if is_outdated(item, condition):
         return waiting(f"{seen}, but from before the latest change")
-    return Verdict(READY, seen) if item.condition(name, status) else waiting(seen + explanation(condition))
+    return Assessment(READY, seen) if item.condition(name, status) else waiting(seen + explanation(condition))
 
 
-def by_counts(wanted: int, *, ready: int, updated: int, available: int, total: int, noun: str = "replicas") -> Verdict:
+def by_counts(
+    wanted: int, *, ready: int, updated: int, available: int, total: int, noun: str = "replicas"
+) -> Assessment:
     """`updated` is how many are as new as they need to be."""
     if ready < wanted:
         return waiting(f"{ready} of {wanted} {noun} ready")
@@ -64,4 +66,4 @@ def by_counts(wanted: int, *, ready: int, updated: int, available: int, total: i
         return waiting(f"{available} of {wanted} {noun} ready for minReadySeconds")
     if total > wanted:
         return waiting(f"{total - wanted} old or surplus {noun} still there")
-    return Verdict(READY, f"{wanted} of {wanted} {noun} ready")
+    return Assessment(READY, f"{wanted} of {wanted} {noun} ready")

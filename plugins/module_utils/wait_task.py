@@ -15,7 +15,7 @@ from .readyhook.waiting import api
 def run(module: AnsibleModule, request: dict[str, Any]) -> dict[str, Any]:
     targets = [api.Target(entry["target"], Options.among(entry)) for entry in request["targets"]]
     whole = WaitOptions.of(WaitOptions.among(request))
-    loop = api.prepare(targets, Options.among(request), whole, rehearsal=module.check_mode)
+    loop = api.prepare(targets, Options.among(request), whole, dry_run=module.check_mode)
     # The lent parser takes seconds over a large manifest, which must not use up the time for its objects.
     loop.reset_clock()
     with speaking.while_it_lasts(request, loop.snapshot, on_abandoned=loop.stop):

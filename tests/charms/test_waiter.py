@@ -162,7 +162,7 @@ def test_a_slow_unit_is_started_once_and_brings_the_charm_back(tmp_path_factory)
     ],
 )
 def test_a_targets_options_reach_another_process(options):
-    [probe] = api.probes_for(["http://user:hunter22@127.0.0.1:1/"], options, rehearsal=False)
+    [probe] = api.probes_for(["http://user:hunter22@127.0.0.1:1/"], options, dry_run=False)
     copy = pickle.loads(pickle.dumps(probe.recipe))
     assert (copy.subject, set(vars(copy.options))) == ("http://user:hunter22@127.0.0.1:1/", set(options))
 

@@ -15,7 +15,7 @@ BROKEN = Outcome(FAILED, "broken")
 
 def observed(service, **options):
     clock, log = SimulatedClock(0), Log(0)
-    probes = api.probes_for([Target(service)], options, rehearsal=False)
+    probes = api.probes_for([Target(service)], options, dry_run=False)
     clock.loop = Loop(probes, WaitOptions(timeout=20), 0, clock, throughout=True)
     given = GivenTargets(probes, clock.loop, log)
     clock.loop.run(given.changed)

@@ -80,7 +80,7 @@ def test_a_dry_run_does_without_the_files_that_earlier_steps_would_write(tmp_pat
     options = {name: tmp_path / name for name in ["password_file", "ca_file", "cert_file", "key_file"]}
     whole = WaitOptions(timeout=30)
     targets = [f"https://127.0.0.1:{free_port()}"]
-    assert api.prepare(targets, options, whole, rehearsal=True).run().reason.endswith("connection refused")
+    assert api.prepare(targets, options, whole, dry_run=True).run().reason.endswith("connection refused")
     with pytest.raises(readyhook.UsageError, match="cannot read"):
         api.prepare(targets, options, whole)
 

@@ -107,7 +107,7 @@ class Retry(ops.Object):
 
 def _pending(targets: tuple[api.OneOrMany | Report, ...]) -> Pending:
     reports = [each.pending for each in targets if isinstance(each, Report)]
-    probes = api.probes_for([each for each in targets if not isinstance(each, Report)], {}, rehearsal=False)
+    probes = api.probes_for([each for each in targets if not isinstance(each, Report)], {}, dry_run=False)
     for probe in probes:
         if not _is_portable(probe.recipe):
             raise UsageError(f"later cannot wait for {probe.label} once the hook has ended; name a target such as cmd:")

@@ -40,7 +40,7 @@ def prepare(
 
     A dry run is checked like the real thing, but takes no time and tries nothing.
     """
-    probes = waiting.probes_for(targets, options, rehearsal=dry_run)
+    probes = waiting.probes_for(targets, options, dry_run=dry_run)
     for name in () if probes else Options.checked(options):
         raise UsageError(f"{name} is an option of a target, and none is given")
     for probe in probes:

@@ -50,7 +50,7 @@ class Probe(abc.ABC):
     def require_inputs(self) -> None:  # noqa: B027
         """Raise UsageError if a file that an earlier step should have written is missing. A dry run skips this."""
 
-    def rehearsed(self) -> Probe:
+    def for_dry_run(self) -> Probe:
         """Make it fit for a dry run, which has one look and must change nothing."""
         self.options = self.options.replace(stable=0.0)
         return self

@@ -53,14 +53,14 @@ class CommandProbe(Probe):
         self._hidden = [word for word, each in zip(self._words, shown) if word != each and len(word) >= 6]
         # The command inherits the environment, and may repeat some of it in an error.
         self.secrets |= variable_secrets(os.environ, inherited=True)
-        self._rehearsal = False
+        self._dry_run = False
 
-    def rehearsed(self) -> Probe:
-        self._rehearsal = True
-        return super().rehearsed()
+    def for_dry_run(self) -> Probe:
+        self._dry_run = True
+        return super().for_dry_run()
 
     def attempt(self, attempt: Attempt) -> Outcome:
-        if self._rehearsal:
+        if self._dry_run:
             return Outcome(WAITING, "not run in check mode")
         limit = textfiles.MAX_BYTES if matching.reads_json(self.options) or self.options.keep_reply else MAX_REPLY_BYTES
         code, stdout, stderr = finished = processes.run(attempt, self._words, limit=limit)

@@ -30,7 +30,7 @@ def check(options: Options) -> None:
     if (options.stable or 0) >= options.seconds:
         raise UsageError(f"stable ({options.stable:g} s) must be shorter than the timeout ({options.seconds:g} s)")
     if options.ready:
-        api.prepare(options.ready, {}, WaitOptions(timeout=options.seconds), rehearsal=True)
+        api.prepare(options.ready, {}, WaitOptions(timeout=options.seconds), dry_run=True)
 
 
 def built_in(options: Options) -> list[BuiltIn]:
@@ -62,7 +62,7 @@ class Watch:
 
     def mark(self) -> Mapping[str, Any]:
         """Just before the action: note what the targets will need to tell the old run's signs from the new one's."""
-        probes = api.probes_for(self._options.ready, {}, rehearsal=True)
+        probes = api.probes_for(self._options.ready, {}, dry_run=True)
         self._marks = {probe.label: mark for probe in probes for mark in [probe.mark()] if mark is not None}
         self._restart_began = time.monotonic()
         return self._marks
@@ -146,14 +146,14 @@ class Watch:
         return self._not_up(api.check(cause, timeout=_LOOK_FOR_THE_CAUSE), now, timed_out=timed_out)
 
     def _look(self) -> list[tuple[str, Outcome]]:
-        probes = api.probes_for(self._options.ready, {}, rehearsal=True)
+        probes = api.probes_for(self._options.ready, {}, dry_run=True)
         outcomes = api.look(probes, min(api.CHECK_TIMEOUT, self.seconds / 4)) if probes else []
         return [(probe.label, outcome) for probe, outcome in zip(probes, outcomes)]
 
     def _pending(self) -> Pending:
         """What must be ready for a later try to find the service up."""
         options = self._options
-        probes = api.probes_for([*(f"systemd:{unit}" for unit in options.unit), *options.ready], {}, rehearsal=True)
+        probes = api.probes_for([*(f"systemd:{unit}" for unit in options.unit), *options.ready], {}, dry_run=True)
         restart = RecentRestart(0.0, 0.0, options.settling, self._marks)
         return Pending([probe.recipe for probe in probes], restart=restart)
 

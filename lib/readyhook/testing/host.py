@@ -106,7 +106,7 @@ class Host:
         subject = probe.recipe.subject
         outcome = self._answer_for(probe.label, probe.options.name, subject)
         if outcome is None and isinstance(subject, BuiltIn) and subject.is_simulated():
-            return probe.rehearsed()
+            return probe.for_dry_run()
         return _Answered(probe, outcome or Outcome(READY, "the test has given no answer"))
 
     def _answer_for(self, *names: object) -> Outcome | None:

@@ -45,13 +45,13 @@ class Target:
             raise UsageError(f"{name} does not apply to {self._probe({}).label}")
         _imply_tls(self._options, [self])
 
-    def _probe(self, shared: Mapping[str, Any], *, rehearsal: bool = False) -> Probe:
+    def _probe(self, shared: Mapping[str, Any], *, dry_run: bool = False) -> Probe:
         inherited = {name: value for name, value in shared.items() if name in self._takes}
         if not target_options.PASSWORD.isdisjoint(self._options):
             inherited = _without(inherited, target_options.PASSWORD)
         options = {**inherited, **self._options}
         # In a dry run, an earlier step has not written its files.
-        for names in (["password_file"], ["ca_file"], ["cert_file", "key_file"]) if rehearsal else ():
+        for names in (["password_file"], ["ca_file"], ["cert_file", "key_file"]) if dry_run else ():
             if not all(os.path.exists(options[name]) for name in names if name in options):
                 options = _without(options, names)
         return _made(Recipe(self._kind, self.subject, Options(**options)))
@@ -129,17 +129,17 @@ def prepare(
     options: Mapping[str, object],
     whole: WaitOptions,
     *,
-    rehearsal: bool = False,
+    dry_run: bool = False,
     clock: Clock = REAL_CLOCK,
 ) -> Loop:
     """Check a whole request and start its clock; for the front ends too. Raises UsageError.
 
-    A rehearsal is checked like the real thing, but takes one short look and runs none of the user's commands.
+    A dry run is checked like the real thing, but takes one short look and runs none of the user's commands.
     """
     began, seconds = clock.now(), whole.timeout or (CHECK_TIMEOUT if whole.once else WAIT_TIMEOUT)
     if whole.any and whole.in_order:
         raise UsageError("any and in_order exclude each other")
-    probes = probes_for(targets, options, rehearsal=rehearsal)
+    probes = probes_for(targets, options, dry_run=dry_run)
     if not probes:
         raise UsageError("name at least one target, such as db:5432 or http://api/health")
     stable = max(probe.options.stable or 0 for probe in probes)
@@ -149,8 +149,8 @@ def prepare(
         raise UsageError(f"stable ({stable:g} s) must be shorter than the timeout ({seconds:g} s)")
     if stand_in.current:
         return cast(Loop, stand_in.current.loop(probes, whole))
-    if rehearsal:
-        probes = [probe.rehearsed() for probe in probes]
+    if dry_run:
+        probes = [probe.for_dry_run() for probe in probes]
         whole, seconds = whole.replace(once=True), min(seconds, CHECK_TIMEOUT)
     else:
         for probe in probes:
@@ -160,16 +160,16 @@ def prepare(
 
 def look(probes: Sequence[Probe], seconds: float) -> list[Outcome]:
     """Try each once, as in a dry run, and return what the attempts found."""
-    whole, probes = WaitOptions(timeout=seconds, once=True), [probe.rehearsed() for probe in probes]
+    whole, probes = WaitOptions(timeout=seconds, once=True), [probe.for_dry_run() for probe in probes]
     loop: Loop = stand_in.current.loop(probes, whole) if stand_in.current else Loop(probes, whole, REAL_CLOCK.now())
     loop.run()
     return loop.outcomes()
 
 
-def probes_for(targets: Iterable[OneOrMany], options: Mapping[str, object], *, rehearsal: bool) -> list[Probe]:
+def probes_for(targets: Iterable[OneOrMany], options: Mapping[str, object], *, dry_run: bool) -> list[Probe]:
     """Give each target the shared options that apply to it. Raises UsageError."""
     # The files that options name are not on a machine that a test stands in for.
-    rehearsal = rehearsal or stand_in.current is not None
+    dry_run = dry_run or stand_in.current is not None
     listed = [each for given in targets for each in (given if isinstance(given, (list, tuple)) else [given])]
     if not listed:
         return []
@@ -179,13 +179,13 @@ def probes_for(targets: Iterable[OneOrMany], options: Mapping[str, object], *, r
         raise UsageError(f"{name} applies to none of the targets")
     _imply_tls(shared, wanted)
     # Read once for all targets, since it may be a pipe.
-    if target_options.PASSWORD.intersection(shared) == {"password_file"} and not rehearsal:
+    if target_options.PASSWORD.intersection(shared) == {"password_file"} and not dry_run:
         from ..net import urls
 
         shared["password"] = urls.read_password(shared.pop("password_file"))
     # The password of a database must not go to a web server that is waited for beside it.
     for_others = _without(shared, target_options.PASSWORD) if any(map(Target._expects_password, wanted)) else shared
-    return [each._probe(shared if each._expects_password() else for_others, rehearsal=rehearsal) for each in wanted]
+    return [each._probe(shared if each._expects_password() else for_others, dry_run=dry_run) for each in wanted]
 
 
 def probes_again(pending: Pending) -> list[Probe]:

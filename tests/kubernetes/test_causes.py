@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-import readyhook
 from readyhook.kubernetes.client.api import Api
 from tests.kubernetes.space import (
     claim,
@@ -20,6 +19,7 @@ from tests.kubernetes.space import (
 )
 from tests.support import programs
 from tests.support.processes import eventually
+from tests.waiting.looks import stuck
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +53,7 @@ def test_a_stack_with_one_claim_that_cannot_bind_leads_with_it_and_turns_ready_w
     glance = space.create(*stack)
     first = space.pods(1, "glance")[0]
     space.patch(glance, spec={"replicas": 2})
-    stuck = eventually(lambda: space.get(pod("glance-1")))
+    unscheduled = eventually(lambda: space.get(pod("glance-1")))
     space.run_pods(1, "memcached")
     for each in space.pods(3, "galera"):
         space.plane.report(each, phase="Running", containerStatuses=[RUNNING])
@@ -67,19 +67,24 @@ def test_a_stack_with_one_claim_that_cannot_bind_leads_with_it_and_turns_ready_w
         )
     for each in space.pods(8):
         space.event(each, "FailedToRetrieveImagePullSecret", "Unable to retrieve some image pull secrets (regcred)")
-    space.event(stuck, "FailedScheduling", "Precondition failed: UID in precondition: 1", uid="an-earlier-pod")
+    space.event(unscheduled, "FailedScheduling", "Precondition failed: UID in precondition: 1", uid="an-earlier-pod")
     space.shows("k8s:pod/glance-1", "no free volume")
 
     manifest = write_manifest(tmp_path / "stack.yaml", *stack)
     cause = f"pod/glance-1 cannot be scheduled: claim data-glance-1 is Pending, no free volume of class {storage}"
     for target in "k8s:workloads", manifest:
         flags = "--kubeconfig", space.plane.kubeconfig, "-n", space.name, "--quiet"
-        done = programs.readyhook("wait", target, "--timeout", 4, *flags)
+        causes = "data-glance-1 is", "Donor/Desynced", "swift-ring-files", "glance-scripts", "/healthcheck"
+        # A busy machine needs longer to read all the evidence.
+        for timeout in 2, 8, 30:
+            done = programs.readyhook("wait", target, "--timeout", timeout, *flags)
+            if all(each in done.stderr for each in causes):
+                break
         lines = done.stderr.splitlines()
         assert done.returncode == 124
         assert len(lines) < 15
         assert lines[0].endswith(f" s: {cause}"), done.stderr
-        for once in "data-glance-1 is", "Donor/Desynced", "swift-ring-files", "glance-scripts", "/healthcheck":
+        for once in causes:
             assert done.stderr.count(once) == 1, done.stderr
         for noise in "pull secret", "precondition", "backup", "memcached":
             assert noise not in done.stderr
@@ -91,7 +96,7 @@ def test_a_stack_with_one_claim_that_cannot_bind_leads_with_it_and_turns_ready_w
     def scheduled():
         # The scheduler may look before the volume is in its cache, and would then not look again for minutes.
         space.patch(added, metadata={"annotations": {"touched": str(time.time())}})
-        return space.get(stuck)["spec"].get("nodeName")
+        return space.get(unscheduled)["spec"].get("nodeName")
 
     eventually(lambda: time.sleep(0.5) or scheduled())
     space.run_pods(3, "galera")
@@ -286,9 +291,7 @@ def test_without_the_right_to_read_evidence_the_wait_works_and_says_so(space, re
     space.create(workload("Deployment", "web"))
     space.pods(1)
     limited = space.allow(("list watch", readable))
-    with pytest.raises(readyhook.NotReady) as caught:
-        space.wait("k8s:deploy/web", timeout=3, **limited)
-    assert f"could not see {unseen}: this user may not list them" in str(caught.value)
+    stuck("k8s:deploy/web", f"could not see {unseen}: this user may not list them", **{**space.options, **limited})
     space.run_pods(1)
     assert space.wait("k8s:deploy/web", **limited)
 

@@ -13,7 +13,7 @@ import readyhook
 from tests.kubernetes.space import Steps
 from tests.support import fakes, programs, ssh
 from tests.support.processes import accepts, eventually, free_port, running
-from tests.waiting.looks import give_up, look, wait_through
+from tests.waiting.looks import look, stuck, wait_through
 
 pytestmark = pytest.mark.slow
 
@@ -172,8 +172,8 @@ def test_a_plugin_that_is_missing_fails_or_hangs(config, tmp_path):
     report = look("kube-api", kubeconfig=failing)
     assert (report.reason, report.hint) == ("the credential plugin sh exited with 3", "it said: bad secret *** for ***")
     assert "hunter2" not in str(look("kube-api", kubeconfig=user("echo", "hunter2")))
-    report = give_up(PRIVATE, kubeconfig=user("sh", "-c", f"echo $$ >{tmp_path}/pid; exec sleep 60"), timeout=1.5)
-    assert report.targets[0].reason == "sh is still running"
+    hanging = user("sh", "-c", f"echo $$ >{tmp_path}/pid; exec sleep 60")
+    assert stuck(PRIVATE, "still running", kubeconfig=hanging).reason == "sh is still running"
     eventually(lambda: not os.path.exists(f"/proc/{(tmp_path / 'pid').read_text().strip()}"), 10)
 
 

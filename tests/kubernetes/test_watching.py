@@ -17,7 +17,7 @@ from tests.support import fakes
 from tests.support.kubernetes import control_plane, frozen
 from tests.support.processes import eventually
 from tests.support.procfs import descriptors
-from tests.waiting.looks import give_up, look, wait_through
+from tests.waiting.looks import look, stuck, wait_through
 
 pytestmark = pytest.mark.slow
 
@@ -53,15 +53,19 @@ def test_a_watch_that_ends_is_resumed_on_the_same_connection_without_another_lis
         return collections.Counter({verb: int(count) for verb, count in re.findall(pattern, metrics, re.MULTILINE)})
 
     def create_after_two_watches():
+        eventually(lambda: time.sleep(0.5) or (requests() - before)["WATCH"] >= 1)
+        # Lists are made for as long as the first watch takes to start.
+        lists = (requests() - before)["LIST"]
         eventually(lambda: time.sleep(0.5) or (requests() - before)["WATCH"] >= 2)
         space.create(thing("LimitRange", "late"))
+        return lists
 
     before = requests()
     with space.plane.relay() as relay, ThreadPoolExecutor(1) as pool:
-        pool.submit(create_after_two_watches)
+        lists_before_the_end = pool.submit(create_after_two_watches)
         assert space.wait("k8s:limitrange/late", kubeconfig=relay.kubeconfig)
-    # If the watch is slow to start, another list is made meanwhile, on a second connection.
-    assert 1 <= (requests() - before)["LIST"] <= 3
+    assert (requests() - before)["LIST"] == lists_before_the_end.result() >= 1
+    # Those first lists may take a second connection.
     assert len(relay.requests) <= 2
 
 
@@ -224,7 +228,7 @@ def test_a_server_without_etcd_names_the_failing_check(own_plane):
         )
 
 
-def test_a_server_that_hangs_is_named_at_the_deadline(own_plane):
+def test_a_server_that_hangs_is_named(own_plane):
     with frozen(own_plane.processes["kube-apiserver"]):
-        report = give_up("k8s:cm/late", timeout=1.5, kubeconfig=own_plane.kubeconfig)
+        report = stuck("k8s:cm/late", "TLS handshake", kubeconfig=own_plane.kubeconfig)
     assert report.reason.endswith(f"the API server {own_plane.url}: connected, but no answer to the TLS handshake")

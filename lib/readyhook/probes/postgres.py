@@ -66,8 +66,8 @@ class PostgresProbe(Probe):
     | `sslrootcert` | `PGSSLROOTCERT` | `~/.postgresql/root.crt`, and then the system's |
     | `sslcert`, `sslkey` | `PGSSLCERT`, `PGSSLKEY` | the files in `~/.postgresql` |
 
-    - The option `tls` and `sslrootcert=system` mean `verify-full`. So does a TLS file in the URL, unless an `sslmode`
-      in the URL, or a `PGSSLMODE` of `require` or more, says otherwise.
+    - Where the URL has no `sslmode`, the option `tls` means `verify-full`. So does a TLS file in the URL, unless
+      `PGSSLMODE` is `require` or more. `sslrootcert=system` means it too.
     - `insecure` cannot ask for less than `PGSSLMODE`.
     - libpq's other settings, such as `channel_binding` and `sslcrl`, hold only for a login with a password. The driver
       then reads the CA file itself, and needs the root certificate in it, in UTF-8.

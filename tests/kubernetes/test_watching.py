@@ -12,9 +12,11 @@ import pytest
 
 import readyhook
 from readyhook.kubernetes.client import feeds
+from readyhook.kubernetes.client.api import Api
+from readyhook.services import judge
 from tests.kubernetes.space import Steps, pod, thing, workload, write_manifest
 from tests.support import fakes
-from tests.support.kubernetes import control_plane, frozen
+from tests.support.kubernetes import RUNNING_POD, control_plane, frozen
 from tests.support.processes import eventually
 from tests.support.procfs import descriptors
 from tests.waiting.looks import look, stuck, wait_through
@@ -103,6 +105,31 @@ def test_every_page_is_read_and_an_expired_one_starts_the_list_again(space, monk
         report = wait_through("k8s:pods", "pod/p4", lambda: space.run_pods(5), **options)
     assert report.reason == "5 of 5 objects ready"
     assert len(paths(server, "continue=")) >= 3
+
+
+def test_an_old_pod_that_a_slow_watch_still_shows_does_not_stand_in_for_the_new_one(space, monkeypatch):
+    made = space.create(workload("Deployment", "web"))
+    (old,) = space.pods(1)
+    space.plane.report(old)
+    space.wait("k8s:deploy/web")
+    # The new one has no probe, and so must stay up.
+    space.patch(made, spec=workload("Deployment", "web", {"container": {"command": ["serve"]}})["spec"])
+    (new,) = (each for each in space.pods(2) if each["metadata"]["uid"] != old["metadata"]["uid"])
+    stream, reported = Api.stream, threading.Event()
+
+    @contextlib.contextmanager
+    def without_news_of_pods(api, background, path, *rest):
+        with stream(api, background, path, *rest) as events:
+            if path.endswith("/pods") and not reported.is_set():
+                reported.set()
+                state = {"running": {"startedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}}
+                status = {**RUNNING_POD["containerStatuses"][0], "state": state}
+                space.plane.report(new, **{**RUNNING_POD, "containerStatuses": [status]})
+            yield (event for event in events if not path.endswith("/pods"))
+
+    monkeypatch.setattr(Api, "stream", without_news_of_pods)
+    monkeypatch.setattr(judge, "SETTLED_AFTER", 600)
+    stuck("k8s:deploy/web", "has not yet stayed up", **space.options)
 
 
 def test_a_watch_whose_server_falls_silent_is_given_up(space, monkeypatch):

@@ -18,6 +18,7 @@ Of Secrets and ConfigMaps only the metadata is read, except to mask a log, and f
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import threading
@@ -92,6 +93,7 @@ class View:
         self._fresh = fresh
         self.began = time.monotonic()
         self._judged: dict[Feed, Snapshot] = {}
+        self._caught_up: set[Feed] = set()
         self._evidence: dict[Feed, Snapshot | None] = {}
         # Until when evidence is worth waiting for. By default only the first list of each is, and briefly.
         self.evidence_until = -math.inf
@@ -130,6 +132,14 @@ class View:
             self.cluster.denied.add(chosen)
         return self.read(query, query.name)
 
+    def catch_up(self, snapshot: Snapshot) -> Snapshot:
+        """Replace what `read` gave by a new list, if the verdict may end the wait. Raises NotYet."""
+        feed = next(each for each, read in self._judged.items() if read is snapshot)
+        if self._fresh and feed not in self._caught_up:
+            self._judged[feed] = feed.read_anew(self.attempt)
+            self._caught_up.add(feed)
+        return self._judged[feed]
+
     def evidence(self, query: Query, *, watch: bool = True) -> Snapshot | None:
         """Return at least the objects of the query, or None. Evidence never holds up or spoils a verdict."""
         final = self.evidence_until > self.began
@@ -143,9 +153,9 @@ class View:
             until = max(self.evidence_until, feed.created + 0.3)
             try:
                 if final and not self.attempt.session.once:
-                    self._evidence[feed] = feed.read_anew(self.attempt, until)
-                else:
-                    self._evidence[feed] = feed.read(self.attempt, newer_than, until)
+                    with contextlib.suppress(NotYet):
+                        self._evidence[feed] = feed.read_anew(self.attempt, until)
+                self._evidence[feed] = self._evidence[feed] or feed.read(self.attempt, newer_than, until)
             except NotYet as error:
                 self.unseen[query.resource.plural] = error.outcome.reason
                 if isinstance(error, Refusal) and error.status == 403:

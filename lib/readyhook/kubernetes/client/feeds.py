@@ -149,12 +149,9 @@ class Feed:
         store = self._store = self._live or self._listed.get(scope, newer_than, until)
         return store.snapshot()
 
-    def read_anew(self, scope: Scope, until: float) -> Snapshot:
+    def read_anew(self, scope: Scope, until: float = math.inf) -> Snapshot:
         """Like `read`, but by a list of its own: a watch or an earlier list may be behind that of another feed."""
-        try:
-            return Latest(self._api.session, self._list).get(scope, -math.inf, until).snapshot()
-        except NotYet:
-            return self.read(scope, -math.inf, until)
+        return Latest(self._api.session, self._list).get(scope, -math.inf, until).snapshot()
 
     def listen(self, wake: Callable[[], None], name: str = "") -> None:
         """Call `wake` whenever a watch sees a change to the object of that name, or to any."""

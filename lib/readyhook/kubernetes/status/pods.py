@@ -61,6 +61,10 @@ class Pods:
         if found is None:
             return self._of_unseen_pods(item, view)
         pods = _pods_of(item, found, view)
+        if item.is_a(resources.DEPLOYMENTS) and sum(map(_is_active, pods)) > needed:
+            # Our copy of the pods may be behind that of the Deployment, and an old pod would pass for the new one.
+            found = view.catch_up(found)
+            pods = _pods_of(item, found, view)
         if len(pods) < needed and item.is_a(resources.DEPLOYMENTS):
             # A ReplicaSet that it has adopted is not named after it.
             pods = [pod for pod in relations.selected(item, found) if pod.namespace == item.namespace]
@@ -102,6 +106,10 @@ class Pods:
 
     def _judge(self, view: View) -> Judge:
         return Judge.of_target(view.attempt.session, self, self._options)
+
+
+def _is_active(pod: Item) -> bool:
+    return not pod.is_leaving and at(pod.data, "status.phase") not in ("Succeeded", "Failed")
 
 
 def _unless_denied(view: View, query: Query) -> Snapshot | None:

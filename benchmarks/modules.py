@@ -158,7 +158,7 @@ def small_tasks(stage: Stage) -> tuple[list[Comparison], dict[str, Task]]:
         Comparison("json_file", module("json_file", path=f"{_OWN}/a.json", data=settings(5)), "copy"),
         Comparison("yaml_file", module("yaml_file", path=f"{_OWN}/a.yaml", data=settings(5)), "copy"),
         Comparison("unit_file", module("unit_file", path=f"{_OWN}/a.service", data=unit), "copy"),
-        Comparison("cni_config", module("cni_config", path=f"{_OWN}/a.conflist", config=_NETWORK), "copy"),
+        Comparison("cni_config", module("cni_config", path=f"{_OWN}/net.d/a.conflist", config=_NETWORK), "copy"),
         Comparison("compose_file", module("compose_file", path=f"{_OWN}/compose.yaml", definition=_PROJECT), "copy"),
         Comparison(
             "compose", {**module("compose", path=f"{_OWN}/compose.yaml"), **with_docker}, "docker compose up -d"
@@ -206,7 +206,7 @@ def time_modules(stage: Stage, count: int, ours: list[Comparison], peers: dict[s
         for number in range(count):
             folder = Path(tempfile.mkdtemp(dir=stage.folder))
             host = stack.enter_context(ssh.ssh_host(folder, sys.executable))
-            hosts[f"host{number}-of-{count}"] = {**host, "own_folder": str(folder)}
+            hosts[f"host{number}-of-{count}"] = {**host, "own_folder": str(folder), "readyhook_progress": False}
         # Over SSH, a host would keep its state in the machine's own folder.
         state = {"READYHOOK_STATE_DIR": f"{_OWN}/state"}
         played = [{**task, "environment": {**state, **task.get("environment", {})}} for task in tasks.values()]

@@ -41,6 +41,7 @@ bench: .venv/has-test .venv/has-bench
 	$(BIN)/python -m benchmarks.changes
 	$(BIN)/python -m benchmarks.composing
 	$(BIN)/python -m benchmarks.hook
+	$(BIN)/python -m benchmarks.modules
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m benchmarks.linting --kubeasz "$(KUBEASZ)" --tree "$(TREE)"
 
 clean:

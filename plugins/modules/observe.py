@@ -53,7 +53,7 @@ EXAMPLES = r"""
     seconds: 45
   become: true
 
-- name: Rehearse the wait that is to replace the pause
+- name: Try out the wait that is to replace the pause
   readyhook.deploy.observe:
     seconds: 45
     targets:

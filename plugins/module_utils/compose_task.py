@@ -11,11 +11,11 @@ from . import speaking
 from .entry_point import expanded
 from .readyhook.attempts.report import NotReady
 from .readyhook.composing.change import UNCHANGED, ComposeChange
+from .readyhook.composing.check_mode import PendingFile
 from .readyhook.composing.deployment import Deployment
 from .readyhook.composing.down import Down
 from .readyhook.composing.operation import Operation
 from .readyhook.composing.options import DownOptions, UpOptions
-from .readyhook.composing.rehearsal import PendingFile
 from .readyhook.errors import Error
 
 

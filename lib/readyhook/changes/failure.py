@@ -15,7 +15,7 @@ class NotUp(NotReady):
         super().__init__(report)
         self.cause, self.code = cause or str(report), code or (124 if report.timed_out else 1)
         # A command of the user's could not be run, or has not ended.
-        self.is_no_verdict = False
+        self.is_inconclusive = False
         # How things stand now.
         self.ending = ""
         self._joint = "\n" if not cause or "\n" in cause else "; "
@@ -32,7 +32,7 @@ class NotUp(NotReady):
     @classmethod
     def not_run(cls, subject: str, reason: str, code: int = 0) -> NotUp:
         failure = cls.of(subject, reason, code=code)
-        failure.is_no_verdict = True
+        failure.is_inconclusive = True
         return failure
 
     def __str__(self) -> str:

@@ -4,40 +4,32 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any, Mapping, Protocol, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from ..errors import WriteError
 from ..files.systems import FileSystem
+from ..listing import listed
 from . import snapshots
 from .failure import NotUp
 from .record import Ledger, Record
-from .service import Service
 from .snapshots import Place
 from .store import Store
 from .way_back import Repair, WayBack
 
 _MAX_NAMED = 5
-
-
-class BringUp(Protocol):
-    def __call__(self, *, is_untouched: bool) -> None:
-        """See to it that the service runs the files, and clear the record. Raises NotUp."""
+# It gets the time at which the first rejected file was written. It sees to it that the service runs the files that have
+# been put back, and clears the record. It raises NotUp.
+BringUp = Callable[[float], None]
 
 
 class GoingBack:
     """`begin` and `finish` return the first cause, with how things stand as its ending."""
 
     def __init__(
-        self,
-        name: str,
-        ledger: Ledger,
-        systems: Mapping[str, FileSystem],
-        roots: Sequence[Place],
-        service: Service,
-        bring_up: BringUp,
+        self, name: str, ledger: Ledger, systems: Mapping[str, FileSystem], roots: Sequence[Place], bring_up: BringUp
     ) -> None:
         self._name, self._ledger, self._systems = name, ledger, systems
-        self._roots, self._service, self._bring_up = roots, service, bring_up
+        self._roots, self._bring_up = roots, bring_up
         self._store = Store(ledger.state, name)
 
     def is_under_way(self, record: Record) -> bool:
@@ -79,7 +71,7 @@ class GoingBack:
     def finish(self, noted: Mapping[str, Any], failure: NotUp | None = None) -> NotUp:
         """`noted` is the record's `going_back`."""
         failure = failure or NotUp.of(self._name, noted["cause"])
-        files, kept = _some(noted["files"]), self._store.rejection_path(noted["folder"])
+        files, kept = listed(noted["files"], _MAX_NAMED), self._store.rejection_path(noted["folder"])
 
         def put_back(record: Record) -> Record:
             # The record's lock keeps renders out meanwhile.
@@ -89,14 +81,12 @@ class GoingBack:
             return record
 
         try:
-            record = self._ledger.update(self._name, put_back)
+            self._ledger.update(self._name, put_back)
         except WriteError as error:
             return self._stays_due(failure, f"it could not be rolled back: {error}")
         where = f"; what was rejected is in {kept}" if os.path.isdir(kept) else ""
         try:
-            # Something else may have stopped the service, or have had it read the rejected files.
-            is_touched = record.tried or self._service.last_read() > noted["changed"] or not self._service.is_serving()
-            self._bring_up(is_untouched=not is_touched)
+            self._bring_up(noted["changed"])
         except NotUp as second:
             self._ledger.update(self._name, lambda old: old._replace(going_back={}))
             return self._stays_due(failure, f"put back {files}{where}; but those fail too: {second.cause}")
@@ -140,7 +130,3 @@ class GoingBack:
 
 def _fingerprint(repair: Repair) -> str:
     return snapshots.digest(repr((repair.place, repair.present and repair.present[:2])).encode(errors="replace"))
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MAX_NAMED]) + f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)

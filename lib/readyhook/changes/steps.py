@@ -63,7 +63,7 @@ class Steps:
         """What `run` would act on. It changes nothing."""
         record, now = self._record(), self._snapshot()
         differing = self._uncounted(record, now)
-        if differing and not self._is_due(record) and self._adoption(record, now) is not None:
+        if differing and not self._is_due(record) and self._service.adopt(record, now.last_change) is not None:
             differing = []
         is_due = self._request.force or differing or self._is_due(record) or self._must_start()
         return Due(bool(is_due), self._files_behind(record, now) if is_due else [])
@@ -105,9 +105,7 @@ class Steps:
             if not (self._is_due(record) or self._must_start()):
                 # Modes, owners and the list itself may have changed.
                 good = self._store.good()
-                if now.last_change >= self._store.good_since() or any(
-                    good.get(at) != now.trees[at] for at in now.trees
-                ):
+                if now.last_change >= self._store.good_since() or good != {**good, **now.trees}:
                     self._remember(now)
                 return Due(False)
             was_running = self._service.is_running() if request.rollback else None
@@ -119,7 +117,7 @@ class Steps:
             except NotUp as failure:
                 if not request.rollback:
                     raise
-                if failure.is_no_verdict:
+                if failure.is_inconclusive:
                     failure.ending = (
                         f"that says nothing of the files, so they stay, and the restart of {self._name} stays due"
                     )
@@ -134,7 +132,8 @@ class Steps:
         """Record what has changed among the watched files, so that it stays due whatever becomes of them or of us."""
         record = self._record()
         differs = bool(self._uncounted(record, now))
-        adopted = self._adoption(record, now) if differs and not (force or self._is_due(record)) else None
+        may_adopt = differs and not (force or self._is_due(record))
+        adopted = self._service.adopt(record, now.last_change) if may_adopt else None
         if adopted is not None:
             self._remember(now)
             known = {**record.definitions, **adopted}
@@ -146,7 +145,7 @@ class Steps:
 
     def _act(self, record: Record, now: Snapshot) -> Due:
         acted_on = Due(True, self._files_behind(record, now))
-        self._bring_up(record, now, Try(record, self._deadline, self._note, has_way_back=self._request.rollback))
+        self._bring_up(record, now)
         later = self._snapshot().differences(now.trees)
         if later:
             self._ledger.update(self._name, Record.with_a_change)
@@ -156,10 +155,11 @@ class Steps:
             )
         return acted_on
 
-    def _bring_up(self, record: Record, now: Snapshot, attempt: Try) -> None:
-        definitions = self._service.bring_up(attempt._replace(note=functools.partial(self._note, record.changes)))
+    def _bring_up(self, record: Record, now: Snapshot, *, is_way_back: bool = False) -> None:
+        note, has_way_back = functools.partial(self._note, record.changes), self._request.rollback and not is_way_back
+        definitions = self._service.bring_up(Try(record, self._deadline, note, has_way_back, is_way_back))
         self._remember(now)
-        self._clear(record.changes, definitions, is_rollback=attempt.is_way_back)
+        self._clear(record.changes, definitions, is_rollback=is_way_back)
 
     def _note(self, changes: int, **fields: Any) -> None:
         def noted(record: Record) -> Record:
@@ -189,21 +189,20 @@ class Steps:
             self._store.set_good({**self._store.good(), **now.trees})
 
     def _going_back(self) -> GoingBack:
-        def bring_up(*, is_untouched: bool) -> None:
-            record, now = self._record(), self._snapshot()
-            self._deadline = time.monotonic() + self._request.seconds
-            self._validate(now)
-            if is_untouched:
-                self._remember(now)
-                self._clear(record.changes, {}, is_rollback=True)
-                return
-            self._bring_up(
-                record, now, Try(record._replace(replacing={}), self._deadline, self._note, is_way_back=True)
-            )
+        roots = [(system.name, path) for system, path in self._request.watch]
+        return GoingBack(self._name, self._ledger, self._request.systems, roots, self._bring_back)
 
-        request = self._request
-        roots = [(system.name, path) for system, path in request.watch]
-        return GoingBack(self._name, self._ledger, request.systems, roots, self._service, bring_up)
+    def _bring_back(self, rejected_since: float) -> None:
+        record, service = self._record(), self._service
+        # Something else may have stopped the service, or have had it read the rejected files.
+        is_touched = record.tried or service.last_read() > rejected_since or not service.is_serving()
+        now, self._deadline = self._snapshot(), time.monotonic() + self._request.seconds
+        self._validate(now)
+        if is_touched:
+            self._bring_up(record._replace(replacing={}), now, is_way_back=True)
+        else:
+            self._remember(now)
+            self._clear(record.changes, {}, is_rollback=True)
 
     def _validate(self, now: Snapshot) -> None:
         if self._request.validate:
@@ -231,9 +230,6 @@ class Steps:
             since < now.last_change and since < self._service.last_read() < now.last_change
         )
         return [max(now.times, key=now.times.__getitem__)] if is_in_doubt else []
-
-    def _adoption(self, record: Record, now: Snapshot) -> Mapping[str, Any] | None:
-        return self._service.adopt(record, now.last_change)
 
     def _files_behind(self, record: Record, now: Snapshot) -> list[str]:
         places = {*now.differences(self._store.good()), *(each[1:3] for each in record.originals)}

@@ -13,6 +13,8 @@ STARTED = "started"
 RESTARTED = "restarted"
 SCALED = "scaled"
 REMOVED = "removed"
+# Of two things that were done to a service, its step names the one that comes first here.
+OUTCOMES = (REMOVED, CREATED, RECREATED, SCALED, RESTARTED, STARTED, UNCHANGED)
 
 
 class ServiceContainer(NamedTuple):
@@ -20,13 +22,13 @@ class ServiceContainer(NamedTuple):
     ports: list[Port]
 
 
-class _Verdict(NamedTuple):
+class _StepFields(NamedTuple):
     name: str
     outcome: str
     reason: str
 
 
-class Step(_Verdict):
+class Step(_StepFields):
     """What became of a service, or of the project's "network NAME" or "volume NAME". It unpacks into those three."""
 
     # Those that the service has afterwards.

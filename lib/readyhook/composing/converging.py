@@ -11,7 +11,7 @@ from ..attempts.outcome import FAILED, NotYet, Outcome
 from ..attempts.scope import Cancelled
 from ..docker import compose_program
 from ..docker.compose_project import label
-from ..docker.containers import COMPOSE_LABEL, Container, Ending, any_up
+from ..docker.containers import COMPOSE_LABEL, Container, Ending, all_of, any_up
 from ..errors import UsageError
 from . import mounts, planning
 from .change import CREATED, RECREATED, RESTARTED, SCALED, STARTED, Step
@@ -25,21 +25,21 @@ _UNLIKE_THE_FILES = "Compose finds that its container does not match the files"
 
 
 class Converger:
-    def __init__(self, operation: Operation, options: UpOptions, vet: Callable[[Plan], None]) -> None:
-        """`vet` raises UsageError for a plan that must not be carried out."""
-        self._operation, self._vet = operation, vet
+    def __init__(self, operation: Operation, options: UpOptions, refuse_harm: Callable[[Plan], None]) -> None:
+        """`refuse_harm` raises UsageError for a plan that must not be carried out."""
+        self._operation, self._refuse_harm = operation, refuse_harm
         self._images = Images(operation, pull=options.pull, build=options.build)
 
     def foresee(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> list[Step]:
         """The steps that `converge` would take, apart from those for a newer image."""
-        stopped = self._consult(plan, orphans)
+        stopped = self._complete_plan(plan, orphans)
         steps = _expected(plan)
         taken = {step.name for step in steps}
         return steps + [_restart(plan, name, taken) for name in plan.names if name in stopped - taken]
 
     def converge(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> bool:
         """Return whether Compose was run. It pulls and builds before it stops anything."""
-        self._consult(plan, orphans)
+        self._complete_plan(plan, orphans)
         if not (plan.has_work or self._images.are_due):
             return False
         operation, began = self._operation, time.monotonic()
@@ -48,7 +48,7 @@ class Converger:
         interruptions = Interruptions(operation.identity(plan.project.name))
         try:
             self._images.fetch(plan)
-            running = [each.id for listed in plan.found.values() for each in listed if each.is_up]
+            running = [each.id for each in all_of(plan.found) if each.is_up]
             if running:
                 interruptions.expect(running, operation.scope.remaining())
             sharers = self._sharers(plan)
@@ -67,34 +67,34 @@ class Converger:
             # Past the deadline the engine cannot be asked, and any of the steps may have been taken.
             stage = operation.scope.stage
             with contextlib.suppress(NotYet, Cancelled):
-                steps = self._taken(plan)
+                steps = self._steps_taken(plan)
             operation.scope.stage = stage
             raise
         else:
             interruptions.forget()
-            steps = self._taken(plan)
+            steps = self._steps_taken(plan)
         finally:
             for step in steps:
                 operation.journal.note(step, began)
         return True
 
-    def _consult(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> set[str]:
+    def _complete_plan(self, plan: Plan, orphans: Sequence[dict[str, Any]]) -> set[str]:
         """Add to the plan what Compose would replace, and return the services that it would stop. Raises UsageError."""
-        stopped = self._rehearse(plan) if any(plan.found.values()) and (plan.has_work or plan.unvouched) else set()
-        self._vet(plan)
+        stopped = self._ask_dry_run(plan) if any(plan.found.values()) and (plan.has_work or plan.unstamped) else set()
+        self._refuse_harm(plan)
         plan.networks.refuse_to_cut_off({label(each, "service") for each in orphans})
         return stopped
 
-    def _rehearse(self, plan: Plan) -> set[str]:
+    def _ask_dry_run(self, plan: Plan) -> set[str]:
         operation = self._operation
-        if operation.compose.dialect.rehearses:
+        if operation.compose.dialect.has_dry_run:
             words = ["--dry-run", "up", "--no-start", "--no-build", *operation.operands(plan.names)]
             asked = operation.compose.run(operation.scope, *words, override=plan.override(may_pull=False))
             stopped = _apply_dry_run(plan, "\n".join(compose_program.progress(asked)))
-            # Where Compose cannot rehearse, a real run still leaves the decision to it.
+            # Where its dry run fails, a real run still leaves the decision to it.
             if not asked.returncode or not operation.dry_run:
                 return stopped
-        if plan.unvouched:
+        if plan.unstamped:
             self._compare_hashes(plan)
         return set()
 
@@ -102,7 +102,7 @@ class Converger:
         """Less exact: these hashes miss env files in some releases, and never match for a shared namespace."""
         printed = self._operation.compose.config(self._operation.scope, "config", "--hash", "*")
         hashes = dict(line.partition(" ")[::2] for line in printed.splitlines())
-        for name in plan.unvouched:
+        for name in plan.unstamped:
             if any(each.labels.get(f"{COMPOSE_LABEL}.config-hash") != hashes.get(name) for each in plan.found[name]):
                 plan.reasons[name] = "its container was made by other means, and may not match the file"
 
@@ -134,7 +134,7 @@ class Converger:
 
     def _unpause(self, plan: Plan) -> None:
         """Compose would try to start a paused container, and fail."""
-        for container in (each for listed in plan.found.values() for each in listed if each.status == "paused"):
+        for container in (each for each in all_of(plan.found) if each.status == "paused"):
             self._operation.journal.note(Step(container.service, STARTED, "it was paused"))
             self._operation.order(container.id, "unpause")
 
@@ -152,9 +152,9 @@ class Converger:
         for network in old:
             operation.engine.remove_network(network)
 
-    def _taken(self, plan: Plan) -> list[Step]:
+    def _steps_taken(self, plan: Plan) -> list[Step]:
         """Compare the containers with those that the plan was made for."""
-        now = plan.project.containers(self._operation.engine, plan.project.services)
+        now = plan.project.containers(self._operation.engine)
         steps = []
         for name, before in plan.found.items():
             kept = {each.id for each in before} & {each.id for each in now[name]}

@@ -13,13 +13,12 @@ from ..attempts.scope import Cancelled
 from ..changes.failure import NotUp
 from ..changes.record import Ledger
 from ..docker.compose_program import FilesRejected
-from ..docker.compose_project import Project, label
-from ..docker.containers import COMPOSE_LABEL
+from ..docker.compose_project import Project, label, of_project
 from ..errors import UsageError, WriteError
 from . import memory
+from .check_mode import PendingFile
 from .options import UpOptions
 from .planning import Plan
-from .rehearsal import PendingFile
 from .up import Up
 
 if TYPE_CHECKING:
@@ -128,7 +127,7 @@ class Deployment(Up):
         ]
         self.extend()
         with contextlib.suppress(NotYet, Cancelled):
-            listed = self.engine.containers(label=[f"{COMPOSE_LABEL}.project={self._last_good.project}"])
+            listed = self.engine.containers(label=of_project(self._last_good.project))
             running = {f"{label(each, 'service')} ({each['Image']})" for each in listed if each["State"] == "running"}
             lines.append(f"running now: {', '.join(sorted(running)) or 'nothing'}")
         failure.ending = "\n".join(lines)

@@ -7,8 +7,7 @@ import time
 from typing import Any
 
 from ..docker import compose_project
-from ..docker.compose_project import Project, label
-from ..docker.containers import COMPOSE_LABEL
+from ..docker.compose_project import Project, label, of_project
 from ..docker.engine import Refused
 from ..errors import UsageError
 from . import ownership
@@ -87,7 +86,7 @@ class Down(Operation):
 
     def _things(self, project: Project) -> set[str]:
         """The networks and volumes that the file declares, and that Compose made and would remove."""
-        mine = [f"{COMPOSE_LABEL}.project={project.name}"]
+        mine = of_project(project.name)
         kinds = {"network": self.engine.networks(label=mine)}
         kinds["volume"] = self.engine.volumes(label=mine) if self._volumes else []
         return {
@@ -110,7 +109,7 @@ class Down(Operation):
         self.remove(summaries, _REASON)
         removed = {summary["Id"] for summary in summaries}
         for project in projects:
-            mine = [f"{COMPOSE_LABEL}.project={project}"]
+            mine = of_project(project)
             if all(summary["Id"] in removed for summary in self.engine.containers(label=mine)):
                 for network in self.engine.networks(label=mine):
                     # Refused while a container of another project is on it.

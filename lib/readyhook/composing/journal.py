@@ -3,24 +3,9 @@
 from __future__ import annotations
 
 import time
-from typing import Mapping, Sequence
 
-from ..docker.containers import Container
-from .change import (
-    CREATED,
-    RECREATED,
-    REMOVED,
-    RESTARTED,
-    SCALED,
-    STARTED,
-    UNCHANGED,
-    ComposeChange,
-    ServiceContainer,
-    Step,
-)
-
-# Of two things that were done to a service, the one that comes first here says more.
-_WEIGHT = (REMOVED, CREATED, RECREATED, SCALED, RESTARTED, STARTED, UNCHANGED)
+from ..docker.containers import Container, Containers
+from .change import OUTCOMES, UNCHANGED, ComposeChange, ServiceContainer, Step
 
 
 class Journal:
@@ -32,7 +17,7 @@ class Journal:
     def note(self, step: Step, began: float | None = None) -> None:
         """`began` is on the monotonic clock, and is now by default."""
         old = self._steps.pop(step.name, step)
-        self._steps[step.name] = min(old, step, key=lambda each: _WEIGHT.index(each.outcome))
+        self._steps[step.name] = min(old, step, key=lambda each: OUTCOMES.index(each.outcome))
         self._change.steps = list(self._steps.values())
         if step.outcome != UNCHANGED:
             self._began.setdefault(step.name, began or time.monotonic())
@@ -49,6 +34,6 @@ class Journal:
             step, ago = self._steps[container.service], max(0.0, time.time() - container.finished)
             step.elapsed = max(step.elapsed, round(time.monotonic() - ago - self._began[container.service], 3))
 
-    def list_containers(self, found: Mapping[str, Sequence[Container]]) -> None:
+    def list_containers(self, found: Containers) -> None:
         for name in self._steps.keys() & found.keys():
             self._steps[name].containers = [ServiceContainer(each.name, each.ports) for each in found[name]]

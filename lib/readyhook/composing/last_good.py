@@ -11,7 +11,6 @@ from ..changes import snapshots
 from ..changes.failure import NotUp
 from ..changes.going_back import GoingBack
 from ..changes.record import Ledger, Record
-from ..changes.service import Definitions, Service, Try
 from ..changes.snapshots import Snapshot
 from ..changes.store import Store
 from ..docker.compose_project import Project
@@ -33,18 +32,6 @@ class Rejected(NamedTuple):
 
 # It gets the call to repeat, and raises NotUp.
 BringUp = Callable[[Call, Facts, Rejected], None]
-
-
-class _Project(Service):
-    def __init__(self, bring_up: Callable[[], None]) -> None:
-        self._bring_up = bring_up
-
-    def bring_up(self, attempt: Try) -> Definitions:
-        self._bring_up()
-        return {}
-
-    def is_running(self) -> None:
-        """There is no need to tell: the way up leaves alone what matches its files."""
 
 
 class LastGood:
@@ -113,7 +100,7 @@ class LastGood:
         written += [path for path in folders.writable_places(project, project.services) if os.path.isdir(path)]
         ran = [
             name
-            for name, listed in project.containers(engine, project.services).items()
+            for name, listed in project.containers(engine).items()
             if any(each.started > facts.time for each in listed)
             if name in {*project.one_shots, *facts.done} or release.has_run(engine, listed)
         ]
@@ -131,19 +118,17 @@ class LastGood:
         }
         roots = [(system, path) for system, path in good if system != FACTS and path not in data]
 
-        # By then the note holds the last good call.
-        service = _Project(lambda: bring_up(Call(*json.loads(call.data)), facts, rejected))
-
-        def take_the_way_up(*, is_untouched: bool) -> None:
+        def take_the_way_up(_rejected_since: float) -> None:
             try:
-                service.bring_up(Try(self.record, self._operation.scope.deadline, lambda: None, is_way_back=True))
+                # By now the note holds the last good call.
+                bring_up(Call(*json.loads(call.data)), facts, rejected)
             except NotUp:
                 self._clear()
                 raise
             self._clear(rollbacks=1)
 
         systems = {"": release.Files(written), IMAGES: self._tags, CALL: call}
-        return GoingBack(self.project, self._ledger, systems, roots, service, take_the_way_up)
+        return GoingBack(self.project, self._ledger, systems, roots, take_the_way_up)
 
     def _clear(self, *, rollbacks: int = 0) -> None:
         self._ledger.update(self.project, lambda old: Record(rollbacks=old.rollbacks + rollbacks))

@@ -7,7 +7,7 @@ from typing import Any, Collection, Mapping, Sequence
 
 from .. import durations
 from ..docker.compose_project import Project, Service, label
-from ..docker.containers import Container
+from ..docker.containers import Container, Containers
 from ..docker.engine import Engine
 from ..errors import UsageError
 from . import stamps
@@ -19,9 +19,7 @@ _POOL = {"subnet": "Subnet", "gateway": "Gateway", "ip_range": "IPRange"}
 class Networks:
     """Those of a project as the engine has them at one moment. Keys are their names in the files."""
 
-    def __init__(
-        self, engine: Engine, project: Project, found: Mapping[str, Sequence[Container]], stamped: Mapping[str, Stamp]
-    ) -> None:
+    def __init__(self, engine: Engine, project: Project, found: Containers, stamped: Mapping[str, Stamp]) -> None:
         self._engine, self._project = engine, project
         keys = sorted({key for service in project.services.values() for key in service.networks})
         self._names = {key: project.declared("networks", key).get("name") for key in keys}
@@ -70,14 +68,14 @@ class Networks:
         if self._names[key]:
             return self._names[key] in (network["Name"], network["Id"])
         # Release 1 does not print the names that it makes up.
+        return self._is_made_for(key, network)
+
+    def _is_made_for(self, key: str, network: dict[str, Any]) -> bool:
         return (label(network, "project"), label(network, "network")) == (self._project.name, key)
 
-    def _is_outdated(self, key: str, found: Mapping[str, Sequence[Container]], stamped: Mapping[str, Stamp]) -> bool:
+    def _is_outdated(self, key: str, found: Containers, stamped: Mapping[str, Stamp]) -> bool:
         wanted, network = self._project.declared("networks", key), self.actual[key]
-        if wanted.get("external") or (label(network, "project"), label(network, "network")) != (
-            self._project.name,
-            key,
-        ):
+        if wanted.get("external") or not self._is_made_for(key, network):
             return False
         made = durations.timestamp(network.get("Created"))
         # A container that is older than the network says nothing about it.

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Collection, Mapping, Sequence
+from typing import Any, Collection, Sequence
 
 from ..docker import dialects
 from ..docker.compose_project import Project, label
 from ..docker.compose_source import Source, files_of, is_among
-from ..docker.containers import Container
+from ..docker.containers import Containers
 from ..docker.engine import Engine
 from ..errors import UsageError
 from . import mounts
@@ -82,7 +82,7 @@ def is_all_ours(source: Source, summary: dict[str, Any]) -> bool:
     return bool(files) and not _others(files, source.files)
 
 
-def refuse_to_detach(engine: Engine, project: Project, found: Mapping[str, Sequence[Container]]) -> None:
+def refuse_to_detach(engine: Engine, project: Project, found: Containers) -> None:
     """Raise UsageError if a volume would be left behind that a file which has gone may have asked for."""
     for name, containers in found.items():
         service = project.services[name]

@@ -3,29 +3,16 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Collection, Iterator, Mapping, Sequence
+from typing import Any, Collection, Mapping, Sequence
 
 from ..docker.compose_project import Project, Service
-from ..docker.containers import HAS_RUN_LABEL, Container
+from ..docker.containers import HAS_RUN_LABEL, Container, Containers
 from ..docker.dialects import ComposeDialect
 from ..docker.engine import Engine
-from ..errors import UsageError
 from . import mounts, repairs, stamps
 from .memory import Key
 from .networks import Networks
 from .stamps import Stamp
-
-
-def waves(project: Project) -> Iterator[list[Service]]:
-    """Yield the services in groups, each after all that it depends on."""
-    left = dict(project.services)
-    while left:
-        wave = [service for _, service in sorted(left.items()) if left.keys().isdisjoint(service.needs)]
-        if not wave:
-            raise UsageError(f"{project.source.path} has services that depend on each other: {', '.join(sorted(left))}")
-        yield wave
-        for service in wave:
-            del left[service.name]
 
 
 class Plan:
@@ -35,7 +22,7 @@ class Plan:
         self,
         engine: Engine,
         project: Project,
-        found: Mapping[str, Sequence[Container]],
+        found: Containers,
         injected: Mapping[str, Mapping[str, str]],
         names: Sequence[str],
         key: Key,
@@ -56,7 +43,7 @@ class Plan:
         for name in names:
             service = project.services[name]
             for container in found[name] if service.replicas else ():
-                reason = self._obsolete(service, container) or self._unmoored(service, container)
+                reason = self._obsolete(service, container) or self._lost_namespace_or_volumes(service, container)
                 if reason:
                     self.reasons.setdefault(name, reason)
 
@@ -73,10 +60,10 @@ class Plan:
         )
 
     @property
-    def unvouched(self) -> list[str]:
+    def unstamped(self) -> list[str]:
         """The services of which only Compose can say whether their containers match the files."""
-        unstamped = [name for name in self.names if not all(map(self.stamps[name].can_read, self.found[name]))]
-        return [name for name in unstamped if name not in self.reasons and self.project.services[name].replicas]
+        unread = [name for name in self.names if not all(map(self.stamps[name].can_read, self.found[name]))]
+        return [name for name in unread if name not in self.reasons and self.project.services[name].replicas]
 
     def sharers(self, replaced: Collection[str]) -> list[str]:
         """The services whose containers must go before these can, in the order in which they can."""
@@ -105,9 +92,7 @@ class Plan:
         """Make it the plan of a rollback, which takes the images that are there and runs none of these one-shots."""
         self.may_fetch, self._have_run, self.deferred = False, done, set()
         for name in (name for name in self.names if name in done):
-            if not all(
-                each.stands_for_a_run or (each.status, each.exit_code) == ("exited", 0) for each in self.found[name]
-            ):
+            if not all(each.is_stand_in or (each.status, each.exit_code) == ("exited", 0) for each in self.found[name]):
                 self.reasons.setdefault(name, "it had run, and is not to run again")
 
     def replace_network(self, name: str) -> None:
@@ -133,16 +118,16 @@ class Plan:
         if repairs.is_successor(self.project, container):
             return repairs.REASON
         reason = self.stamps[service.name].difference(container, self._engine)
-        if not reason and self._image_moved(container):
+        if not reason and self._has_old_image(container):
             return moved(service, container)
         return reason or self.networks.difference(service, container) or self._other_volume(service, container)
 
     def with_a_new_image(self) -> list[str]:
         """The services whose image is another since the plan was made."""
         self.image.cache_clear()
-        return [name for name in self.names if any(map(self._image_moved, self.found[name]))]
+        return [name for name in self.names if any(map(self._has_old_image, self.found[name]))]
 
-    def _image_moved(self, container: Container) -> bool:
+    def _has_old_image(self, container: Container) -> bool:
         image = self.image(container.image_name)
         manifests = {each.get("ID") for each in (image or {}).get("Manifests") or ()}
         return bool(image and image["Id"] != container.image_id and container.image_manifest not in manifests)
@@ -154,7 +139,7 @@ class Plan:
                 return f"the volume {volume['source']} is now {name}"
         return ""
 
-    def _unmoored(self, service: Service, container: Container) -> str:
+    def _lost_namespace_or_volumes(self, service: Service, container: Container) -> str:
         """A container holds on to the very namespaces and volumes that another had when it was given them."""
         for name in sorted((service.joins | service.borrows) & self.found.keys()):
             others = self.found[name]

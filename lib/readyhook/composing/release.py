@@ -19,7 +19,7 @@ from ..changes import snapshots
 from ..changes.snapshots import Root, Snapshot
 from ..docker import compose_files
 from ..docker.compose_project import Project, label, unescaped
-from ..docker.containers import Container, Ending
+from ..docker.containers import Container, Ending, all_of
 from ..docker.engine import Engine
 from ..errors import UsageError
 from ..files.local_system import LocalSystem
@@ -152,7 +152,7 @@ def take(operation: Operation, project: Project) -> Snapshot:
         # A call for some services or profiles still answers for files that all of them share.
         wanted = [*active, *others.intersection(operation.services_of_all_profiles())]
         project = Project(project.source, operation.compose.files(operation.scope, wanted), wanted)
-    found = project.containers(engine, project.services)
+    found = project.containers(engine)
     read = compose_files.all_read(project.source, lambda text: _interpolated(operation, text))
     paths, writable = set(read), {}
     written: dict[str, list[str]] = {}
@@ -168,7 +168,7 @@ def take(operation: Operation, project: Project) -> Snapshot:
     done = [name for name, listed in found.items() if name in project.one_shots or has_run(engine, listed)]
     facts = Facts(time.time(), sorted(project.services), active, done, written, writable)
     files, tags = Files(written), Tags(operation, project.name)
-    images = {each.image_name for listed in found.values() for each in listed}
+    images = {each.image_name for each in all_of(found)}
     roots = [
         *(Root(files, path) for path in sorted({step for path in paths for step in _route(path)})),
         *(Root(tags, name) for name in sorted(images) if "sha256:" not in name),
@@ -186,7 +186,7 @@ def take(operation: Operation, project: Project) -> Snapshot:
 def has_run(engine: Engine, containers: Sequence[Container]) -> bool:
     """Whether they are those of a one-shot that is done."""
     return any(
-        each.stands_for_a_run or (each.status == "exited" and each.ending(engine) is Ending.DONE) for each in containers
+        each.is_stand_in or (each.status == "exited" and each.ending(engine) is Ending.DONE) for each in containers
     )
 
 

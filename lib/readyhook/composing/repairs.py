@@ -9,11 +9,11 @@ from __future__ import annotations
 import contextlib
 import re
 import time
-from typing import Mapping, Sequence
+from typing import Sequence
 
 from ..docker import stops
 from ..docker.compose_project import Project
-from ..docker.containers import Container
+from ..docker.containers import Container, Containers, all_of
 from ..docker.engine import Engine, Refused
 from .memory import Interruptions
 from .operation import Operation
@@ -32,9 +32,9 @@ def _is_provisional(project: Project, container: Container) -> bool:
     return bool(re.match(r"[0-9a-f]{12}_", container.name)) and not is_own
 
 
-def mend(operation: Operation, project: Project, found: Mapping[str, Sequence[Container]]) -> bool:
+def mend(operation: Operation, project: Project, found: Containers) -> bool:
     """Return whether anything was changed."""
-    engine, containers = operation.engine, [each for listed in found.values() for each in listed]
+    engine, containers = operation.engine, all_of(found)
     stopping = _finish_stops(operation, project, containers)
     going = [each for each in containers if each.status == "removing"]
     while any(engine.inspect("containers", each.id) for each in going):

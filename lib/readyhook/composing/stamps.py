@@ -17,6 +17,7 @@ from ..docker import compose_source
 from ..docker.compose_project import Project, Service
 from ..docker.containers import Container
 from ..docker.engine import Engine
+from ..listing import first_of
 from ..redaction import variable_secrets
 from . import folders, injected, mounts
 from .memory import Key
@@ -96,7 +97,7 @@ class Stamp:
 
     def lacks_injected(self, container: Container, engine: Engine) -> bool:
         """Compose makes a container first, and may then fail to copy a secret into it."""
-        is_new = container.status == "created" and not container.stands_for_a_run
+        is_new = container.status == "created" and not container.is_stand_in
         return is_new and any(injected.read(engine, container, path) is None for path in self._injected)
 
     def is_build(self, label: str) -> bool:
@@ -147,7 +148,7 @@ class Stamp:
     def _changed_variables(self, container: Container) -> str:
         wanted = {name: str(value) for name, value in self._service.environment.items() if value is not None}
         names = sorted(name for name, value in wanted.items() if container.environment.get(name) != value)
-        return f" ({', '.join(names[:5])}{', ...' if len(names) > 5 else ''})" if names else ""
+        return f" ({', '.join(first_of(names, 5))})" if names else ""
 
 
 def read(container: Container) -> dict[str, Any] | None:

@@ -6,19 +6,19 @@ A plain `up` would run every finished one-shot again. So Compose is given only t
 
 from __future__ import annotations
 
-from typing import Callable, Mapping, NamedTuple, Sequence
+from typing import Callable, NamedTuple, Sequence
 
 from ..attempts.outcome import FAILED, READY, Outcome
 from ..docker import compose_project
 from ..docker.compose_project import Project, Service
-from ..docker.containers import Container, Ending, any_up
+from ..docker.containers import Container, Containers, Ending, any_up
 from ..docker.engine import Engine
 from ..errors import UsageError
 from ..services import project as project_verdicts
 from .change import STARTED, UNCHANGED, Step
 from .operation import Operation, OperationFailed
 from .planning import Plan
-from .watching import Watch
+from .watching import ContainerWatch
 
 
 class _Condition(NamedTuple):
@@ -54,7 +54,7 @@ def step_for(engine: Engine, project: Project, name: str, containers: Sequence[C
     idle = "it has run and exited 0"
     for container in containers:
         ending = container.ending(engine, one_shot=name in project.one_shots) if container.status == "exited" else None
-        if container.stands_for_a_run:
+        if container.is_stand_in:
             idle = "it had run before a rollback"
         elif ending is Ending.FAILED and name in project.optional:
             idle = f"it is optional, and has run and exited with code {container.exit_code}"
@@ -70,11 +70,11 @@ def step_for(engine: Engine, project: Project, name: str, containers: Sequence[C
 
 
 class Starter:
-    def __init__(self, operation: Operation, watch: Watch) -> None:
+    def __init__(self, operation: Operation, watch: ContainerWatch) -> None:
         self._operation, self._watch = operation, watch
         self._met: set[_Condition] = set()
 
-    def start(self, plan: Plan, found: Mapping[str, Sequence[Container]], renew: Callable[[list[str]], Plan]) -> None:
+    def start(self, plan: Plan, found: Containers, renew: Callable[[list[str]], Plan]) -> None:
         """`renew` brings the containers of some services to their files again, which a one-shot may have rewritten."""
         operation, left = self._operation, list(plan.names)
         while left:
@@ -86,7 +86,7 @@ class Starter:
             free = [step for name, step in steps.items() if not unmet[name]]
             if free and plan.deferred.isdisjoint(step.name for step in free):
                 left = [name for name in left if name not in {step.name for step in free}]
-                started = self._take(plan, free, found)
+                started = self._start_services(plan, free, found)
                 if not started:
                     continue
                 # A container that is started again has new namespaces.
@@ -97,10 +97,10 @@ class Starter:
                 plan = renew(left)
                 left = list(plan.names)
             if left:
-                found = plan.project.containers(operation.engine, plan.project.services)
+                found = plan.project.containers(operation.engine)
         self._watch.wait_for_one_shots(plan.project)
 
-    def _take(self, plan: Plan, steps: Sequence[Step], found: Mapping[str, Sequence[Container]]) -> set[str]:
+    def _start_services(self, plan: Plan, steps: Sequence[Step], found: Containers) -> set[str]:
         """Return the services that were started."""
         operation, project = self._operation, plan.project
         for name in (step.name for step in steps if len(found[step.name]) < project.services[step.name].replicas):

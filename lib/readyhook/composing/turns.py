@@ -30,7 +30,7 @@ def turn(scope: Scope, engine_address: str, project: str) -> Iterator[bool]:
     name = b"\0readyhook-" + identity(engine_address, project).encode()
     with socket.socket(socket.AF_UNIX) as lock:
         waited = False
-        while not _taken(lock, name):
+        while not _try_to_bind(lock, name):
             waited, scope.stage = True, "another process is bringing the project up or down"
             scope.sleep(0.02)
         before = locks.HELD.set((*locks.HELD.get(), lock.fileno()))
@@ -40,7 +40,7 @@ def turn(scope: Scope, engine_address: str, project: str) -> Iterator[bool]:
             locks.HELD.reset(before)
 
 
-def _taken(lock: socket.socket, name: bytes) -> bool:
+def _try_to_bind(lock: socket.socket, name: bytes) -> bool:
     try:
         lock.bind(name)
     except OSError as error:

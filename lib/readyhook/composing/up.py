@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import Any, Sequence
 
 from ..attempts.outcome import FAILED, Outcome
 from ..docker.compose_project import Project, label
-from ..docker.containers import Container
+from ..docker.containers import Containers
 from ..errors import UsageError
-from . import blanks, injected, memory, ownership, planning, rehearsal, repairs, starting
+from . import blanks, check_mode, injected, memory, ownership, repairs, starting
+from .check_mode import PendingFile
 from .converging import Converger
 from .operation import Operation, OperationFailed
 from .options import UpOptions
 from .planning import Plan
-from .rehearsal import PendingFile
-from .watching import Watch
+from .watching import ContainerWatch
 
 _MOST_ROUNDS = 3
 _ORPHANED = "it is no longer in the file"
@@ -25,11 +25,11 @@ class Up(Operation):
         """`pending` is for a dry run."""
         super().__init__(path, options)
         self._options, self._pending = options, pending
-        self._watch = Watch(self, options)
+        self._watch = ContainerWatch(self, options)
         self._converger = Converger(self, options, self._refuse_harm)
         self._injected: dict[str, dict[str, str]] = {}
         # Compose reads the files for itself, so what it made may be newer than our stamps say.
-        self._files_moved = False
+        self._files_changed = False
 
     def perform(self) -> None:
         self.start()
@@ -37,15 +37,15 @@ class Up(Operation):
 
     def start(self) -> None:
         """Read the files, in the project's turn."""
-        self._adopt(self.load_in_turn())
+        self._use_project(self.load_in_turn())
         self._key = memory.key(make=not self.dry_run)
 
     def bring_up(self) -> None:
         if self.dry_run:
-            self._rehearse()
+            self._dry_run()
             return
         for _ in range(_MOST_ROUNDS):
-            self._files_moved = False
+            self._files_changed = False
             plan, orphans = self._survey()
             acted = self._converger.converge(plan, orphans)
             # Only now, so that nothing is lost to a failed pull; and before any start, which may need their ports.
@@ -55,20 +55,20 @@ class Up(Operation):
                     self.order(summary["Id"], "stop")
             else:
                 self.remove(orphans, _ORPHANED)
-            found = self._project.containers(self.engine, self._project.services) if acted else plan.found
+            found = self._project.containers(self.engine) if acted else plan.found
             # One of them may have had a name that is now free again.
             if orphans and repairs.mend(self, self._project, found):
-                found = self._project.containers(self.engine, self._project.services)
+                found = self._project.containers(self.engine)
             starting.Starter(self, self._watch).start(plan, found, self._renew)
             if acted:
                 self._reload()
-            if not self._files_moved:
+            if not self._files_changed:
                 break
         else:
             raise OperationFailed(Outcome(FAILED, "its files keep changing while it is brought up"))
         project = self._project
         if self.change:
-            found = project.containers(self.engine, project.services)
+            found = project.containers(self.engine)
         self.note_started()
         if self._options.wait:
             found = self._watch.until_all_are_ready(project, found)
@@ -79,7 +79,7 @@ class Up(Operation):
     def note_started(self) -> None:
         """Called once every container matches the files and has been started."""
 
-    def _adopt(self, project: Project) -> None:
+    def _use_project(self, project: Project) -> None:
         for name in project.providers:
             raise UsageError(f"{name} is run by a provider, which only `docker compose up` can do")
         self._project, self._injected = project, injected.contents(self.scope, self.compose, project)
@@ -87,12 +87,12 @@ class Up(Operation):
 
     def _reload(self) -> None:
         before = self._project.model, self._injected
-        self._adopt(self.load())
-        self._files_moved |= before != (self._project.model, self._injected)
+        self._use_project(self.load())
+        self._files_changed |= before != (self._project.model, self._injected)
 
     def _survey(self) -> tuple[Plan, list[dict[str, Any]]]:
         """Return the plan for the whole project, and the containers whose services have gone. Raises UsageError."""
-        project, names = self._project, self._in_order()
+        project, names = self._project, self._project.in_order()
         summaries = project.summaries(self.engine)
         self._refuse_others(summaries)
         found = project.containers(self.engine, names, summaries)
@@ -119,16 +119,13 @@ class Up(Operation):
 
     def _renew(self, names: list[str]) -> Plan:
         self._reload()
-        project, names = self._project, [name for name in self._in_order() if name in names]
-        plan = self._plan(project.containers(self.engine, project.services), names)
+        project, names = self._project, [name for name in self._project.in_order() if name in names]
+        plan = self._plan(project.containers(self.engine), names)
         self._converger.converge(plan, ())
         return plan
 
-    def _plan(self, found: Mapping[str, Sequence[Container]], names: Sequence[str]) -> Plan:
+    def _plan(self, found: Containers, names: Sequence[str]) -> Plan:
         return Plan(self.engine, self._project, found, self._injected, names, self._key, self.compose.dialect)
-
-    def _in_order(self) -> list[str]:
-        return [service.name for wave in planning.waves(self._project) for service in wave]
 
     def _orphans(self, summaries: list[dict[str, Any]]) -> list[dict[str, Any]]:
         project = self._project
@@ -140,13 +137,13 @@ class Up(Operation):
         names = self.services_of_all_profiles()
         return self.only_ours([each for each in strays if label(each, "service") not in names])
 
-    def _rehearse(self) -> None:
+    def _dry_run(self) -> None:
         plan, orphans = self._survey()
         self.remove(orphans, _ORPHANED)
         project = self._project
         foreseen = [
             *self._converger.foresee(plan, orphans),
-            *rehearsal.steps(self.scope, self.compose, plan, self._pending),
+            *check_mode.steps(self.scope, self.compose, plan, self._pending),
         ]
         for step in foreseen:
             self.journal.note(step)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Callable, Mapping, Sequence
+from typing import Callable, Sequence
 
 from ..attempts.outcome import FAILED, READY, Outcome
 from ..docker.compose_project import Project
-from ..docker.containers import Container
+from ..docker.containers import Container, Containers
 from ..docker.engine import Engine
 from ..services import container as adapter
 from ..services import project as project_verdicts
@@ -20,10 +20,8 @@ _LONGEST_WATCH = 20.0
 # With a way back, a crash loop is not watched until the deadline. Many crash once or twice while their database starts.
 _MOST_CRASHES = 2
 
-Found = Mapping[str, Sequence[Container]]
 
-
-class Watch:
+class ContainerWatch:
     def __init__(self, operation: Operation, options: UpOptions) -> None:
         self._operation = operation
         patience = _MOST_CRASHES if options.rollback and options.max_restarts is None else None
@@ -33,7 +31,7 @@ class Watch:
         # The services that were started and have yet to be seen past an early failure.
         self.started: set[str] = set()
         # The last failure of each service that runs for too long for us to see whether it fails again.
-        self._unresolved: dict[str, Outcome] = {}
+        self._last_failures: dict[str, Outcome] = {}
 
     def note_start(self, project: Project, name: str, containers: Sequence[Container]) -> None:
         """They are as they were before the start."""
@@ -41,10 +39,10 @@ class Watch:
         for container in containers:
             if not container.is_up:
                 self._judge.count_from(container.id)
-            lasting = 0.0 if name in project.one_shots else self._time_to_outlive(name, container)
+            lasting = 0.0 if name in project.one_shots else self._seconds_to_watch(name, container)
             self._judge.note_start(container.id, lasting=lasting)
 
-    def verdict(self, engine: Engine, project: Project, found: Found) -> Outcome:
+    def verdict(self, engine: Engine, project: Project, found: Containers) -> Outcome:
         return project_verdicts.verdict(engine, project, found, self._judge)
 
     def wait_for_one_shots(self, project: Project) -> None:
@@ -53,13 +51,13 @@ class Watch:
             self._wait(project, sorted(self.started), lambda engine, found: self._of_one_shots(engine, project, found))
         self.started.clear()
 
-    def until_all_are_ready(self, project: Project, found: Found) -> Found:
+    def until_all_are_ready(self, project: Project, found: Containers) -> Containers:
         """`found` is recent, and spares an unchanged project a second look. Return the containers as they are then."""
         if self.verdict(self._operation.engine, project, found).state == READY:
             return found
         return self._wait(project, list(project.services), lambda engine, now: self.verdict(engine, project, now))
 
-    def _wait(self, project: Project, names: list[str], verdict: Callable[[Engine, Found], Outcome]) -> Found:
+    def _wait(self, project: Project, names: list[str], verdict: Callable[[Engine, Containers], Outcome]) -> Containers:
         latest: dict[str, Sequence[Container]] = {}
 
         def look(engine: Engine) -> Outcome:
@@ -70,7 +68,7 @@ class Watch:
         self._operation.wait(look)
         return latest
 
-    def _time_to_outlive(self, name: str, container: Container) -> float:
+    def _seconds_to_watch(self, name: str, container: Container) -> float:
         """One that outlives by far the run in which it failed has got past whatever ended that."""
         if container.status != "exited" or container.looks_like_a_service:
             return 0.0
@@ -80,10 +78,10 @@ class Watch:
         seconds = round(self._judge.settle + 2 * max(0, container.finished - container.started), 1)
         if seconds <= min(_LONGEST_WATCH, self._operation.scope.remaining() - self._judge.settle):
             return seconds
-        self._unresolved[name] = Outcome(FAILED, state.words, "it has now been started again", state.details())
+        self._last_failures[name] = Outcome(FAILED, state.words, "it has now been started again", state.details())
         return 0.0
 
-    def _of_one_shots(self, engine: Engine, project: Project, found: Found) -> Outcome:
+    def _of_one_shots(self, engine: Engine, project: Project, found: Containers) -> Outcome:
         faults = [(name, Outcome(FAILED, "it has no container")) for name in found if not found[name]]
         for name, container in ((name, each) for name, containers in found.items() for each in containers):
             outcome = self._as_a_one_shot(engine, container, is_known=name in project.one_shots)
@@ -91,8 +89,8 @@ class Watch:
                 self._operation.warn(f"{name}, which is optional, has failed: {outcome.reason}")
             elif outcome.state != READY:
                 faults.append((name, outcome))
-            elif container.is_up and name in self._unresolved:
-                faults.append((name, self._unresolved[name]))
+            elif container.is_up and name in self._last_failures:
+                faults.append((name, self._last_failures[name]))
         return project_verdicts.summed_up(faults)
 
     def _as_a_one_shot(self, engine: Engine, container: Container, *, is_known: bool) -> Outcome:

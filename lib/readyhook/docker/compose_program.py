@@ -118,13 +118,17 @@ class Compose:
         env.update(COMPOSE_PROGRESS="plain", COMPOSE_ANSI="never", COMPOSE_STATUS_STDOUT="false")
         command = [*self._words, *self.source.flags(), *(["-p", self.name] if self.name else [])]
         if override is None:
-            return self._heard(processes.run(scope, [*command, *words], env=env, limit=textfiles.MAX_BYTES))
+            return self._with_warnings_noted(
+                processes.run(scope, [*command, *words], env=env, limit=textfiles.MAX_BYTES)
+            )
         # On standard input, since a Compose from a snap cannot see our temporary folder.
         with tempfile.TemporaryFile() as file:
             file.write(json.dumps(override).encode())
             file.seek(0)
             command += ["-f", self.dialect.standard_input, *words]
-            return self._heard(processes.run(scope, command, env=env, stdin=file, limit=textfiles.MAX_BYTES))
+            return self._with_warnings_noted(
+                processes.run(scope, command, env=env, stdin=file, limit=textfiles.MAX_BYTES)
+            )
 
     def config(self, scope: Scope, *words: str, override: Mapping[str, Any] | None = None) -> str:
         """Return what these words print about the files. Raises UsageError if Compose rejects them."""
@@ -145,7 +149,7 @@ class Compose:
                 return self._printed(scope, ["--format", "json", *words], override)
         return self._printed(scope, words, override)
 
-    def _heard(self, finished: processes.Finished) -> processes.Finished:
+    def _with_warnings_noted(self, finished: processes.Finished) -> processes.Finished:
         for found in filter(None, map(_WARNING.match, textfiles.printed_lines(finished.stderr))):
             text = re.sub(r'\\(["\\])', r"\1", found["quoted"]) if found["quoted"] else found["bare"] or found[0]
             for name in _UNSET.findall(text):

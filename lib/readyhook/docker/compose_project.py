@@ -12,7 +12,7 @@ from ..errors import UsageError, did_you_mean
 from ..redaction import secrets_in, variable_secrets
 from . import compose_files, compose_source, stops
 from .compose_source import Source, files_of, is_among
-from .containers import COMPOSE_LABEL, ONE_SHOT_LABEL, Container
+from .containers import COMPOSE_LABEL, ONE_SHOT_LABEL, Container, all_of
 from .engine import Engine
 
 STARTED = "service_started"
@@ -63,7 +63,9 @@ class Project:
         """With `chosen`, it has only those services and what they depend on. Raises UsageError."""
         self.source = source
         self.model = unescaped(model)
-        self.name: str = model.get("name") or _legacy_name(source)
+        # Release 1 prints no name.
+        made_up = _normalized(source.given_name or os.path.basename(source.folder))
+        self.name: str = model.get("name") or made_up or "default"
         definitions = self.model.get("services") or {}
         # What a provider runs is not a container.
         self.providers = [name for name, each in definitions.items() if "provider" in each]
@@ -92,10 +94,19 @@ class Project:
     @property
     def is_named(self) -> bool:
         """Whether the caller or the files give its name, which is otherwise its folder's."""
-        source = self.source
-        if source.name or compose_source.variable("COMPOSE_PROJECT_NAME", source.variable_files).value:
-            return True
-        return any("name" in document for file in source.files for document in compose_files.documents(file))
+        documents = (document for file in self.source.files for document in compose_files.documents(file))
+        return bool(self.source.given_name) or any("name" in document for document in documents)
+
+    def in_order(self) -> list[str]:
+        """The services, each after all that it depends on. Raises UsageError."""
+        names: list[str] = []
+        while left := self.services.keys() - names:
+            free = sorted(name for name in left if left.isdisjoint(self.services[name].needs))
+            if not free:
+                cycle = ", ".join(sorted(left))
+                raise UsageError(f"{self.source.path} has services that depend on each other: {cycle}")
+            names += free
+        return names
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """These services and all that they depend on."""
@@ -136,19 +147,19 @@ class Project:
 
     def summaries(self, engine: Engine) -> list[dict[str, Any]]:
         """The engine's list of its containers, without those of `compose run`."""
-        listed = engine.containers(label=[f"{COMPOSE_LABEL}.project={self.name}"])
+        listed = engine.containers(label=of_project(self.name))
         return [each for each in listed if label(each, "oneoff") != "True"]
 
     def containers(
-        self, engine: Engine, services: Iterable[str], summaries: Sequence[dict[str, Any]] | None = None
+        self, engine: Engine, services: Iterable[str] | None = None, summaries: Sequence[dict[str, Any]] | None = None
     ) -> dict[str, list[Container]]:
-        """Describe the containers of these services. Each service is a key, even if it has none."""
-        found: dict[str, list[Container]] = {name: [] for name in services}
+        """Describe the containers of these services, by default all. Each service is a key, even if it has none."""
+        found: dict[str, list[Container]] = {name: [] for name in (self.services if services is None else services)}
         for summary in self.summaries(engine) if summaries is None else summaries:
             description = label(summary, "service") in found and engine.inspect("containers", summary["Id"])
             if description:
                 found[label(summary, "service")].append(Container(description, self.env_file_values))
-        stops.mark(engine, (each for listed in found.values() for each in listed))
+        stops.mark(engine, all_of(found))
         return {name: sorted(each, key=lambda container: container.name) for name, each in found.items()}
 
 
@@ -156,11 +167,15 @@ def label(summary: dict[str, Any], name: str) -> str:
     return str((summary.get("Labels") or {}).get(f"{COMPOSE_LABEL}.{name}", ""))
 
 
+def of_project(name: str) -> list[str]:
+    """The engine's filter for what Compose has made for this project; with "", for any."""
+    return [f"{COMPOSE_LABEL}.project" + (f"={name}" if name else "")]
+
+
 def made_from(engine: Engine, source: Source) -> list[dict[str, Any]]:
     """List the containers of files without reading them: those of the project that is named, or of any."""
-    name = source.name or compose_source.variable("COMPOSE_PROJECT_NAME", source.variable_files).value
-    name = "" if "$" in name else name if source.name else _normalized(name)
-    listed = engine.containers(label=[f"{COMPOSE_LABEL}.project" + (f"={name}" if name else "")])
+    name = source.name or ("" if "$" in source.given_name else _normalized(source.given_name))
+    listed = engine.containers(label=of_project(name))
     # An env file that cannot be read may be what tells one project of these files from another.
     telling = [] if name else source.env_files
     return [
@@ -182,9 +197,3 @@ def unescaped(value: Any) -> Any:
 
 def _normalized(project_name: str) -> str:
     return re.sub(r"[^-_a-z0-9]", "", project_name.lower())
-
-
-def _legacy_name(source: Source) -> str:
-    """Release 1 prints no name."""
-    name = source.name or compose_source.variable("COMPOSE_PROJECT_NAME", source.variable_files).value
-    return _normalized(name or os.path.basename(source.folder)) or "default"

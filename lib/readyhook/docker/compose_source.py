@@ -61,6 +61,11 @@ class Source:
         """For a folder, the files whose coming would change which ones Compose reads."""
         return [os.path.join(self.path, name) for name in (*_NAMES, *_OVERRIDES, ".env")] if self.is_folder else []
 
+    @property
+    def given_name(self) -> str:
+        """The project's name, if the caller or a variable gives it."""
+        return self.name or variable("COMPOSE_PROJECT_NAME", self.variable_files).value
+
     def sets(self, name: str) -> bool:
         return name in os.environ or name in variables(self.variable_files)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import enum
 import time
-from typing import Any, Callable, Iterable, NamedTuple
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 from ..durations import timestamp
 from ..redaction import variable_secrets
@@ -39,9 +39,9 @@ class Port(NamedTuple):
 class Container:
     """A container, as the engine described it at one moment."""
 
-    def __init__(self, description: dict[str, Any], unquotable: Callable[[], Iterable[str]] = tuple) -> None:
-        """`unquotable` gives the values to mask in what it prints, besides its own secret-looking variables."""
-        self._unquotable = unquotable
+    def __init__(self, description: dict[str, Any], further_secrets: Callable[[], Iterable[str]] = tuple) -> None:
+        """`further_secrets` gives the values to mask in what it prints, besides its own secret-looking variables."""
+        self._further_secrets = further_secrets
         self.read_at = time.monotonic()
         self._state = description.get("State") or {}
         self.config = description.get("Config") or {}
@@ -94,7 +94,7 @@ class Container:
         return self.status in ("running", "restarting", "paused")
 
     @property
-    def stands_for_a_run(self) -> bool:
+    def is_stand_in(self) -> bool:
         return self.status == "created" and self.labels.get(HAS_RUN_LABEL) == "true"
 
     @property
@@ -152,7 +152,15 @@ class Container:
 
     def secrets(self) -> list[str]:
         """What must be masked in whatever it prints."""
-        return [*variable_secrets(self.environment), *self._unquotable()]
+        return [*variable_secrets(self.environment), *self._further_secrets()]
+
+
+# By the name of their service.
+Containers = Mapping[str, Sequence[Container]]
+
+
+def all_of(found: Containers) -> list[Container]:
+    return [each for listed in found.values() for each in listed]
 
 
 def any_up(containers: Iterable[Container]) -> bool:

@@ -19,7 +19,7 @@ class ComposeDialect:
     """Releases 2 and later."""
 
     # Whether it has `--dry-run`, prints JSON, and can take down some services alone.
-    rehearses = prints_json = takes_down_services = True
+    has_dry_run = prints_json = takes_down_services = True
     standard_input = "-"
     every_profile: Sequence[str] = ("--profile", "*")
     # The networks that it makes though `config` does not print them.
@@ -40,7 +40,7 @@ class ComposeDialect:
 class FirstComposeDialect(ComposeDialect):
     """Release 1, which was written in Python and which Ubuntu 20.04 and Debian 12 ship."""
 
-    rehearses = prints_json = takes_down_services = False
+    has_dry_run = prints_json = takes_down_services = False
     standard_input = "/dev/stdin"
     every_profile = ()
     unprinted_networks = ("default",)

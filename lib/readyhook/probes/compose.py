@@ -60,7 +60,7 @@ class ComposeProbe(Probe):
             if not project.services:
                 return Outcome(WAITING, "it has no service", "if they all have profiles, set COMPOSE_PROFILES")
             judge = Judge.of_target(attempt.session, self, self.options)
-            return project_verdicts.verdict(engine, project, project.containers(engine, project.services), judge)
+            return project_verdicts.verdict(engine, project, project.containers(engine), judge)
 
     def _project(self, attempt: Attempt, source: Source) -> Project:
         version = [(status.st_ino, status.st_size, status.st_ctime_ns) for status in map(os.stat, source.files)]

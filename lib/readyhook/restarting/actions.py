@@ -40,7 +40,7 @@ class Action(Service):
             call(self._function, "its action", catching=catching)
             return {}
         watch.begin(attempt)
-        if _has_begun(attempt.record, watch):
+        if _has_acted_already(attempt.record, watch):
             watch.resume(attempt.record.marks)
         else:
             attempt.note(marks=watch.mark(), replacing={})
@@ -65,7 +65,7 @@ class Action(Service):
             raise
 
 
-def _has_begun(record: Record, watch: Watch) -> bool:
+def _has_acted_already(record: Record, watch: Watch) -> bool:
     """Whether an earlier try's action has done its job. A slow service would never come up if each try began anew."""
     acted = record.replacing.get(_ACTED, "")
     if not acted.isdigit():

@@ -17,7 +17,7 @@ class Group:
         self.name, self.unit = name, manager.unit(name)
         self.members, seen = [self.unit], {name}
         for whole in self.members:
-            names = [] if lasts(whole) else sorted(set(whole.names("ConsistsOf")) - seen)
+            names = [] if is_long_running(whole) else sorted(set(whole.names("ConsistsOf")) - seen)
             seen.update(names)
             self.members.extend(manager.units(names))
         linked = {other for each in self.members for other in each.names("TriggeredBy") if is_socket(other)}
@@ -29,13 +29,15 @@ class Group:
 
     def in_use(self) -> list[Unit]:
         """The unit, and the services among its parts that nobody has stopped."""
-        parts = [part for part in self.members[1:] if lasts(part) and (part.state == "failed" or not part.is_down)]
+        parts = [
+            part for part in self.members[1:] if is_long_running(part) and (part.state == "failed" or not part.is_down)
+        ]
         return [self.unit, *parts, *self.served]
 
     def meant_to_run(self) -> list[Unit]:
         """After a restart: those in use, and the services that it started and that have already exited."""
         in_use, wanted = self.in_use(), _wanted([each for each in self.members if not each.is_down])
-        started = [each for each in self.members if each.name in wanted and lasts(each)]
+        started = [each for each in self.members if each.name in wanted and is_long_running(each)]
         return [*in_use, *(each for each in started if each["ConditionResult"] == "yes" and each not in in_use)]
 
     def started_by_a_restart(self) -> list[str]:
@@ -44,7 +46,7 @@ class Group:
         return [self.name, *(each.name for each in self.in_use()[1:] if not each.is_down or each.name in wanted)]
 
 
-def lasts(unit: Unit) -> bool:
+def is_long_running(unit: Unit) -> bool:
     """Whether it has a process that could die later."""
     return unit.name.endswith(".service") and not unit.is_one_shot
 
@@ -54,4 +56,4 @@ def is_socket(name: str) -> bool:
 
 
 def _wanted(units: list[Unit]) -> set[str]:
-    return {name for each in units if not lasts(each) for name in each.names("Wants", "Requires")}
+    return {name for each in units if not is_long_running(each) for name in each.names("Wants", "Requires")}

@@ -48,7 +48,7 @@ class Started(_Look):
         return judge
 
 
-class Refused(_Look):
+class JobFailed(_Look):
     """systemctl's own words are seldom more than where to look."""
 
     def __init__(self, unit: str, verb: str, done: processes.Finished) -> None:
@@ -63,7 +63,7 @@ class Refused(_Look):
         failed_reload = self._verb == "reload" and _failed_reload(manager, unit)
         if failed_reload:
             return failed_reload
-        outcome = as_it_stands(manager, unit)
+        outcome = outcome_now(manager, unit)
         if outcome.state == READY:
             return Outcome(FAILED, self._said)
         return outcome._replace(state=FAILED, details=outcome.details or (self._said,))
@@ -77,7 +77,7 @@ class Slow(_Look):
     def attempt(self, attempt: Attempt, options: Options) -> Outcome:
         attempt.stage = self._stage
         manager = Manager(attempt)
-        outcome = as_it_stands(manager, manager.unit(self._name))
+        outcome = outcome_now(manager, manager.unit(self._name))
         return Outcome(WAITING, self._stage) if outcome.state == READY else outcome
 
 
@@ -87,7 +87,7 @@ class Log(_Look):
         return Outcome(WAITING, "", details=adapter.last_lines(manager, manager.unit(self._name)))
 
 
-class Verdict(_Look):
+class Known(_Look):
     def __init__(self, unit: str, outcome: Outcome) -> None:
         super().__init__(unit)
         self._outcome = outcome
@@ -104,5 +104,5 @@ def _failed_reload(manager: Manager, unit: Unit) -> Outcome | None:
     return Outcome(FAILED, unit.reload_ending, details=adapter.last_lines(manager, unit))
 
 
-def as_it_stands(manager: Manager, unit: Unit) -> Outcome:
+def outcome_now(manager: Manager, unit: Unit) -> Outcome:
     return Judge(manager.scope.clock, settle=0).verdict(adapter.read(manager, unit))

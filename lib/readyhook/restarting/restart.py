@@ -26,7 +26,7 @@ from .options import Options
 if TYPE_CHECKING:
     from .watching import Watch
 
-_SURE_SLIP = 0.8
+_LIKE_A_TYPO = 0.8
 
 
 class Restart:
@@ -112,14 +112,14 @@ class Restart:
         validating.run(validator, self._systems[max(inside)], rendered, seconds, now)
 
     def _check_name(self) -> None:
-        """A name that nothing has registered is a slip, or else its first render is still to come."""
+        """A name that nothing has registered is a typo, or else its first render is still to come."""
         if self._options.watch or self.ledger.read(self.name) is not None:
             return
         import difflib
 
         known = self.ledger.names()
         due = [name for name in known if self.ledger.is_due(name)]
-        near = difflib.get_close_matches(_plain(self.name), list(map(_plain, known)), cutoff=_SURE_SLIP)
+        near = difflib.get_close_matches(_plain(self.name), list(map(_plain, known)), cutoff=_LIKE_A_TYPO)
         unknown = f"no render has registered the restart {self.name} in {self.ledger.folder}"
         advice = did_you_mean(self.name, known) or (due and f"; {due[0]} is due")
         if (due or near) and not self._options.force:

@@ -20,13 +20,13 @@ from ..systemd.definition import Definition
 from ..systemd.manager import Manager
 from ..systemd.units import Unit
 from . import looks, workers
-from .groups import Group, is_socket, lasts
+from .groups import Group, is_long_running, is_socket
 from .options import Options
 from .watching import Watch
 
 # One that waits for its database by crashing may need a second try. With a way back, that is not worth the outage.
 _MAX_CRASHES = 2
-_LOOK = 10.0
+_SECONDS_TO_ASK = 10.0
 
 
 class Units(Service):
@@ -79,7 +79,7 @@ class Units(Service):
     def _looking(self) -> Iterator[Manager]:
         """If systemd does not answer, the block ends early; a restart will then name the cause."""
         with contextlib.suppress(NotYet, processes.CannotRun, Cancelled):
-            yield Manager(Scope(time.monotonic() + _LOOK))
+            yield Manager(Scope(time.monotonic() + _SECONDS_TO_ASK))
 
 
 class _OneTry:
@@ -108,13 +108,13 @@ class _OneTry:
                 looks.Started(each, began, limit, reloaded=each.name in reloaded) for each in watched
             ]
             started += [workers.Renewed(name, old) for name, old in self._workers.items() if old]
-            self._watch.until_up(started, log=looks.Log(next(filter(lasts, watched), watched[0]).name))
-            self._manager = Manager(Scope(time.monotonic() + _LOOK))
+            self._watch.until_up(started, log=looks.Log(next(filter(is_long_running, watched), watched[0]).name))
+            self._manager = Manager(Scope(time.monotonic() + _SECONDS_TO_ASK))
             units = self._manager.units(list(self._contents))
             return {name: _described(unit, self._contents[name]) for name, unit in zip(self._contents, units)}
         except (NotYet, processes.CannotRun) as error:
             hint = error.outcome.hint if isinstance(error, NotYet) else ""
-            raise self._watch.failure(looks.Verdict(first, Outcome(FAILED, str(error), hint))) from None
+            raise self._watch.failure(looks.Known(first, Outcome(FAILED, str(error), hint))) from None
         except Cancelled:
             raise self._watch.failure(looks.Slow(first, self._manager.scope.stage), timed_out=True) from None
 
@@ -125,7 +125,7 @@ class _OneTry:
             groups = [group for group in groups if _needs_a_start(self._manager, group)] or groups
         for unit in (unit for group in groups for unit in [*group.members, *group.sockets, *group.served]):
             self._contents[unit.name] = Definition(self._manager, unit).contents()
-        if not was_stale and self._have_begun(groups):
+        if not was_stale and self._are_started_already(groups):
             return [unit for group in groups for unit in group.meant_to_run()], []
         to_reload = [group for group in groups if self._reload and self._reload_is_enough(group)]
         to_restart = [group for group in groups if group not in to_reload]
@@ -187,7 +187,7 @@ class _OneTry:
         self._do("restart", sockets)
         self._do("restart", list(dict.fromkeys([*names, *holders])))
 
-    def _have_begun(self, groups: list[Group]) -> bool:
+    def _are_started_already(self, groups: list[Group]) -> bool:
         """A service that takes longer than the timeout would never come up if each try began anew."""
         record = self._attempt.record
         for group in groups:
@@ -196,7 +196,8 @@ class _OneTry:
                 return False
         meant = [unit for group in groups for unit in group.meant_to_run()]
         if any(
-            (each.is_down and lasts(each)) or Definition(self._manager, each).newer_than_its_run() for each in meant
+            (each.is_down and is_long_running(each)) or Definition(self._manager, each).newer_than_its_run()
+            for each in meant
         ):
             return False
         self._watch.resume(record.marks)
@@ -241,7 +242,7 @@ class _OneTry:
         if done.returncode:
             # Of several, its first line names the one at fault.
             said = done.stderr.decode(errors="replace").partition("\n")[0]
-            raise self._watch.failure(looks.Refused(next((n for n in names if n in said), names[0]), verb, done))
+            raise self._watch.failure(looks.JobFailed(next((n for n in names if n in said), names[0]), verb, done))
 
     def _systemctl(self, *words: str) -> processes.Finished:
         command = ["systemctl", "--system", "--no-ask-password", *words]
@@ -251,7 +252,7 @@ class _OneTry:
 def _needs_a_start(manager: Manager, group: Group) -> bool:
     """A one-shot that has succeeded does not."""
     down = [unit for unit in group.in_use() if unit.is_down or unit.awaits_restart]
-    return any(looks.as_it_stands(manager, unit).state != READY for unit in down)
+    return any(looks.outcome_now(manager, unit).state != READY for unit in down)
 
 
 def _start_of(unit: Unit) -> float:

@@ -57,7 +57,7 @@ class Watch:
         """Return the scope for whatever the try runs."""
         self._began = self._restart_began = time.monotonic()
         self.deadline, self._marks, self._scope = attempt.deadline, {}, Scope(attempt.deadline)
-        self._go_on()
+        self._raise_if_abandoned()
         return self._scope
 
     def mark(self) -> Mapping[str, Any]:
@@ -96,7 +96,7 @@ class Watch:
         report = loop.run(on_tick=stop_if_over)
         if report:
             return
-        self._go_on()
+        self._raise_if_abandoned()
         timed_out = report.timed_out or time.monotonic() >= self.deadline
         if log and all(each.ready for each in report.targets[: len(units)]):
             lines = api.check(log, timeout=_LOOK_FOR_THE_CAUSE).targets[0].details
@@ -134,14 +134,14 @@ class Watch:
         for target in built_in(self._options):
             if target.excuse(error):
                 failure = NotUp.of(target.label, target.excuse(error), timed_out=True)
-                failure.is_no_verdict, failure.report.pending = True, self._pending()
+                failure.is_inconclusive, failure.report.pending = True, self._pending()
                 raise failure from None
 
     def definitions(self) -> dict[str, str]:
         return definitions(self._options)
 
     def failure(self, cause: BuiltIn, *, timed_out: bool = False) -> NotUp:
-        self._go_on()
+        self._raise_if_abandoned()
         now = time.monotonic()
         return self._not_up(api.check(cause, timeout=_LOOK_FOR_THE_CAUSE), now, timed_out=timed_out)
 
@@ -157,7 +157,7 @@ class Watch:
         restart = RecentRestart(0.0, 0.0, options.settling, self._marks)
         return Pending([probe.recipe for probe in probes], restart=restart)
 
-    def _go_on(self) -> None:
+    def _raise_if_abandoned(self) -> None:
         if self._abandoned.is_set():
             raise Abandoned("it was interrupted, and the restart stays due")
 

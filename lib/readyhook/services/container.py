@@ -42,7 +42,7 @@ def read(container: Container, engine: Inspector, *, one_shot: bool = False) -> 
     if container.error:
         words = f"it could not be started: {mask(container.error, container.secrets())}"
         return state._replace(phase=Phase.STOPPED, words=words)
-    if container.stands_for_a_run:
+    if container.is_stand_in:
         return state._replace(phase=Phase.DONE, words="it had run before a rollback")
     if container.status != "exited":
         return state

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Mapping, Sequence
+from typing import Sequence
 
 from ..attempts.outcome import FAILED, READY, WAITING, Outcome
 from ..docker import compose_project
 from ..docker.compose_project import Project, label
-from ..docker.containers import Container
+from ..docker.containers import Container, Containers
 from ..docker.engine import Engine
+from ..listing import first_of
 from . import container as adapter
 from .judge import Judge
 
 _MAX_NAMED = 5
 
 
-def verdict(engine: Engine, project: Project, found: Mapping[str, Sequence[Container]], judge: Judge) -> Outcome:
+def verdict(engine: Engine, project: Project, found: Containers, judge: Judge) -> Outcome:
     """Ready when each of these services has all its containers, and each of those is ready. Raises NotYet."""
     faults: list[tuple[str, Outcome]] = []
     unstarted = set()
@@ -48,9 +49,7 @@ def summed_up(faults: Sequence[tuple[str, Outcome]]) -> Outcome:
         return fault[1].state != FAILED, not fault[1].details, bool(fault[1].ready_in)
 
     (name, worst), *others = sorted(faults, key=weight)
-    details = [*worst.details, *(f"{other}: {outcome.reason}" for other, outcome in others[:_MAX_NAMED])]
-    if len(others) > _MAX_NAMED:
-        details.append(f"and {len(others) - _MAX_NAMED} more")
+    details = [*worst.details, *first_of((f"{other}: {outcome.reason}" for other, outcome in others), _MAX_NAMED)]
     ready_in = max(outcome.ready_in for _, outcome in faults)
     return worst._replace(reason=f"{name}: {worst.reason}", details=tuple(details), ready_in=ready_in)
 

@@ -26,23 +26,18 @@ class ActionModule(LastingAction):
         name = record.checked_name(given.get("name"))
         if len({"unit", "command", "state"}.intersection(given)) != 1 or given.get("state", "done") != "done":
             raise UsageError("give one of unit, command and state: done")
-        for option in (
-            {"watch", "validate", "rollback", "force", "start"}.intersection(given) if "state" in given else ()
-        ):
-            raise UsageError(f"{option} needs a unit or a command, since state: done comes after the restart")
-        # Whoever notified it has changed something, and may have left no record.
-        if isinstance(self._task, Handler) and "state" not in given:
+        ready, watch = targets.listed(given.get("ready", []), "ready"), texts(given.get("watch", []), "watch")
+        if "state" in given:
+            _refuse_after_the_restart(given, ready)
+        elif isinstance(self._task, Handler):
+            # Whoever notified it has changed something, and may have left no record.
             given.setdefault("force", True)
-        lists = {
-            "ready": targets.listed(given.get("ready", []), "ready"),
-            "watch": texts(given.get("watch", []), "watch"),
-        }
         fact = fact_name(self._task, name, given.get("state_dir"))
         seen = task_vars.get("ansible_facts", {}).get(fact)
         return {
             "name": name,
             "command": words.split(given["command"], "command") if "command" in given else None,
-            "options": {**Options.among(given), **lists},
+            "options": {**Options.among(given), "ready": ready, "watch": watch},
             "pending": pending_files.listed(self._task, task_vars) if self._task.check_mode else [],
             "fact": fact,
             "seen": None if seen is None else int(seen),
@@ -53,3 +48,15 @@ class ActionModule(LastingAction):
 
     def may_relay(self, prepared: dict[str, Any]) -> bool:
         return not targets.would_meet_relay(prepared["options"]["ready"])
+
+
+def _refuse_after_the_restart(given: dict[str, Any], ready: list[dict[str, Any]]) -> None:
+    """Raise UsageError for what has to begin before the restart, which `state: done` comes after."""
+    for option in {"watch", "validate", "rollback", "force", "start"}.intersection(given):
+        raise UsageError(f"{option} needs a unit or a command, since state: done comes after the restart")
+    for each in ready:
+        if str(each["target"]).strip().lower().startswith("file:") and each.get("expect_text") and not each.get("gone"):
+            raise UsageError(
+                "state: done comes after the restart, so expect_text on a file would also match what the old process "
+                "wrote; give a unit or a command instead, or if any line will do, move the target to a wait task"
+            )

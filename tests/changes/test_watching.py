@@ -232,6 +232,15 @@ def test_only_the_last_five_rejections_are_kept(app, state_dir):
     assert rejected(state_dir) == [f"bad {number}" for number in range(2, 7)]
 
 
+def test_a_new_file_that_was_taken_away_is_kept_for_good_and_only_once(app, state_dir):
+    for name in ["mine.conf", *["again.conf"] * 6]:
+        (app.folder / name).write_text(f"bad {name}")
+        assert app.failure().rolled_back
+    kept = [path for path in (state_dir / "taken-away").rglob("*") if path.is_file()]
+    assert sorted(path.read_text() for path in kept) == ["bad again.conf", "bad mine.conf"]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in kept} == {0o600}
+
+
 def test_a_first_deployment_has_nothing_to_go_back_to(tmp_path):
     app = App(tmp_path)
     readyhook.render_file(app.folder / "new.conf", "bad", restarts="app")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import readyhook
+from readyhook.composing import last_good
 from tests.support import programs
 
 from .projects import COMPLETED, SERVER, Project, check, one_shot, server
@@ -99,6 +100,9 @@ def test_included_files_and_a_new_override_go_back_and_so_do_files_that_compose_
     done = programs.readyhook("up", project.folder, "--rollback", "--stable=0", "--format=json")
     assert (done.returncode, json.loads(done.stdout)["rolled_back"]) == (2, True)
     assert done.stderr.startswith("Compose rejects ")
+    project.path.write_text("services: [")
+    done = programs.readyhook("up", project.folder, "--rollback", "--stable=0")
+    assert (done.returncode, done.stdout, "; rolled back: " in done.stderr) == (2, "", True)
     assert (env_file.read_text(), docker.runs()) == ("A=1\n", before)
     assert not (project.folder / "compose.override.yaml").exists()
 
@@ -114,6 +118,36 @@ def test_what_containers_have_written_is_not_put_back(project, docker):
     rolled_back(write("touch /rows/one; false", "./rows:/rows"))
     assert (project.folder / "rows/one").exists()
     assert ((project.folder / "journal").read_text(), (project.folder / "state").read_text()) == ("line\n", "new\n")
+
+
+@pytest.mark.parametrize("instead", [{}, {"volumes": ["other:/rows"], "scale": 1}], ids=["nothing", "a named one"])
+def test_each_replica_gets_back_the_anonymous_volume_that_a_release_took(project, docker, instead):
+    top, names = {"volumes": {"other": {}}}, ["app-web-1", "app-web-2"]
+    project.write(top, web=server(volumes=["/rows"], scale=2)).up(rollback=True)
+    for name in names:
+        docker("exec", name, "sh", "-c", f"echo {name} >/rows/own")
+    rolled_back(project.write(top, web=gated("false", **{"scale": 2, **instead})))
+    before = docker.runs()
+    assert [docker("exec", name, "cat", "/rows/own") for name in sorted(before)] == names
+    assert project.write(top, web=server(volumes=["/rows"], scale=2), db=server()).up().keys() == {"db"}
+    assert before.items() <= docker.runs().items()
+
+
+@pytest.mark.parametrize(("probation", "expected"), [(600, "first"), (0, "second")])
+def test_a_release_that_crashes_soon_after_it_came_up_is_not_gone_back_to(
+    project, docker, monkeypatch, probation, expected
+):
+    def write(release):
+        docker.import_image("app:stable", {"release": release})
+        return project.write(web=one_shot(f"trap 'exit 3' USR1; {SERVER}", image="app:stable", labels={"is": release}))
+
+    monkeypatch.setattr(last_good, "_PROBATION", probation)
+    write("first").up(rollback=True)
+    write("second").up(rollback=True)
+    docker("exec", "app-web-1", "sh", "-c", "kill -USR1 1", check=False)
+    docker("wait", "app-web-1")
+    rolled_back(project.write(web=gated("false")))
+    assert (docker("exec", "app-web-1", "cat", "/release"), expected in project.path.read_text()) == (expected, True)
 
 
 def test_with_no_release_to_go_back_to_it_says_so(project):

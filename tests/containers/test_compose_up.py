@@ -401,3 +401,22 @@ def test_without_waiting_a_service_is_only_started(project):
     project.write(web=server(healthcheck=check("false")))
     assert run_command("up", project.path, "--no-wait", "--timeout=60").returncode == 0
     assert run_command("up", project.path, "--timeout=2").returncode == 124
+
+
+def test_a_log_is_shown_without_the_secrets_of_mounted_configs(project):
+    (project.folder / "conf").mkdir()
+    (project.folder / "conf/db.xml").write_text("<db><password>in-a-folder</password></db>\n")
+    (project.folder / "app.ini").write_text("host = db.example\npassword = in-a-file  # of the database\n")
+    (project.folder / "said").write_text("db.example refuses in-a-file, in-a-folder and in-a-config\n")
+    mounted = ["./app.ini:/app.ini", "./conf:/conf:ro", "./said:/said:ro"]
+    top = {"configs": {"inline": {"content": '{"token": "in-a-config"}'}}}
+    project.write(top, web=one_shot("cat /said; exit 1", volumes=mounted, configs=["inline"]))
+    assert failure(project).targets[0].details == ["log: db.example refuses ***, *** and ***"]
+    assert "refuses ***, *** and" in str(readyhook.check("docker:app-web-1", timeout=30))
+
+
+def test_an_error_of_compose_names_its_service(project, each_compose):
+    project.write(db=server(), web=server(container_name="front")).up()
+    for fault in {"mem_limit": "1k"}, {"command": ["absent"]}, {"image": "127.0.0.1:1/absent"}:
+        project.write(db=server(), web=server(container_name="front", **fault))
+        assert failure(project).targets[0].reason.startswith("web: Compose's `up` failed: ")

@@ -50,6 +50,11 @@ def test_a_change_that_crashes_it_is_undone(app, flags):
     assert app.restart() == (0, f"{app.name}: no restart is due\n")
 
 
+def test_its_log_is_shown_without_the_secrets_of_its_files(app):
+    app.write("bad\npassword = correct-horse")
+    assert "\n  log: cannot use it ***\nrolled back" in app.restart(stable="30")[1]
+
+
 def test_with_a_way_back_the_first_crash_is_enough(system):
     app = Watched(system, "Restart=always", "RestartSec=600").started()
     app.restart()

@@ -18,7 +18,8 @@ class Watched:
         script = f"""
             load() {{
               words=$(echo $(cat {self.conf.parent}/*.conf)); echo $1 $words >>{self.log}
-              case $words in *bad*) echo cannot use it; exit 3;; esac
+              password=$(sed -n 's/^password = //p' {self.conf.parent}/*.conf)
+              case $words in *bad*) echo cannot use it $password; exit 3;; esac
             }}
             trap 'load reload' HUP; load start
             while :; do sleep 600 & wait; done

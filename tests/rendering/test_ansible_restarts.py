@@ -86,6 +86,11 @@ def test_a_mistyped_name_and_wrong_options_fail(tmp_path, state_dir, ssh_hosts):
         "typo": {"name": "haproxi", "command": "false"},
         "neither": {"name": "haproxy"},
         "missing": {"name": "haproxy", "command": "no-such-program hunter2"},
+        "old lines": {
+            "name": "haproxy",
+            "state": "done",
+            "ready": {"target": f"file:{tmp_path}/a", "expect_text": "a"},
+        },
         "done": {"name": "app", "state": "done"},
     }
     tasks = [
@@ -96,6 +101,7 @@ def test_a_mistyped_name_and_wrong_options_fail(tmp_path, state_dir, ssh_hosts):
     assert run.changed == ["done"]
     assert run["typo"]["msg"].endswith("did you mean haproxy?")
     assert run["neither"]["msg"] == "give one of unit, command and state: done"
+    assert "would also match what the old process wrote" in run["old lines"]["msg"]
     assert (
         run["missing"]["msg"]
         == "cannot run no-such-program: No such file or directory; the restart of haproxy stays due"

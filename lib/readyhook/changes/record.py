@@ -34,6 +34,10 @@ class Original(NamedTuple):
     path: str
     entry: Entry | None
 
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.system, self.path
+
 
 class Record(NamedTuple):
     changes: int = 0
@@ -170,7 +174,7 @@ class Ledger:
         from .store import Store
 
         place = destination.system.name, destination.real_path()
-        is_kept = any(each[1:3] == place and each.change > record.tried for each in record.originals)
+        is_kept = any(each.place == place and each.change > record.tried for each in record.originals)
         # Root's files are not for the directory of another user.
         if is_kept or self.state.other_owner():
             return record

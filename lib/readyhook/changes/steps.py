@@ -232,7 +232,7 @@ class Steps:
         return [max(now.times, key=now.times.__getitem__)] if is_in_doubt else []
 
     def _files_behind(self, record: Record, now: Snapshot) -> list[str]:
-        places = {*now.differences(self._store.good()), *(each[1:3] for each in record.originals)}
+        places = {*now.differences(self._store.good()), *(each.place for each in record.originals)}
         return sorted(f"{path} in container {system}" if system else path for system, path in places)
 
     def _snapshot(self) -> Snapshot:
@@ -251,8 +251,8 @@ class Steps:
 
     def _tidied(self, record: Record) -> Record:
         """Drop the copies that no way back needs."""
-        first = {each[1:3]: each for each in reversed(record.originals)}
-        originals = tuple(each for each in record.originals if each is first[each[1:3]] or each.change > record.tried)
+        first = {each.place: each for each in reversed(record.originals)}
+        originals = tuple(each for each in record.originals if each is first[each.place] or each.change > record.tried)
         entries = [each.entry for each in originals if each.entry]
         entries += [entry for tree in self._store.good().values() for entry in tree.values()]
         self._store.keep_only({entry.content for entry in entries})

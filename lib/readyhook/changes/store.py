@@ -16,19 +16,19 @@ from .state_folder import StateFolder, escaped
 
 FORMAT = 1
 MAX_REJECTED = 5
-_GOOD = "good.json"
 
 
 class Store:
     """That of one name. Its methods raise WriteError."""
 
-    def __init__(self, state: StateFolder, name: str) -> None:
-        self._state, self._name = state, escaped(name)
+    def __init__(self, state: StateFolder, name: str, listing: str = "good.json") -> None:
+        """Stores of one name that differ in their `listing` share their copies."""
+        self._state, self._name, self._listing = state, escaped(name), listing
         self._folder = state.path("kept", self._name)
 
     def good(self) -> Trees:
         """What the service last came up with; nothing if that is not known."""
-        path = os.path.join(self._folder, _GOOD)
+        path = os.path.join(self._folder, self._listing)
         with self._explaining(), contextlib.suppress(FileNotFoundError, ValueError, TypeError, KeyError):
             with open(path, "rb") as file:
                 stored = json.load(file)
@@ -41,13 +41,13 @@ class Store:
     def good_since(self) -> float:
         """When that was last seen to hold, by `time.time`."""
         with contextlib.suppress(OSError):
-            return os.stat(os.path.join(self._folder, _GOOD)).st_mtime
+            return os.stat(os.path.join(self._folder, self._listing)).st_mtime
         return 0.0
 
     def set_good(self, trees: Trees) -> None:
         listed = [(*root, list(tree.items())) for root, tree in trees.items()]
         with self._explaining(), self._state.opened("kept", self._name) as folder:
-            state_folder.write(folder, _GOOD, json.dumps({"format": FORMAT, "trees": listed}).encode())
+            state_folder.write(folder, self._listing, json.dumps({"format": FORMAT, "trees": listed}).encode())
 
     def keep(self, data: Mapping[str, bytes]) -> None:
         """Each is filed under its digest."""
@@ -66,7 +66,7 @@ class Store:
         return None
 
     def keep_only(self, digests: Collection[str]) -> None:
-        unneeded = self._listed().difference(digests, [_GOOD])
+        unneeded = [name for name in self._listed().difference(digests) if not name.endswith(".json")]
         if unneeded:
             with self._explaining(), self._state.opened("kept", self._name) as folder:
                 for name in unneeded:
@@ -85,11 +85,16 @@ class Store:
     def rejection_path(self, rejection: str) -> str:
         return self._state.path("rejected", self._name, rejection)
 
-    def reject(self, rejection: str, place: Place, data: bytes) -> None:
-        """It lies under its own path, below the name of its container if it has one."""
+    def reject(self, rejection: str, place: Place, data: bytes, *, is_new: bool) -> None:
+        """It lies under its own path, below the name of its container if it has one.
+
+        Nothing takes the place of a new file, so one copy of each content outlasts the rejection's folder.
+        """
         *folders, name = filter(None, [escaped(place[0]), *place[1].split("/")])
-        with self._explaining(), self._state.opened("rejected", self._name, rejection, *folders) as folder:
-            state_folder.write(folder, name, data)
+        lasting = [("taken-away", self._name, snapshots.digest(data)[:12])] if is_new else []
+        for top in [*lasting, ("rejected", self._name, rejection)]:
+            with self._explaining(), self._state.opened(*top, *folders) as folder:
+                state_folder.write(folder, name, data)
 
     def _listed(self) -> set[str]:
         with self._explaining(), contextlib.suppress(FileNotFoundError):

@@ -40,7 +40,7 @@ class WayBack:
         # The snapshot knows better: another tool may have changed a file before the first render did.
         watched = [(system, os.path.realpath(root) if not system else root) for system, root in good]
         self._originals = {
-            (each.system, each.path): each.entry
+            each.place: each.entry
             for each in reversed(originals)
             if not any(each.system == system and f"{each.path}/".startswith(f"{root}/") for system, root in watched)
         }
@@ -83,13 +83,14 @@ class WayBack:
             lack = self.lacks(repairs)
             if lack:
                 raise WriteError(lack)
-            for place, _, present, data in (each for each in repairs if each.is_of_content):
+            for place, good, present, data in (each for each in repairs if each.is_of_content):
+                is_new = _content(good)[0] != _content(present)[0]
                 if present and present.kind == FILE:
-                    self._store.reject(rejection, place, data)
+                    self._store.reject(rejection, place, data, is_new=is_new)
                 elif present and present.kind == LINK:
                     # As a note, since a real one would lead a later write out of the folder.
                     note = b"a link to %s\n" % os.fsencode(present.content)
-                    self._store.reject(rejection, (place[0], f"{place[1]} (link)"), note)
+                    self._store.reject(rejection, (place[0], f"{place[1]} (link)"), note, is_new=is_new)
             for repair in reversed(repairs):
                 self._clear(repair)
             for repair in repairs:

@@ -9,6 +9,7 @@ import sys
 
 from ..attempts.report import NotReady
 from ..changes.failure import NotUp
+from ..composing.change import UNCHANGED
 from ..composing.operation import Operation
 from ..composing.options import Options
 from . import steps_display
@@ -39,8 +40,11 @@ def run(operation: Operation, arguments: argparse.Namespace) -> int:
         if vars(arguments).get("rollback"):
             ending["rolled_back"] = bool(failure and failure.rolled_back)
         print(json.dumps({**change.to_dict(), **ending}))
-    elif change.steps:
-        print(change if failure is None else f"begun before the failure:\n{change}", flush=True)
+    elif change.steps and not failure:
+        print(change, flush=True)
+    elif failure and change:
+        heading = "changed, with the rollback:" if failure.rolled_back else "begun before the failure:"
+        print(heading, *(step for step in change.steps if step.outcome != UNCHANGED), sep="\n", flush=True)
     if failure:
         print(failure, file=sys.stderr)
         return failure.code if isinstance(failure, NotUp) else 124 if failure.report.timed_out else 1

@@ -58,6 +58,11 @@ class Converger:
                 operation.command("rm", "--stop", "--force", *operation.operands(sharers))
             if plan.networks.outdated:
                 self._remove_networks(plan, orphans)
+            for holder in plan.holders:
+                present = holder.present(plan.found[holder.service])
+                if present:
+                    operation.discard(present.id)
+                holder.create(operation.engine, plan.project.name)
             if names:
                 whole = len(names) == len(plan.project.services) and not operation.chosen
                 operands = [] if whole else operation.operands(names)
@@ -90,7 +95,7 @@ class Converger:
         if operation.compose.dialect.has_dry_run:
             words = ["--dry-run", "up", "--no-start", "--no-build", *operation.operands(plan.names)]
             asked = operation.compose.run(operation.scope, *words, override=plan.override(may_pull=False))
-            stopped = _apply_dry_run(plan, "\n".join(compose_program.progress(asked)))
+            stopped = _apply_dry_run(plan, compose_program.progress(asked))
             # Where its dry run fails, a real run still leaves the decision to it.
             if not asked.returncode or not operation.dry_run:
                 return stopped

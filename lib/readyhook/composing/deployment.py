@@ -14,8 +14,11 @@ from ..changes.failure import NotUp
 from ..changes.record import Ledger
 from ..docker.compose_program import FilesRejected
 from ..docker.compose_project import Project, label, of_project
+from ..docker.containers import Containers, all_of
 from ..errors import UsageError, WriteError
 from . import memory
+from .anonymous_volumes import Holder
+from .change import CREATED, RECREATED
 from .check_mode import PendingFile
 from .options import UpOptions
 from .planning import Plan
@@ -51,7 +54,8 @@ class Deployment(Up):
             self._give_up_files(error, project, began)
         if self._last_good and self._release:
             try:
-                self._last_good.remember(self._release)
+                is_new = any(step.outcome in (CREATED, RECREATED) for step in self.change.steps)
+                self._last_good.remember(self._release, is_new=is_new)
                 return
             except WriteError as error:
                 self.warn(f"no rollback can return to this release: {error}")
@@ -87,6 +91,11 @@ class Deployment(Up):
                 self._release = release.take(self, self._project)
             except (UsageError, WriteError) as error:
                 self.warn(f"no rollback can return to this release: {error}")
+
+    def _plan(self, found: Containers, names: Sequence[str]) -> Plan:
+        if self._last_good:
+            self._last_good.note_containers(all_of(found))
+        return super()._plan(found, names)
 
     def _try(self, began: float) -> None:
         try:
@@ -175,9 +184,9 @@ class _WayBack(Up):
     def _refuse_harm(self, plan: Plan) -> None:
         """These values and volumes are those with which it worked."""
 
-    def _plan(self, *parts: Any) -> Plan:
-        plan = super()._plan(*parts)
-        plan.go_back(self._facts.done)
+    def _plan(self, found: Containers, names: Sequence[str]) -> Plan:
+        plan = super()._plan(found, names)
+        plan.go_back(self._facts.done, [Holder(*each) for each in self.rejected.holders])
         return plan
 
     def _orphans(self, summaries: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import time
 from typing import Any, Callable, NamedTuple, Sequence
 
 from ..attempts.outcome import NotYet
@@ -11,13 +13,19 @@ from ..changes import snapshots
 from ..changes.failure import NotUp
 from ..changes.going_back import GoingBack
 from ..changes.record import Ledger, Record
-from ..changes.snapshots import Snapshot
+from ..changes.snapshots import Snapshot, Trees
 from ..changes.store import Store
 from ..docker.compose_project import Project
+from ..docker.containers import Container, Ending
 from ..errors import UsageError, WriteError
 from . import folders, mounts, release
+from .anonymous_volumes import Holder
 from .operation import Operation
 from .release import CALL, FACTS, IMAGES, Call, Facts
+from .watching import MOST_CRASHES
+
+# For so long after a release came up, a crash is taken to be its fault, and the release before it is kept too.
+_PROBATION = 600.0
 
 
 class Rejected(NamedTuple):
@@ -28,6 +36,8 @@ class Rejected(NamedTuple):
     ran: Sequence[str] = ()
     # The paths that hold what its containers have written.
     written: Sequence[str] = ()
+    # The anonymous volumes from before it. Each has the fields of a `Holder`.
+    holders: Sequence[Sequence[Any]] = ()
 
 
 # It gets the call to repeat, and raises NotUp.
@@ -40,6 +50,10 @@ class LastGood:
     def __init__(self, operation: Operation, ledger: Ledger, project: str) -> None:
         self._operation, self._ledger, self.project = operation, ledger, project
         self._store = Store(ledger.state, project)
+        self._earlier = Store(ledger.state, project, "earlier.json")
+        # The containers as the call found them, and whether they had crashed on probation.
+        self._before: Sequence[Container] | None = None
+        self._has_crashed = False
         self._tags = release.Tags(operation, project)
 
     @property
@@ -55,18 +69,45 @@ class LastGood:
         call, ours = self.call, release.call_of(self._operation, ())
         return call is not None and call._replace(variables={}) == ours
 
-    def remember(self, snapshot: Snapshot) -> None:
+    def note_containers(self, containers: Sequence[Container]) -> None:
+        """Take the first that a call finds. If they show that their release was not good after all, step back."""
+        if self._before is not None:
+            return
+        self._before, earlier = containers, self._noted(FACTS, self._earlier)
+        if not earlier:
+            return
+        # Only those that the release on probation has made, and no one-shots.
+        began, done = Facts(*earlier).time, Facts(*(self._noted(FACTS) or earlier)).done
+        suspects = [each for each in containers if each.created > began and each.service not in done]
+        for container in filter(self._crashed_on_probation, suspects):
+            self._has_crashed = True
+            self._store.set_good(self._earlier.good())
+            self._operation.warn(f"{container.service} crashed soon after its release, so no rollback returns to that")
+
+    def remember(self, snapshot: Snapshot, *, is_new: bool) -> None:
+        """`is_new` if containers have been made for it."""
         self._store.keep(snapshot.data)
-        for name in (path for system, path in snapshot.trees if system == IMAGES):
+        earlier = self._store.good() if is_new else self._earlier.good()
+        if earlier and is_new:
+            for name, image in self._images(earlier).items():
+                with contextlib.suppress(OSError):
+                    self._tags.hold(name, "readyhook-earlier", image)
+            self._earlier.set_good(earlier)
+        elif earlier and not self._has_crashed and time.time() > self._earlier.good_since() + _PROBATION:
+            earlier = {}
+            self._earlier.set_good(earlier)
+        for name, image in self._images(snapshot.trees).items():
             try:
-                self._tags.hold(name, "readyhook-last-good")
+                self._tags.hold(name, "readyhook-last-good", image)
             except OSError as error:
                 raise WriteError(f"cannot keep the image {name}: {error}") from None
         self._store.set_good(snapshot.trees)
-        self._store.keep_only({entry.content for tree in snapshot.trees.values() for entry in tree.values()})
+        trees = *snapshot.trees.values(), *earlier.values()
+        self._store.keep_only({entry.content for tree in trees for entry in tree.values()})
         self._clear()
 
     def forget(self) -> None:
+        self._earlier.set_good({})
         self._store.set_good({})
         self._store.keep_only(())
         self._clear()
@@ -92,11 +133,24 @@ class LastGood:
             failure.ending = f"it could not be rolled back: {error}"
         return failure
 
+    def _crashed_on_probation(self, container: Container) -> bool:
+        """Only the last crash has a time. Short runs on average show that the first was early too."""
+        has_failed = container.status == "exited" and container.ending(self._operation.engine) is Ending.FAILED
+        is_looping = container.restarts > MOST_CRASHES and time.time() < container.finished + _PROBATION
+        mean_run = (container.finished - self._earlier.good_since()) / (container.restarts + 1)
+        return (has_failed or is_looping) and mean_run < _PROBATION
+
+    def _images(self, trees: Trees) -> dict[str, bytes | None]:
+        """The ID that each name had."""
+        entries = (each for (system, _), tree in trees.items() if system == IMAGES for each in tree.items())
+        return {name: self._store.content(entry.content) for name, entry in entries}
+
     def _rejected(self, project: Project | None, began: float) -> Rejected:
         facts, engine = Facts(*self._noted(FACTS)), self._operation.engine
         written = [path for path, mark in facts.writable.items() if _holds_work(path, mark, began)]
+        holders = [Holder(*each).updated(self._before or ()) for each in facts.holders]
         if not project:
-            return Rejected(written=written)
+            return Rejected(written=written, holders=holders)
         written += [path for path in folders.writable_places(project, project.services) if os.path.isdir(path)]
         ran = [
             name
@@ -104,7 +158,7 @@ class LastGood:
             if any(each.started > facts.time for each in listed)
             if name in {*project.one_shots, *facts.done} or release.has_run(engine, listed)
         ]
-        return Rejected(sorted(project.services), sorted(ran), written)
+        return Rejected(sorted(project.services), sorted(ran), written, holders)
 
     def _going_back(self, rejected: Rejected, bring_up: BringUp) -> GoingBack:
         facts, good = Facts(*self._noted(FACTS)), self._store.good()
@@ -133,8 +187,8 @@ class LastGood:
     def _clear(self, *, rollbacks: int = 0) -> None:
         self._ledger.update(self.project, lambda old: Record(rollbacks=old.rollbacks + rollbacks))
 
-    def _noted(self, name: str) -> Any:
-        entry = self._store.good().get((name, name), {}).get(name)
+    def _noted(self, name: str, store: Store | None = None) -> Any:
+        entry = (store or self._store).good().get((name, name), {}).get(name)
         return json.loads((entry and self._store.content(entry.content)) or "null")
 
 

@@ -6,7 +6,6 @@ import abc
 import contextlib
 import os
 import queue
-import re
 import threading
 import time
 from typing import Any, Callable, Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from ..attempts.inbox import Inbox
 from ..attempts.outcome import FAILED, WAITING, NotYet, Outcome
 from ..attempts.report import NotReady, Report, TargetReport
 from ..attempts.scope import Attempt, Cancelled, Scope
-from ..docker import compose_program, compose_project, compose_source
+from ..docker import compose_project, compose_source
 from ..docker import engine as docker_engine
 from ..docker.compose_program import Compose
 from ..docker.compose_project import Project
@@ -27,13 +26,11 @@ from ..redaction import mask
 from ..running.processes import CannotRun
 from ..waiting.loop import Loop
 from ..waiting.progress import Progress
-from . import ownership, turns
+from . import compose_failure, ownership, turns
 from .change import REMOVED, ComposeChange, Step
 from .journal import Journal
 from .options import Options
 
-_PROGRESS = re.compile(r"(Container|Network|Volume|Image) \S+ +[A-Z]\w+$|\w+ \S+ +\.\.\.( \w+)?$")
-_LAST_COMPLAINTS = 5
 # For progress: what Compose's commands do, and what the run does between them.
 _DOING = {"--no-start": "making containers, and any missing images", "pull": "pulling", "build": "building"}
 _DOING.update(up="starting", stop="stopping", rm="removing", down="stopping and removing containers")
@@ -226,10 +223,7 @@ class Operation(abc.ABC):
             raise
         self.announce_routine()
         if finished.returncode:
-            hidden = self._loaded.env_file_values() if self._loaded else ()
-            said = [mask(line, hidden) for line in compose_program.complaints(finished) if not _PROGRESS.match(line)]
-            *before, last = list(dict.fromkeys(reversed(said)))[:_LAST_COMPLAINTS][::-1] or ["it gave no reason"]
-            raise OperationFailed(Outcome(FAILED, f"Compose's `{words[0]}` failed: {last}", details=tuple(before)))
+            raise OperationFailed(compose_failure.explained(words[0], finished, self._loaded))
 
     def wait(self, look: Callable[[docker_engine.Engine], Outcome]) -> None:
         """Return once a look at the engine says ready. Raises NotReady."""
@@ -268,7 +262,7 @@ class Operation(abc.ABC):
 
     def _pass_warnings_on(self) -> None:
         if self._loaded and self.compose.warnings:
-            hidden = self.secrets | self._loaded.env_file_values()
+            hidden = self.secrets | self._loaded.unquotable_values()
             for text in self.compose.warnings:
                 self.warn(f"Compose: {mask(text, hidden)}")
 

@@ -10,6 +10,7 @@ from ..docker.containers import HAS_RUN_LABEL, Container, Containers
 from ..docker.dialects import ComposeDialect
 from ..docker.engine import Engine
 from . import mounts, repairs, stamps
+from .anonymous_volumes import Holder
 from .memory import Key
 from .networks import Networks
 from .stamps import Stamp
@@ -38,6 +39,8 @@ class Plan:
         self.may_fetch = True
         # The one-shots that get a container which is not to be started.
         self._have_run: Collection[str] = ()
+        # In a rollback, the replicas that must get their anonymous volumes back.
+        self.holders: list[Holder] = []
         # Why each service that has containers needs new ones.
         self.reasons: dict[str, str] = {}
         for name in names:
@@ -88,12 +91,18 @@ class Plan:
                 services[name]["build"] = {"labels": {stamps.BUILD_LABEL: stamp.build}}
         return self._dialect.override(self.project.model, services)
 
-    def go_back(self, done: Collection[str]) -> None:
+    def go_back(self, done: Collection[str], holders: Sequence[Holder]) -> None:
         """Make it the plan of a rollback, which takes the images that are there and runs none of these one-shots."""
         self.may_fetch, self._have_run, self.deferred = False, done, set()
         for name in (name for name in self.names if name in done):
             if not all(each.is_stand_in or (each.status, each.exit_code) == ("exited", 0) for each in self.found[name]):
                 self.reasons.setdefault(name, "it had run, and is not to run again")
+        for holder in (each for each in holders if each.service in self.names):
+            containers = self.found[holder.service]
+            if holder.is_needed(containers, self.project.services[holder.service].replicas):
+                self.holders.append(holder)
+                if containers:
+                    self.reasons.setdefault(holder.service, "it had lost an anonymous volume")
 
     def replace_network(self, name: str) -> None:
         """Take Compose's word that the network of this name differs from the files."""

@@ -25,7 +25,7 @@ from ..errors import UsageError
 from ..files.local_system import LocalSystem
 from ..files.systems import FILE, FOLDER, Entry, FileSystem, Found
 from ..running.processes import CannotRun, Finished
-from . import folders, mounts
+from . import anonymous_volumes, folders, mounts
 from .operation import Operation
 
 # The names of the systems, and of the only path in two of them.
@@ -57,6 +57,8 @@ class Facts(NamedTuple):
     # For each folder, the paths in it that containers write to; for each writable file, its mark.
     folders: Mapping[str, Sequence[str]]
     writable: Mapping[str, list[Any]]
+    # Each has the fields of a `Holder`.
+    holders: Sequence[Sequence[Any]] = ()
 
 
 class Files(LocalSystem):
@@ -127,9 +129,9 @@ class Tags(_Values):
         with _as_os_error():
             _tag(self._operation.engine, data.decode(), path)
 
-    def hold(self, path: str, repository: str) -> None:
-        """Give the image a name of ours. One that has lost its last name may be removed at any time."""
-        image = self.read(path)
+    def hold(self, path: str, repository: str, image: bytes | None = None) -> None:
+        """Give an image, by default the present one, a name of ours. One without a name may be removed at any time."""
+        image = image or self.read(path)
         if image:
             with _as_os_error():
                 tag = re.sub(r"[^\w.-]", "-", f"{self._project}.{path}")[-128:].lstrip(".-")
@@ -166,7 +168,8 @@ def take(operation: Operation, project: Project) -> Snapshot:
             written[folder.place] = sorted({*written.get(folder.place, ()), *(folder.written or ())})
     paths -= {path for path in writable if mounts.MountedFile(path, True, os.stat(path)).is_data}
     done = [name for name, listed in found.items() if name in project.one_shots or has_run(engine, listed)]
-    facts = Facts(time.time(), sorted(project.services), active, done, written, writable)
+    holders = anonymous_volumes.holders(all_of(found))
+    facts = Facts(time.time(), sorted(project.services), active, done, written, writable, holders)
     files, tags = Files(written), Tags(operation, project.name)
     images = {each.image_name for each in all_of(found)}
     roots = [

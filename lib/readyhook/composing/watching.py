@@ -18,13 +18,13 @@ from .options import UpOptions
 # How long at most a container that failed before is watched for another failure.
 _LONGEST_WATCH = 20.0
 # With a way back, a crash loop is not watched until the deadline. Many crash once or twice while their database starts.
-_MOST_CRASHES = 2
+MOST_CRASHES = 2
 
 
 class ContainerWatch:
     def __init__(self, operation: Operation, options: UpOptions) -> None:
         self._operation = operation
-        patience = _MOST_CRASHES if options.rollback and options.max_restarts is None else None
+        patience = MOST_CRASHES if options.rollback and options.max_restarts is None else None
         self._judge = Judge(
             operation.scope.clock, settle=options.stable, max_restarts=options.max_restarts, give_up_after=patience
         )

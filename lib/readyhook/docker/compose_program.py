@@ -178,9 +178,9 @@ def complaints(finished: processes.Finished) -> list[str]:
     ]
 
 
-def progress(finished: processes.Finished) -> list[str]:
+def progress(finished: processes.Finished) -> str:
     """What Compose said that it did, which releases print on one stream or the other."""
-    return [*textfiles.printed_lines(finished.stderr), *textfiles.printed_lines(finished.stdout)]
+    return "\n".join([*textfiles.printed_lines(finished.stderr), *textfiles.printed_lines(finished.stdout)])
 
 
 def _from_yaml(text: str) -> Any:

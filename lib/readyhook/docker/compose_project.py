@@ -9,7 +9,7 @@ from typing import Any, Iterable, NamedTuple, Sequence
 
 from .. import textfiles
 from ..errors import UsageError, did_you_mean
-from ..redaction import secrets_in, variable_secrets
+from ..redaction import configs, secrets_in, variable_secrets
 from . import compose_files, compose_source, stops
 from .compose_source import Source, files_of, is_among
 from .containers import COMPOSE_LABEL, ONE_SHOT_LABEL, Container, all_of
@@ -19,11 +19,6 @@ STARTED = "service_started"
 HEALTHY = "service_healthy"
 COMPLETED = "service_completed_successfully"
 _MAX_SECRET_BYTES = 64 * 1024
-# Too short or too common to be secret; masking these would garble a log.
-_NO_SECRET = (
-    r"(?is).{0,5}|localhost|127\.0\.0\.1|0\.0\.0\.0|production|development|staging|testing|default|latest|stable"
-    r"|enabled|disabled|verbose|warning|notice|critical|postgres|postgresql|mariadb|(?:c|en_us)\.utf-?8"
-)
 
 
 class Dependency(NamedTuple):
@@ -132,8 +127,8 @@ class Project:
                     values.add(textfiles.decode(textfiles.read_bytes(path, _MAX_SECRET_BYTES), path))
         return values | self.known_secrets
 
-    def env_file_values(self) -> set[str]:
-        """What a quoted log must not repeat: the variables' values that the compose files themselves do not show."""
+    def unquotable_values(self) -> set[str]:
+        """What a quoted log must not repeat: values that the compose files do not show, and inline configs' secrets."""
         values = {str(value) for service in self.services.values() for value in service.environment.values() if value}
         values.update(each.value for each in compose_source.variables(self.source.variable_files).values())
         # Such as the password of a URL.
@@ -143,7 +138,11 @@ class Project:
         for file in self.source.files:
             with contextlib.suppress(UsageError):
                 shown += textfiles.read_text(file)
-        return {value for value in values if value not in shown and not re.fullmatch(_NO_SECRET, value)}
+        values = {value for value in values if value not in shown}
+        for config in filter(None, (self.model.get("configs") or {}).values()):
+            variable = compose_source.variable(config.get("environment", ""), self.source.variable_files)
+            values |= configs.secrets_of(config.get("content", variable.value).encode(errors="replace"))
+        return configs.uncommon(values)
 
     def summaries(self, engine: Engine) -> list[dict[str, Any]]:
         """The engine's list of its containers, without those of `compose run`."""
@@ -158,7 +157,7 @@ class Project:
         for summary in self.summaries(engine) if summaries is None else summaries:
             description = label(summary, "service") in found and engine.inspect("containers", summary["Id"])
             if description:
-                found[label(summary, "service")].append(Container(description, self.env_file_values))
+                found[label(summary, "service")].append(Container(description, self.unquotable_values))
         stops.mark(engine, all_of(found))
         return {name: sorted(each, key=lambda container: container.name) for name, each in found.items()}
 

@@ -9,6 +9,7 @@ from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 from ..durations import timestamp
 from ..redaction import variable_secrets
+from . import mounted_secrets
 from .engine import Inspector, Refused
 
 COMPOSE_LABEL = "com.docker.compose"
@@ -40,7 +41,7 @@ class Container:
     """A container, as the engine described it at one moment."""
 
     def __init__(self, description: dict[str, Any], further_secrets: Callable[[], Iterable[str]] = tuple) -> None:
-        """`further_secrets` gives the values to mask in what it prints, besides its own secret-looking variables."""
+        """`further_secrets` gives the values to mask in what it prints, besides its variables' and mounts' secrets."""
         self._further_secrets = further_secrets
         self.read_at = time.monotonic()
         self._state = description.get("State") or {}
@@ -152,7 +153,8 @@ class Container:
 
     def secrets(self) -> list[str]:
         """What must be masked in whatever it prints."""
-        return [*variable_secrets(self.environment), *self._further_secrets()]
+        mounted = mounted_secrets.of_paths(self.binds.values())
+        return [*variable_secrets(self.environment), *mounted, *self._further_secrets()]
 
 
 # By the name of their service.

@@ -13,7 +13,7 @@ from ..changes import record, snapshots
 from ..changes.failure import NotUp
 from ..changes.record import Record
 from ..changes.service import Service, Try
-from ..changes.snapshots import Root, Snapshot
+from ..changes.snapshots import Place, Root, Snapshot
 from ..changes.steps import Due, Request, Steps
 from ..errors import UsageError, did_you_mean
 from ..files.destination import Destination
@@ -44,12 +44,12 @@ class Restart:
             from . import watching
 
             watching.check(options)
-            self._watch = watching.Watch(options)
-        roots = [_root(each) for each in options.watch]
+            self._watch = watching.Watch(options, self._secrets)
+        self._roots = roots = [_root(each) for each in options.watch]
         self._systems = {each.name: each for each in [LOCAL, *_containers(options), *(root.system for root in roots)]}
-        request = Request(self.name, self.ledger, options.seconds, self._systems, roots)
-        switches = {key: getattr(options, key) for key in ("rollback", "force", "start")}
-        request = request._replace(validate=self._validate if options.validate else None, **switches)
+        validate = self._validate if options.validate else None
+        switches = options.rollback, options.force, options.start
+        request = Request(self.name, self.ledger, options.seconds, self._systems, roots, validate, *switches)
         self._steps = Steps(request, self._service(action), warn)
 
     def foresee(self) -> Due:
@@ -102,14 +102,27 @@ class Restart:
             return
         from . import validating
 
-        places = {each[1:3] for each in (self.ledger.read(self.name) or Record()).originals}
-        known = [(self._systems[system], path) for system, path in places if system in self._systems]
-        rendered = [data for system, path in known for data in snapshots.of_one(system, path)[1].values()]
         # Where the files lie; with none, where the service does.
-        inside = {system for system, _ in [*places, *now.trees]} or set(self._systems)
+        inside = {system for system, _ in [*self._rendered(), *now.trees]} or set(self._systems)
         if max(inside) not in self._systems:
             raise UsageError(f"to validate the files in container {max(inside)}, name that in ready or in watch")
-        validating.run(validator, self._systems[max(inside)], rendered, seconds, now)
+        validating.run(validator, self._systems[max(inside)], self._contents(now), seconds)
+
+    def _rendered(self) -> set[Place]:
+        return {each.place for each in (self.ledger.read(self.name) or Record()).originals}
+
+    def _contents(self, watched: Snapshot) -> list[bytes]:
+        """Those of the watched and the rendered files."""
+        known = [(self._systems[system], path) for system, path in self._rendered() if system in self._systems]
+        rendered = [data for system, path in known for data in snapshots.of_one(system, path)[1].values()]
+        return [*watched.data.values(), *rendered]
+
+    def _secrets(self) -> set[str]:
+        """What the service's log may quote from its files."""
+        from ..redaction import configs
+
+        watched = snapshots.take(self._roots, leaving_out=os.path.abspath(self.ledger.state.top))
+        return configs.uncommon(each for data in self._contents(watched) for each in configs.secrets_of(data))
 
     def _check_name(self) -> None:
         """A name that nothing has registered is a typo, or else its first render is still to come."""

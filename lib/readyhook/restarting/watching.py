@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
 import time
 from typing import Any, Callable, Mapping, Sequence
@@ -15,8 +16,9 @@ from ..attempts.report import Report, TargetReport
 from ..attempts.scope import Scope
 from ..changes.failure import Abandoned, NotUp
 from ..changes.service import Try
-from ..errors import UsageError
+from ..errors import Error, UsageError
 from ..probes.function import BuiltIn
+from ..redaction import mask
 from ..waiting import api
 from .options import Options
 
@@ -46,8 +48,10 @@ def definitions(options: Options) -> dict[str, str]:
 class Watch:
     """It serves one try after another. The times in its reports count from the beginning of each."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, secrets: Callable[[], set[str]]) -> None:
+        """`secrets` reads those of the service's files. It is called only if lines of a log are to be shown."""
         self._options, self.seconds = options, options.seconds
+        self._secrets = functools.lru_cache(maxsize=None)(secrets)
         self._began = self._restart_began = self.deadline = 0.0
         self._marks: Mapping[str, Any] = {}
         self._scope, self._abandoned = Scope(0.0), threading.Event()
@@ -57,6 +61,7 @@ class Watch:
         """Return the scope for whatever the try runs."""
         self._began = self._restart_began = time.monotonic()
         self.deadline, self._marks, self._scope = attempt.deadline, {}, Scope(attempt.deadline)
+        self._secrets.cache_clear()
         self._raise_if_abandoned()
         return self._scope
 
@@ -87,7 +92,7 @@ class Watch:
             raise NotUp.of("ready", str(error)) from None
         # The old process may answer at first, so the targets are asked until the service has settled.
         loop.follow(RecentRestart(self._restart_began, now, options.settling, self._marks), together=bool(units))
-        self.snapshot = loop.snapshot
+        self.snapshot = lambda: list(map(self._masked, loop.snapshot()))
 
         def stop_if_over() -> None:
             if time.monotonic() >= self.deadline or self._abandoned.is_set():
@@ -161,11 +166,19 @@ class Watch:
         if self._abandoned.is_set():
             raise Abandoned("it was interrupted, and the restart stays due")
 
+    def _masked(self, report: TargetReport) -> TargetReport:
+        try:
+            return report._replace(details=[mask(line, self._secrets()) for line in report.details])
+        except Error as error:
+            return report._replace(details=[f"its log is not shown, since it may quote a secret: {error}"])
+
     def _not_up(self, report: Report, began: float, *, timed_out: bool) -> NotUp:
         def later(timed: Any) -> Any:
             return timed._replace(elapsed=round(timed.elapsed + began - self._began, 3))
 
-        targets = [later(each)._replace(history=list(map(later, each.history))) for each in report.targets]
+        targets = [
+            later(self._masked(each))._replace(history=list(map(later, each.history))) for each in report.targets
+        ]
         elapsed = round(time.monotonic() - self._began, 3)
         failure = NotUp(Report(targets, ready=False, timed_out=timed_out, elapsed=elapsed))
         with contextlib.suppress(UsageError):

@@ -6,14 +6,14 @@ import argparse
 import contextlib
 import json
 import sys
+from typing import TYPE_CHECKING
 
-from ..attempts.report import NotReady
-from ..changes.failure import NotUp
-from ..composing.change import UNCHANGED
-from ..composing.operation import Operation
+from ..composing.head_start import HeadStart
 from ..composing.options import Options
-from . import steps_display
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from ..composing.operation import Operation
 
 
 def add_arguments(parser: Parser, options: type[Options]) -> None:
@@ -25,11 +25,17 @@ def add_arguments(parser: Parser, options: type[Options]) -> None:
     add("-q", "--quiet", action="store_true", help="Print no progress.")
 
 
-def run(operation: Operation, arguments: argparse.Namespace) -> int:
+def run(operation: Operation, head_start: HeadStart, arguments: argparse.Namespace) -> int:
+    # Only now that Compose is under way.
+    from ..attempts.report import NotReady
+    from ..changes.failure import NotUp
+    from ..composing.change import UNCHANGED
+    from . import steps_display
+
     failure = None
     try:
         with contextlib.nullcontext() if arguments.quiet else steps_display.showing(operation):
-            operation.run()
+            operation.run(head_start)
     except NotReady as error:
         failure = error
     change = operation.change

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from ..composing.down import Down
+from ..composing.head_start import HeadStart
 from ..composing.options import DownOptions
 from . import composing
 from .parser import Parser
@@ -15,4 +15,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return composing.run(Down(arguments.path, DownOptions.of(DownOptions.among(vars(arguments)))), arguments)
+    options = DownOptions.of(DownOptions.among(vars(arguments)))
+    with HeadStart(arguments.path, options) as head_start:
+        from ..composing.down import Down
+
+        return composing.run(Down(arguments.path, options), head_start, arguments)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from ..composing.deployment import Deployment
+from ..composing.head_start import HeadStart
 from ..composing.options import UpOptions
 from . import composing
 from .parser import Parser
@@ -15,4 +15,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return composing.run(Deployment(arguments.path, UpOptions.of(UpOptions.among(vars(arguments)))), arguments)
+    options = UpOptions.of(UpOptions.among(vars(arguments)))
+    with HeadStart(arguments.path, options) as head_start:
+        from ..composing.deployment import Deployment
+
+        return composing.run(Deployment(arguments.path, options), head_start, arguments)

@@ -9,7 +9,8 @@ from __future__ import annotations
 import re
 from typing import Iterable, Mapping, NamedTuple, Sequence
 
-from ..docker.containers import COMPOSE_LABEL, Container
+from ..docker.compose_source import COMPOSE_LABEL
+from ..docker.containers import Container
 from ..docker.engine import Engine
 
 _NUMBER = f"{COMPOSE_LABEL}.container-number"

@@ -11,7 +11,8 @@ from ..attempts.outcome import FAILED, NotYet, Outcome
 from ..attempts.scope import Cancelled
 from ..docker import compose_program
 from ..docker.compose_project import label
-from ..docker.containers import COMPOSE_LABEL, Container, Ending, all_of, any_up
+from ..docker.compose_source import COMPOSE_LABEL
+from ..docker.containers import Container, Ending, all_of, any_up
 from ..errors import UsageError
 from . import mounts, planning
 from .change import CREATED, RECREATED, RESTARTED, SCALED, STARTED, Step

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import functools
 import os
-import queue
-import threading
 import time
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from ..attempts import options as attempt_options
-from ..attempts.inbox import Inbox
 from ..attempts.outcome import FAILED, WAITING, NotYet, Outcome
 from ..attempts.report import NotReady, Report, TargetReport
 from ..attempts.scope import Attempt, Cancelled, Scope
@@ -27,7 +25,9 @@ from ..running.processes import CannotRun
 from ..waiting.loop import Loop
 from ..waiting.progress import Progress
 from . import compose_failure, ownership, turns
+from .background import Background
 from .change import REMOVED, ComposeChange, Step
+from .head_start import HeadStart
 from .journal import Journal
 from .options import Options
 
@@ -64,24 +64,9 @@ class _RemoteEngine(docker_engine.Engine):
     def request(
         self, method: str, path: str, /, *, first: int = 0, data: object = None, **query: object
     ) -> bytes | None:
-        ask = super().request
-        answers: Inbox[bytes | BaseException | None] = Inbox()
-
-        def work() -> None:
-            try:
-                answers.put(ask(method, path, first=first, data=data, **query))
-            except BaseException as error:
-                answers.put(error)
-
-        patience = self._scope.remaining() + 2 * Scope.SLACK
-        threading.Thread(target=work, name="readyhook", daemon=True).start()
-        try:
-            answer = answers.get(timeout=patience)
-        except queue.Empty:
-            raise Cancelled from None
-        if isinstance(answer, BaseException):
-            raise answer
-        return answer
+        ask = functools.partial(super().request, method, path, first=first, data=data, **query)
+        self._scope.remaining()
+        return Background(ask).result(self._scope)
 
 
 class Operation(abc.ABC):
@@ -110,8 +95,9 @@ class Operation(abc.ABC):
         engine = docker_engine.Engine if self._endpoint.address.startswith("unix://") else _RemoteEngine
         self.engine: docker_engine.Engine = engine(self.scope, self._endpoint)
 
-    def run(self) -> ComposeChange:
+    def run(self, head_start: HeadStart | None = None) -> ComposeChange:
         """Raises UsageError before anything is changed, and NotReady for whatever goes wrong on the machine."""
+        self._head_start = head_start
         try:
             with self.reporting(), self.engine, self._held:
                 self.perform()
@@ -166,7 +152,7 @@ class Operation(abc.ABC):
         if self.source.missing:
             raise UsageError(self.source.missing)
         self._pass_warnings_on()
-        self.compose, model = Compose.open(self.scope, self.source, self.chosen, self.variables)
+        self.compose, model = self._open_compose()
         project = Project(self.source, model, self.chosen)
         if self._turn_of not in ("", project.name):
             raise OperationFailed(Outcome(FAILED, f"its files now name another project, {project.name}"))
@@ -259,6 +245,15 @@ class Operation(abc.ABC):
     def discard(self, container_id: str) -> None:
         self.order(container_id, "stop")
         self.engine.request("DELETE", f"/containers/{container_id}", force=1)
+
+    def _open_compose(self) -> tuple[Compose, dict[str, Any]]:
+        early, self._head_start = self._head_start, None
+        if not (early and early.opened):
+            return Compose.open(self.scope, self.source, self.chosen, self.variables)
+        self.scope.stage = "Compose's `config` has not finished"
+        compose, model = early.opened.result(self.scope)
+        self.source = compose.source
+        return compose, model
 
     def _pass_warnings_on(self) -> None:
         if self._loaded and self.compose.warnings:

@@ -11,8 +11,8 @@ from .. import textfiles
 from ..errors import UsageError, did_you_mean
 from ..redaction import configs, secrets_in, variable_secrets
 from . import compose_files, compose_source, stops
-from .compose_source import Source, files_of, is_among
-from .containers import COMPOSE_LABEL, ONE_SHOT_LABEL, Container, all_of
+from .compose_source import COMPOSE_LABEL, Source, files_of, is_among
+from .containers import ONE_SHOT_LABEL, Container, all_of
 from .engine import Engine
 
 STARTED = "service_started"

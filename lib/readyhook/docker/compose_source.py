@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Sequence
 
 from .. import textfiles
 from ..errors import UsageError
-from .containers import COMPOSE_LABEL
 
+COMPOSE_LABEL = "com.docker.compose"
 # In the order in which Compose looks for them. It reads the first of each that is there.
 _NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 _OVERRIDES = tuple(f"{stem}.override.{end}" for stem in ("compose", "docker-compose") for end in ("yml", "yaml"))

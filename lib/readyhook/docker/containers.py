@@ -10,9 +10,9 @@ from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 from ..durations import timestamp
 from ..redaction import variable_secrets
 from . import mounted_secrets
+from .compose_source import COMPOSE_LABEL
 from .engine import Inspector, Refused
 
-COMPOSE_LABEL = "com.docker.compose"
 # "true" on a container that is meant to exit. Without it, one that is still running cannot be told from a server.
 ONE_SHOT_LABEL = "readyhook.one-shot"
 # "true" on a one-shot's container that a rollback has made and will not start, since the one before it had run.

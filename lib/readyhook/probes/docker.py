@@ -12,7 +12,8 @@ from ..attempts.outcome import READY, NotYet, Outcome
 from ..attempts.scope import Attempt
 from ..docker import engine as docker_engine
 from ..docker import stops
-from ..docker.containers import COMPOSE_LABEL, Container
+from ..docker.compose_source import COMPOSE_LABEL
+from ..docker.containers import Container
 from ..docker.engine import Inspector
 from ..docker.logs import RunLog
 from ..errors import UsageError, did_you_mean

@@ -48,7 +48,7 @@ class Restart:
         self._roots = roots = [_root(each) for each in options.watch]
         self._systems = {each.name: each for each in [LOCAL, *_containers(options), *(root.system for root in roots)]}
         validate = self._validate if options.validate else None
-        switches = options.rollback, options.force, options.start
+        switches = options.rollback, bool(options.force), options.start
         request = Request(self.name, self.ledger, options.seconds, self._systems, roots, validate, *switches)
         self._steps = Steps(request, self._service(action), warn)
 

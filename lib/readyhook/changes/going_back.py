@@ -1,4 +1,21 @@
-"""A rollback: note it, put the last good files in place, and take the ordinary way up."""
+"""With `rollback`, a failed restart leaves the service up on the last files that worked, or says why it could not.
+
+The watched and the rendered files are put back, with their modes, owners and links. New files are taken away. The
+service is then brought up in the ordinary way, unless it never read the rejected files. The call still fails with the
+first cause, and afterwards nothing is due. If it is killed, the next call finishes the rollback.
+
+| In the state directory | Holds |
+|---|---|
+| `kept/NAME/` | the files that last worked. Watched ones are copied only by a call with `rollback` |
+| `rejected/NAME/TIME/` | what each of the last five rollbacks replaced or took away, under its own path |
+| `taken-away/NAME/` | every new file that a rollback took away, once for each content, until you delete it |
+
+So no file is lost, though the rejected version of one that was put back lasts only five rollbacks. Only the directory's
+user can read the copies.
+
+There is no way back from a first deployment, from a cause that is no file, or for a file outside `watch` that a link
+leads to. The restart then stays due. Root takes no way back from another user's state directory.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,11 @@
-"""The record of due restarts.
+"""Each restart has the file `restarts/NAME.json` in the state directory, beside an empty `NAME.lock`.
 
-Each name has a file that counts the changes that call for it, and how many of them a restart has covered. A restart
-covers only those that were counted when it began, so one that arrives meanwhile keeps it due.
+    {"format": 2, "name": "haproxy", "changes": 3, "restarted": 2}
+
+It is due while `restarted` is below `changes`. A restart covers only the changes that were counted when it began.
+Further fields say how far a try or a rollback has got. Unusual characters in the name are percent-encoded. A damaged
+file counts as due, and one with a higher `format` is an error. Under Juju, each unit has its own records, below
+`units/APP-NUMBER`.
 """
 
 from __future__ import annotations

@@ -1,4 +1,24 @@
-"""The steps of a change: see what is due, check it, act, see the service come up, or go back."""
+"""A restart acts only if something has changed, and is done only when the service runs its new files.
+
+1. **After a successful call the service runs today's files**, and a second call does nothing.
+2. **A restart stays due until it has succeeded**, even if the process dies. A change that arrives meanwhile keeps it
+   due. A crash can cost a needless restart, never a lost one.
+3. **A change that `validate` rejects never touches the running service.**
+4. **Restarts of one name take turns**, so an action must not start its own restart again. An interrupted call holds up
+   no later one.
+
+In `watch`, the content of files counts, and where links lead. So does the file behind a link. A link to a folder is
+followed only if you name it. Modes, owners and times make nothing due. Past 10,000 files or 64 MiB the call is refused.
+With `rollback`, so is a folder that plainly holds a database.
+
+A unit that is up, and has started since its watched files last changed, is not restarted. That holds at the first call,
+and after a role's own handler. An action's first call is always due.
+
+Without `watch` or `force`, a name that no render has registered is refused if a similar one has been, or if another is
+due. Otherwise there is a warning. One name may serve several calls with a unit each.
+"""
+
+# The steps of a change: see what is due, check it, act, see the service come up, or go back.
 
 from __future__ import annotations
 

@@ -30,17 +30,16 @@ def compose_up(
     timeout: float | str = TIMEOUT,
     dry_run: bool = False,
 ) -> ComposeChange:
-    """Bring a Compose project to its files. Call it every time: it does nothing if nothing has changed.
+    """Bring a Compose project to its files, and return a `ComposeChange`.
 
-        change = readyhook.compose_up("/srv/app/compose.yaml")
+        change = readyhook.compose_up("/srv/app/compose.yaml", rollback=True)
 
-    `path` is a file, several, or a folder, which stands for the files that Compose would read there. It returns
-    once every service is ready, unless `wait` is false. A container with no health check is ready when it has been up
-    for 3 s, or for `stable`. `timeout` covers all of it, image pulls included. With `rollback`, a release that does
-    not come up gives way to the last that did; the error's `rolled_back` then says whether that one is up.
+    Call it every time: it does nothing if nothing has changed. `path` is a file, a list of files, or a folder. A file
+    is read alone. A folder stands for those of `COMPOSE_FILE`, or else for the default file and its override.
 
-    Raises UsageError if Compose rejects the files or the project has more than were named, and NotReady if the engine
-    is down, Compose or a service fails, or the time is up.
+    It raises `UsageError` for a bad option, a refusal, or files that Compose rejects. It raises `NotReady` if the
+    engine is down, Compose or a service fails, or the time is up. After a rollback the error is always `NotReady`, and
+    its `rolled_back` says whether the last good release is up.
     """
     if stand_in.current:
         return cast(ComposeChange, stand_in.current.compose(path, wait=wait))
@@ -58,11 +57,12 @@ def compose_down(
     timeout: float | str = TIMEOUT,
     dry_run: bool = False,
 ) -> ComposeChange:
-    """Stop and remove a project's containers and networks, even if its files have gone.
+    """Stop and remove a project's containers and networks, and return a `ComposeChange`.
 
         readyhook.compose_down("/srv/app/compose.yaml")
 
-    With `volumes` its volumes and their data go too. Raises UsageError and NotReady as `compose_up` does.
+    If the files have gone or cannot be read, the containers are found by their labels. `volumes` needs the files, and
+    removes the volumes of the active profiles. It raises what `compose_up` does.
     """
     if stand_in.current:
         return cast(ComposeChange, stand_in.current.compose(path, wait=False))

@@ -47,7 +47,21 @@ class Step(_StepFields):
 
 
 class ComposeChange:
-    """It is true when `changed`, and `str()` gives a line for each of the `steps`."""
+    """What `compose_up` or `compose_down` did, and why.
+
+    It has `path`, `changed`, `warnings` and `steps`. It is true when `changed`, and `str()` gives a line for each step.
+    A step has a `name`, an `outcome`, a `reason`, the seconds `elapsed`, and the service's `containers`.
+
+    | Outcome | The service |
+    |---|---|
+    | `unchanged` | matches its files and is running, or is a one-shot that is done |
+    | `created` | had no container. So a one-shot whose container was pruned runs again |
+    | `recreated` | has another definition, environment, image, network, config, secret or mounted file |
+    | `started` | was stopped, paused or never started, or had failed |
+    | `restarted` | was stopped by Compose, to replace a service that it depends on |
+    | `scaled` | had another number of replicas |
+    | `removed` | is no longer in the files, under any profile. Its volumes stay |
+    """
 
     def __init__(self, path: str) -> None:
         self.path = path

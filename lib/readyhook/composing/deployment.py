@@ -1,4 +1,35 @@
-"""A whole call of `compose_up`: bring the project up, keep the release if it works, and go back if it does not."""
+"""With `rollback`, a release that does not come up gives way to the last one that did.
+
+Pass it on every call: a release is kept when it comes up, and the first has nothing to go back to. A release is
+rejected if it fails, times out or crashes three times, or if Compose rejects its files. The way back gets as much time
+again. The call still fails with the first cause. If it is killed, the next call finishes the rollback.
+
+These go back:
+
+- the compose files, with those that they include or extend, and the env files. A new override is taken away;
+- the mounted files and folders that count, and a link such as `current` on the way to them;
+- image tags, for the whole engine;
+- the call's `path` and `env_files`, and the variables of the process that the files use;
+- each container's anonymous volumes, if the release had detached them.
+
+These do not:
+
+- what is in volumes and writable folders, logs, and a writable file that a container may have written;
+- the machine's own files: those directly in `/etc`, its certificates and SSH keys, and the system's under `/usr`,
+  `/lib`, `/bin`, `/run` and `/var/log`;
+- what a one-shot has done.
+
+Services that did not change are left alone, and those that the release added are removed. No one-shot runs during a
+rollback. One that was replaced gets a container with the label `readyhook.has-run`, which counts as done. The next
+release that changes the one-shot runs it, as Compose would. So a migration must bear being run twice.
+
+A release is on probation for ten minutes after it came up. If a later call finds that one of its new containers failed
+in that time, or has been crashing since, a rollback returns to the release before it.
+
+The copies lie under `compose/` in the state directory, and only its user can read them. A release may have 64 MiB.
+Rejected files are kept as those of a restart are. Images are held under the names `readyhook-last-good`,
+`readyhook-earlier` and `readyhook-rejected`. `docker image prune --all` removes them, and `compose_down` does not.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,21 @@
-"""The config files that a service mounts, and whether one has changed under its container."""
+"""A container is replaced when a config file or folder that it mounts has changed.
+
+Mounted files, `configs` and `secrets` are compared by content. Above 16 MiB, or if they cannot be read, size and time
+count instead. Mount config files with `:ro`. A writable file that changed in place is taken for the container's own
+work if it only grew, is binary, is larger than 1 MiB, or changed under a container that has since exited. A file that
+was replaced, as Ansible and Readyhook do it, always counts.
+
+A read-only folder within the project's folder is compared too, up to 1,000 entries and 16 MiB. These are left out:
+
+- logs: a mounted folder named `log`, any named `logs`, and files such as `a.log`, `access_log` and `a.log.1.gz`;
+- `.git`, sockets and pipes;
+- what a service mounts writable, unless that is a known one-shot which the reader depends on.
+
+Any other folder is data. It counts only if it was replaced, or if a link to it now leads elsewhere.
+
+For what a service reloads by itself, give it the label `readyhook.ignore-mounts`. Its value is the paths in the
+container, with commas between them, or `*`.
+"""
 
 from __future__ import annotations
 

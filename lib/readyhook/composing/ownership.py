@@ -1,4 +1,21 @@
-"""Which containers the named files answer for. What other files have made is never undone."""
+"""A call that would do harm, or that cannot do what Compose would, is refused before it changes anything.
+
+| The call would | The way out |
+|---|---|
+| leave out a file that the containers were made from | Name every file, or move away one that no longer counts |
+| replace a container or use a volume that another folder's files made | Give each application a `name:` |
+| change a container's value by a variable that is not set | Set it, or write `${NAME:-}` |
+| replace a network that a running container outside the call is on | Stop that, or include its service |
+| wait for `service_healthy` of a service with no health check | Add the check |
+| run a `provider` service | Use `docker compose up` |
+| use podman-compose, or containers that it made | Use Docker's Compose |
+| on Podman, lose an anonymous volume of a container that shares a namespace | Name the volume |
+
+`shop/docker` and `blog/docker` are both the project `docker`. If two folders are releases of one application, name the
+project on purpose: with `project_name`, `name:` or `COMPOSE_PROJECT_NAME`.
+"""
+
+# This module says which containers the named files answer for. What other files have made is never undone.
 
 from __future__ import annotations
 

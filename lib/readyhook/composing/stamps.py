@@ -1,8 +1,16 @@
-"""Digests of what a container was made from. They are kept in a label, so no crash can part them from it.
+"""Each container gets the label `readyhook.stamp`, with digests of what it was made from.
 
-Compose's own hash will not do: it misses mounted files, and in some releases env files. Labels reach monitoring and
-proxies, so whatever may hold a secret is digested with a key. Format 1 had none.
+Whatever may hold a secret is digested with a key, `compose/key` in the state directory. So the label is no help in
+guessing a secret. Compose's own hash still covers the environment, so prefer `secrets`. A label of format 1, from
+Readyhook 0.2 or before, has no key, and stays until its container is next replaced. An upgrade restarts nothing.
+
+A project that plain Compose started is taken over without a restart, if its containers match the files and no mounted
+file is newer than they are. The same goes for one that another user or machine brought up, with another key. A plain
+`docker compose up` recreates a stamped container once, since its files lack the label.
 """
+
+# Compose's own hash will not do: it misses mounted files, and in some releases env files. The digests are in a label so
+# that no crash can part them from their container.
 
 from __future__ import annotations
 

@@ -1,4 +1,24 @@
-"""Bring a project to its files: refuse what cannot be done, have Compose make the containers, and start them."""
+"""Compose reads the files and makes the containers; Readyhook adds the changes that Compose cannot see, and says why.
+
+1. **After a successful call, the project is what Compose would have made** from those files. Each container has
+   today's environment, secrets and mounted files.
+2. **A second call does nothing.** A one-shot that is done does not run again.
+3. **No volume is lost or detached unless the files say so.** Nothing is removed that the named files did not make.
+4. **Pulls and builds come before anything is stopped.** After a failure or a kill, the old files or the new ones can
+   be brought up.
+5. **Calls on one project take turns**, if they run in one network namespace.
+
+As with Compose, every changed container is replaced first. Each is then started once its `depends_on` is met. A network
+whose settings changed is replaced, and a volume whose settings changed is kept.
+
+- An image is built when it is missing or its `build` settings have changed. A changed Dockerfile or context needs the
+  option `build`.
+- With Podman or Docker's containerd store, an image that Readyhook built elsewhere is built again if its sources are
+  there, unless the call has `pull`.
+- A `post_start` hook that fails is an error only once, since its container is running.
+- A project is known by its name, so take it down before you rename it.
+- With Compose 2.29, a setting that was only taken out of a network is not seen if plain Compose made the containers.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,31 @@
-"""A container as the engine describes it, and why it has ended: was that its job?"""
+"""A one-shot is a container that is meant to exit, which Docker does not record.
+
+It is *known* to be one if another service depends on it with `service_completed_successfully`, or if it has the label
+`readyhook.one-shot: "true"`. A known one-shot is not ready until it has exited 0. Any other container is ready once it
+has run for 3 s, so **label a one-shot that takes longer**. One that others need only with `required: false` may fail,
+with a warning.
+
+Most servers exit 0 when they are stopped. So for a container that has exited, the first row that fits decides:
+
+| Evidence | It is |
+|---|---|
+| `restart: always` or `unless-stopped` | stopped |
+| the engine's events show that it was stopped or killed | stopped |
+| it ran out of memory | failed |
+| it is a known one-shot, and the events show that it ended by itself with any code but 0 | failed |
+| exit code 130, 137 or 143, or 255 from an engine that died | stopped |
+| any other code but 0 | failed |
+| it is a known one-shot | done |
+| it publishes a port | stopped |
+| the events show that it ended by itself | done |
+| it has passed a health check | stopped |
+| none of these | done |
+
+Docker keeps only its last 256 events, and none across a restart. So **give every server a restart policy**.
+
+`compose_up` starts a failed container again. If that may be a one-shot, it is watched for twice as long as it ran
+before. Where that would be more than 20 s, the call fails with the earlier cause instead.
+"""
 
 from __future__ import annotations
 

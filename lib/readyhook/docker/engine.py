@@ -1,4 +1,14 @@
-"""Find the Docker engine as its own client does, and ask it things."""
+"""The engine is found as `docker` finds it.
+
+That is `DOCKER_HOST`, with `DOCKER_TLS_VERIFY` and `DOCKER_CERT_PATH`; or else `DOCKER_CONTEXT` or the current context;
+or else `/var/run/docker.sock`. An `ssh://` address is refused: run on that host.
+
+Compose is `docker compose`, or else `docker-compose`, or with `DOCKER_HOST` set `podman compose`.
+
+For Podman, enable `podman.socket`, set `DOCKER_HOST` to `unix:///run/podman/podman.sock`, and install Docker's Compose.
+A Quadlet's container is a unit, so use `restart` for it, with its `.container` file in `watch`. Give its image a tag
+that does not move, since that rollback puts back only files.
+"""
 
 from __future__ import annotations
 

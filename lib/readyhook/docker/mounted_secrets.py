@@ -1,4 +1,12 @@
-"""Find the secrets in the config files that a container mounts. Its log may quote them."""
+"""Secrets are masked in whatever is quoted from a container or from Compose.
+
+That covers passwords in URLs, the values of variables whose names look secret, and the secrets in mounted config files.
+Up to 200 mounted files of 256 KiB each are read for that, and 1 MiB in all.
+
+For a project it also covers its `secrets` that are text of up to 64 KiB, the secrets in its `configs`, and the values
+from its env files that are not in the compose file too. A value from an env file or a config stays if it has under six
+characters, or is as common as `production`.
+"""
 
 from __future__ import annotations
 

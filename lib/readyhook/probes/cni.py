@@ -18,6 +18,18 @@ _USUAL_PLUGIN_PATH = "/opt/cni/bin:/usr/lib/cni:/usr/libexec/cni"
 
 
 class CniProbe(Probe):
+    """Ready when the first network config by name is valid, and each plugin that it names is an executable file.
+
+    The forms are `cni:DIR` and `cni:DIR?bin=DIR:DIR`.
+
+    - Plugins are looked for in `bin`, or else in `CNI_PATH`, or else in `/opt/cni/bin`, `/usr/lib/cni` and
+      `/usr/libexec/cni`. Name the folder that your runtime uses. No plugin is run.
+    - The IPAM plugin counts too. So do the plugins in `NAME/*.conf` beside a list, unless it sets
+      `loadOnlyInlinedPlugins`.
+    - A reference plugin whose host-local has no range yet is not ready.
+    - It is gone when the folder is missing or holds no config.
+    """
+
     def __init__(self, text: str, options: Options) -> None:
         super().__init__(text, options)
         folder, question, query = text.partition(":")[2].partition("?")

@@ -26,6 +26,13 @@ _MODEL_LIFETIME = 10.0
 
 
 class ComposeProbe(Probe):
+    """Ready when each service of a Compose project has all its replicas, and each of those is ready.
+
+    `compose:FILE` and `compose:FOLDER` look at the services of the active profiles, of which there must be one. Each
+    container is judged as for `docker:`. The project is gone when its files have no containers, even if the files
+    themselves have been removed.
+    """
+
     OPTIONS = frozenset({"max_restarts"})
 
     def __init__(self, text: str, options: Options) -> None:

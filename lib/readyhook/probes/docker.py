@@ -77,6 +77,17 @@ class ContainerProbe(Probe):
 
 
 class DockerProbe(ContainerProbe):
+    """Ready when the container is healthy, has stayed up without a health check, or is a one-shot that exited 0.
+
+    `docker:CONTAINER` takes its name, or 12 or more digits of its ID.
+
+    - One that has exited with an error, and that nothing will restart, fails the wait at once with its last ten log
+      lines. One that is unhealthy shows its check's output.
+    - `expect_text` also waits for a line in the log of its present run.
+    - It is gone when a working engine has no such container. A stopped one is still there.
+    - A wait never starts an engine that is stopped behind systemd's `docker.socket`.
+    """
+
     KIND = "docker"
 
     def __init__(self, text: str, options: Options) -> None:

@@ -38,6 +38,32 @@ class _Search(NamedTuple):
 
 
 class SystemdProbe(Probe):
+    """Ready when the unit is active with no job pending, or is a one-shot that succeeded.
+
+    `systemd:nginx` is `nginx.service`, and other types need their suffix. A snap's service is `snap.SNAP.APP`. A unit
+    that does not notify must first stay up for 3 s, unless you say what serving means.
+
+    | Add | To |
+    |---|---|
+    | `?listening=8080`, `?listening=true` | wait until one of its own processes listens on that TCP port, or on any |
+    | `expect_text` | wait until the journal of its present run matches |
+    | `?user=true` | ask the manager of the user who waits |
+
+    - A unit that has failed, with no restart to come, fails the wait with its last ten lines. That holds for an earlier
+      failure too, so start it first; `systemctl start --no-block` is enough.
+    - Once `Restart=` has restarted it, it must stay up for 10 s. `max_restarts` counts each such restart.
+    - If it is stopped, masked, skipped by a condition, not installed or held up by another unit, the wait goes on and
+      says so.
+    - A unit from an init script fails if its daemon has exited, although systemd calls it active.
+    - A one-shot is judged by its last start since the boot. That may take the journal, so one whose `LogLevelMax=`
+      hides its success may not be seen. With `RemainAfterExit=yes` it must be active.
+    - It is gone when it is inactive or failed with no start to come, or does not exist. So a mistyped name is gone.
+    - The journal needs root or the group `systemd-journal`. Its lines are masked for the secrets of the unit's
+      variables, environment files and commands. For a log in a file, use `file:`.
+    - `listening` needs root or the unit's own user. It does not see a port that Docker publishes for the unit. A
+      socket-activated service listens from its start.
+    """
+
     OPTIONS = frozenset({"expect_text", "max_restarts"})
 
     def __init__(self, text: str, options: Options) -> None:

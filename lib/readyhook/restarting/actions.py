@@ -1,4 +1,22 @@
-"""A service that is restarted by a function or a command of the user's."""
+"""Without a unit, a function or a command of yours restarts the service.
+
+| The function | The restart |
+|---|---|
+| raises | stays due. With `rollback`, the exception is the cause of a `NotReady` |
+| returns `False`, a number other than 0, a failed process or a report that is not ready | stays due, with `NotReady` |
+| is `async` or a generator | stays due, with a `RenderError` |
+| returns anything else | is cleared once the targets of `ready` are ready |
+
+A command must exit 0, and runs without a shell. A plain `systemctl restart` or `reload` is carried out as `unit` would
+be. With `sudo`, `--user` or `service` it is run as it stands, and the unit must then stay up. If Readyhook is killed,
+the command runs to its end, and the restart stays due.
+
+- `ready` is asked as soon as the action returns. If the old process may still answer then, add `stable`, or name the
+  unit, container, pod or Pebble service as a target.
+- On a `file:` target, `expect_text` sees only what was written after the restart began, also if the file is rotated.
+  The module's `state: done` comes too late for that, and refuses such a target.
+- If the targets of an earlier try have become ready, and nothing has changed, the action is not run again.
+"""
 
 from __future__ import annotations
 

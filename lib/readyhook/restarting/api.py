@@ -38,20 +38,19 @@ def restart(
     stable: float | str | datetime.timedelta | None = None,
     state_dir: str | os.PathLike[str] | None = None,
 ) -> bool:
-    """If this restart is due, restart systemd units or call an action. Return whether it was due.
+    """Restart systemd units or call an action if this restart is due, and return whether it was.
 
         restart("nginx", unit="nginx", reload=True, watch="/etc/nginx", validate="nginx -t", rollback=True)
         restart("app", lambda: container.restart("app"), ready=readyhook.charm.pebble(container, "app"))
 
-    It is due after a render with that name in `restarts`, when what is in `watch` differs from what the service last
-    came up with, when the plan of a Pebble service in `ready` does, and with `force`. `validate` must accept the files
-    first. A unit must then stay up for 3 s, or for `stable`; with `reload` it is reloaded if that is enough. The
-    targets in `ready` must be ready within `timeout`, by default 300 s, or 20 s in a Juju hook. With `start`, what is
-    not running is started even if nothing is due.
+    It is due after a render with that name in `restarts`, and with `force`. It is also due when what is in `watch`, or
+    the plan of a Pebble service in `ready`, differs from what the service last came up with.
 
-    Raises NotReady, with the cause, if any of that fails, or the action returns False or an exit code other than 0.
-    The restart then stays due; or with `rollback` the last files that worked are put back, and the error's
-    `rolled_back` says whether the service is up on them.
+    `validate` may be a function, which is judged as an action is. In a charm, `watch` takes
+    `in_container(container, path)`, and a `validate` command runs in the container in which the files lie.
+
+    It raises `NotReady`, with the cause, if the service does not come up. The error's `rolled_back` says whether the
+    service is up again on the last files that worked.
     """
     given = Options.among(locals())
     if watch is not None:
@@ -74,7 +73,10 @@ def restart(
 
 
 def restart_due(name: str, *, state_dir: str | os.PathLike[str] | None = None) -> bool:
-    """Whether a change has been recorded that makes this restart due. It clears nothing."""
+    """Return whether a recorded change makes this restart due.
+
+    It clears nothing, and does not look at watched files.
+    """
     return record.Ledger(state_dir).is_due(record.checked_name(name))
 
 

@@ -1,4 +1,22 @@
-"""Restart or reload systemd units, so that they run the files that are on disk."""
+"""A unit is restarted with the files that are on disk, and must then stay up.
+
+1. The manager is reloaded if the unit is generated, or if its file or a drop-in has changed.
+2. The unit's failed state and start limit are reset, and it is restarted. One that was stopped is started.
+3. It must stay up for 3 s, even if it notifies, while the targets of `ready` are asked. A one-shot must succeed.
+
+A unit that fails, exits, is masked or is skipped by a condition ends the restart at once. One that `Restart=` brings
+back may crash twice, and must then stay up for 10 s. With `rollback` its first crash is a failure. The error has the
+end of its log, without the secrets of its watched and rendered files.
+
+- A `.target` or a one-shot stands for the services that are `PartOf=` it, which must stay up too. A failed part keeps
+  the restart due. If the unit does not start that part, start it yourself or run `systemctl reset-failed` on it.
+- A socket whose definition has changed is restarted too.
+- A service that needs longer than the timeout is not started over. Unless a file has changed, the next call goes on
+  waiting for it.
+- A reload that only sends a signal succeeds even if the service keeps its old files. So nginx and HAProxy must also
+  start new workers within 30 s. For other services give a `validate`, and a target that only the new files meet.
+- `unit` asks the system's manager. For a user's unit, give the command `systemctl --user restart UNIT`.
+"""
 
 from __future__ import annotations
 

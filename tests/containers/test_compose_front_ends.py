@@ -97,8 +97,8 @@ def test_the_modules_on_a_host_without_packages(project, docker, ssh_hosts, tmp_
     tasks = [
         compose("not rendered yet", {"path": f"{path}.new"}, check_mode=True),
         compose("check", {}, check_mode=True, diff=True),
-        compose("up", {"wait": True}),
-        compose("again", {}),
+        compose("up", {"wait": True, "stable": 0}),
+        compose("again", {"stable": 0}),
         {"name": "wait", "readyhook.deploy.wait": {"targets": waits, "timeout": 30}},
         compose("broken", {"path": str(broken.path)}, ignore_errors=True),
         compose("down", {"state": "down"}),

@@ -42,7 +42,7 @@ def test_all_the_choices_at_once_from_the_command_line(project, docker):
 
     def run(verb, *more):
         words = "compose.yaml prod.yaml --project-name shop --env-file prod.env --format json"
-        done = programs.readyhook(verb, *words.split(), *more, cwd=project.folder)
+        done = programs.readyhook(verb, *words.split(), *more, *["--stable=0"] * (verb == "up"), cwd=project.folder)
         assert done.returncode == 0, done.stderr
         return {step["name"]: step["outcome"] for step in json.loads(done.stdout)["steps"]}
 
@@ -66,14 +66,14 @@ def test_wrong_options(tmp_path, options):
 def test_the_result_has_containers_ports_and_durations(project):
     web = server(networks=["default"], ports=["127.0.0.1:8080:80"])
     project.write(web=web, job=one_shot("sleep 1", labels=["readyhook.one-shot=true"]))
-    job, web = readyhook.compose_up(project.path).steps
+    job, web = readyhook.compose_up(project.path, stable=0).steps
     assert job.elapsed >= 1 and web.elapsed > 0
     assert tuple(web) == ("web", "created", "it had no container")
     ports = [{"host_ip": "127.0.0.1", "published": 8080, "target": 80, "protocol": "tcp"}]
-    again = readyhook.compose_up(project.path).to_dict()["steps"][1]
+    again = readyhook.compose_up(project.path, stable=0).to_dict()["steps"][1]
     assert again["containers"] == web.to_dict()["containers"] == [{"name": "app-web-1", "ports": ports}]
     assert again["elapsed"] == 0
-    assert readyhook.check(f"compose:{project.folder}", timeout=30)
+    assert readyhook.check(f"compose:{project.folder}", stable=0, timeout=30)
 
 
 def test_build_and_pull_come_before_anything_is_stopped(project, docker):

@@ -12,72 +12,78 @@ TASKS = """
 - name: write
   readyhook.deploy.compose_file:
     path: "{{ folder }}/compose.yaml"
-    definition: {services: {web: {image: "{{ image }}"}}}
+    definition: {services: {web: {image: one}}}
     mode: "{{ mode | default(omit) }}"
     restarts: app
   register: result
-  notify: restart app
+  changed_when: result.restart_due if inventory_hostname == 'done' else result.changed
+  notify: restart by {{ inventory_hostname }}
 - ansible.builtin.fail:
   when: die | default(false)
 """
-COMMAND = """
+HANDLERS = """
 - name: handler
   readyhook.deploy.restart: {name: app, command: [sh, -c, "{{ script }}"]}
-  listen: restart app
-"""
-DONE = """
-- name: handler
+  listen: restart by command
+- name: other handler
   ansible.builtin.command: {argv: [sh, -c, "{{ script }}"]}
-  listen: restart app
+  listen: restart by done
 - readyhook.deploy.restart: {name: app, state: done}
-  listen: restart app
+  listen: restart by done
 """
 
 
-@pytest.mark.parametrize("handlers", [COMMAND, DONE], ids=["command", "done"])
-def test_a_restart_is_never_lost_and_never_needless(tmp_path, state_dir, ssh_hosts, handlers):
-    log = tmp_path / "restarts"
-    log.touch()
-    tasks = yaml.safe_load(TASKS)
-    if handlers == DONE:
-        tasks[0]["changed_when"] = "result.restart_due"
+def test_a_restart_is_never_lost_and_never_needless(tmp_path, ssh_hosts):
+    """Each pattern has a host of its name."""
+    folders = [tmp_path / "command", tmp_path / "done"]
+    hosts = {each.name: {**ssh_hosts["target"], "folder": str(each)} for each in folders}
+    for folder in folders:
+        folder.mkdir()
+        (folder / "restarts").touch()
 
-    def play(*flags, image="one", then="true", **variables):
+    def play(*flags, then="true", **variables):
         keys = {
-            "handlers": yaml.safe_load(handlers),
-            "environment": {"READYHOOK_STATE_DIR": str(state_dir)},
-            "vars": {"folder": str(tmp_path), "image": image, "script": f"echo >>{log}; {then}", **variables},
+            "handlers": yaml.safe_load(HANDLERS),
+            "environment": {"READYHOOK_STATE_DIR": "{{ folder }}/state"},
+            "vars": {"script": "cd {{ folder }}; echo >>restarts; " + then, **variables},
         }
-        return ansible.run_tasks(tmp_path, tasks, *flags, play=keys, hosts=ssh_hosts)
+        return ansible.run_tasks(tmp_path, TASKS, *flags, play=keys, hosts=hosts)
 
-    def state():
-        return log.read_text().count("\n"), readyhook.restart_due("app")
+    def written(run, key):
+        return [result[key] for result in run.by_host("write").values()]
 
-    rehearsal = play("--check").succeeded()
-    assert "write" in rehearsal.changed
-    assert handlers == DONE or "handler" in rehearsal.changed
-    assert not state_dir.exists()
+    def states():
+        return [
+            ((each / "restarts").read_text().count("\n"), readyhook.restart_due("app", state_dir=each / "state"))
+            for each in folders
+        ]
+
+    checked = play("--check").succeeded()
+    assert (written(checked, "changed"), checked["handler"]["changed"]) == ([True] * 2, True)
+    assert not list(tmp_path.glob("*/state"))
 
     assert play(die=True).returncode
-    assert state() == (0, True)
+    assert states() == [(0, True)] * 2
 
     # The comment makes the host parse the file.
-    with open(tmp_path / "compose.yaml", "a") as file:
-        file.write("# by hand\n")
+    for folder in folders:
+        with open(folder / "compose.yaml", "a") as file:
+            file.write("# by hand\n")
     failed = play(then="exit 3")
-    assert (failed["write"]["outcome"], failed["write"]["changed"], failed["handler"]["rc"]) == ("unchanged", True, 3)
-    assert state() == (1, True)
+    assert (written(failed, "outcome"), written(failed, "changed")) == (["unchanged"] * 2, [True] * 2)
+    assert failed["handler"]["rc"] == failed["other handler"]["rc"] == 3
+    assert states() == [(1, True)] * 2
 
-    play(then=f"{programs.BIN}/readyhook render env {tmp_path}/a.env --set A=1 --restarts app").succeeded()
-    assert state() == (2, True)
+    play(then=f"{programs.BIN}/readyhook render env a.env --set A=1 --restarts app").succeeded()
+    assert states() == [(2, True)] * 2
 
     play().succeeded()
-    assert state() == (3, False)
+    assert states() == [(3, False)] * 2
 
-    assert play(mode="0640").succeeded()["write"]["outcome"] == "tidied"
+    assert written(play(mode="0640").succeeded(), "outcome") == ["tidied"] * 2
     assert play().succeeded().changed == []
     # Whatever notifies the module makes it restart.
-    assert state() == (3 if handlers == DONE else 4, False)
+    assert states() == [(4, False), (3, False)]
 
 
 def test_a_mistyped_name_and_wrong_options_fail(tmp_path, state_dir, ssh_hosts):

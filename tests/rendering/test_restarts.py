@@ -185,7 +185,7 @@ def test_it_stays_due_until_the_service_is_ready(render, tmp_path):
         readyhook.restart("app", int, ready=[f"file:{tmp_path}", f"file:{marker}"], timeout=0.3)
     assert raised.value.report.timed_out
     assert programs.readyhook("restart", "app", f"--ready=file:{marker}", "-t0.1", "--", "true").returncode == 124
-    assert readyhook.restart("app", marker.touch, ready=f"file:{marker}")
+    assert readyhook.restart("app", marker.touch, ready=f"file:{marker}", stable=0)
     assert not readyhook.restart("app", pytest.fail, ready="file:/nowhere")
 
 

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import threading
 from typing import NamedTuple
 
 import pytest
@@ -34,40 +33,66 @@ HISTORIES = {
     "one-shot": History("sleep 0.5", one_shot=True),
     "stop": History(SERVE),
 }
+KEEPERS = ["systemd", "docker", "podman", "kubelet", "pebble"]
 
 
-@pytest.fixture(scope="module", params=["systemd", "docker", "podman", "kubelet", "pebble"])
-def keeper(request, tmp_path_factory):
-    with contextlib.ExitStack() as stack:
-        if request.param == "systemd":
-            yield keepers.Systemd(stack.enter_context(systemd.systemd(tmp_path_factory.mktemp("systemd"))))
-        elif request.param in ("docker", "podman"):
-            is_podman = request.param == "podman"
-            engine = stack.enter_context(docker.private_engine("podman" if is_podman else docker.CHOSEN))
-            engine.use(stack.enter_context(pytest.MonkeyPatch.context()))
-            yield (keepers.Podman if is_podman else keepers.Docker)(engine)
-        elif request.param == "kubelet":
-            yield keepers.Kubelet(request.getfixturevalue("cluster"))
-        else:
-            yield keepers.Pebble({name: stack.enter_context(pebble.pebble()) for name in HISTORIES})
+def start_keeper(kind, stack, request):
+    if kind == "systemd":
+        folder = request.getfixturevalue("tmp_path_factory").mktemp("systemd")
+        return keepers.Systemd(stack.enter_context(systemd.systemd(folder)))
+    if kind == "kubelet":
+        return keepers.Kubelet(request.getfixturevalue("cluster"))
+    if kind == "pebble":
+        return keepers.Pebble({name: stack.enter_context(pebble.pebble()) for name in HISTORIES})
+    engine = stack.enter_context(docker.private_engine("podman" if kind == "podman" else docker.CHOSEN))
+    patch = stack.enter_context(pytest.MonkeyPatch.context())
+    if kind == "docker":
+        engine.use(patch)
+        return keepers.Docker(engine)
+    patch.setenv("PATH", str(engine.programs), prepend=":")
+    return keepers.Podman(engine)
 
 
-@pytest.fixture(scope="module")
-def reports(keeper):
-    """Each wait begins before its service does."""
-    starting = threading.Lock()
-
-    def run(name, history):
-        waiting = pool.submit(keeper.wait, name, history.timeout)
-        with starting:
+def start_histories(keeper, pool):
+    """Each wait begins before its service does. Only the crash loop's, which must time out, is left running."""
+    waits = {}
+    for name, history in HISTORIES.items():
+        if keeper.has_one_shots or not history.one_shot:
+            waits[name] = pool.submit(keeper.wait, name, history.timeout)
             keeper.start(
                 name, history.script, signals=history.signals, restarts=history.restarts, one_shot=history.one_shot
             )
-        return waiting.result()
+    concurrent.futures.wait([each for name, each in waits.items() if name != "crash-loop"])
+    return waits
 
-    with concurrent.futures.ThreadPoolExecutor(2 * len(HISTORIES)) as pool:
-        wanted = {name: each for name, each in HISTORIES.items() if keeper.has_one_shots or not each.one_shot}
-        return dict(zip(wanted, pool.map(run, wanted, wanted.values())))
+
+@pytest.fixture(scope="module")
+def runs(request):
+    """For each kind, its keeper and its waits; or why this machine lacks it."""
+    found = {}
+    with contextlib.ExitStack() as stack, concurrent.futures.ThreadPoolExecutor(2 * len(HISTORIES)) as pool:
+        for kind in KEEPERS:
+            try:
+                keeper = start_keeper(kind, stack, request)
+                found[kind] = keeper, start_histories(keeper, pool)
+            except pytest.skip.Exception as skipped:
+                found[kind] = skipped.msg
+        yield found
+
+
+@pytest.fixture(params=KEEPERS)
+def run(request, runs):
+    return pytest.skip(runs[request.param]) if isinstance(runs[request.param], str) else runs[request.param]
+
+
+@pytest.fixture
+def keeper(run):
+    return run[0]
+
+
+@pytest.fixture
+def reports(run):
+    return {name: wait.result() for name, wait in run[1].items()}
 
 
 def has_settled(report):

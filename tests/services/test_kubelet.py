@@ -1,6 +1,7 @@
 """Pods on a real kubelet, and whether the statuses that other tests write are like its own."""
 
 import base64
+import concurrent.futures
 
 import pytest
 
@@ -75,13 +76,16 @@ def test_without_the_right_to_read_logs_the_rest_of_the_report_stays(space, no_l
     assert ("exit code 3" in report.details[0], len(report.details)) == (True, 2)
 
 
-@pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet", "Service"])
-def test_nothing_in_front_of_a_crashing_pod_is_ready(cluster, kind):
-    space = Space(cluster)
-    crashing = {"container": container("sleep 1.5; exit 3")}
-    space.create(workload("Deployment" if kind == "Service" else kind, "app", crashing), service("app"))
-    with pytest.raises(readyhook.NotReady, match="has crashed once"):
-        space.wait(f"k8s:{kind}/app", max_restarts=0)
+def test_nothing_in_front_of_a_crashing_pod_is_ready(cluster):
+    def fails(kind, space):
+        crashing = {"container": container("sleep 1.5; exit 3")}
+        space.create(workload("Deployment" if kind == "Service" else kind, "app", crashing), service("app"))
+        with pytest.raises(readyhook.NotReady, match="has crashed once"):
+            space.wait(f"k8s:{kind}/app", max_restarts=0)
+
+    kinds = ["StatefulSet", "DaemonSet", "Service"]
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        list(pool.map(fails, kinds, [Space(cluster) for _ in kinds]))
 
 
 def test_without_the_right_to_list_pods_a_workload_must_still_stay_up(cluster):

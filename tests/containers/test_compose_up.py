@@ -416,7 +416,15 @@ def test_a_log_is_shown_without_the_secrets_of_mounted_configs(project):
 
 
 def test_an_error_of_compose_names_its_service(project, each_compose):
-    project.write(db=server(), web=server(container_name="front")).up()
+    project.write(db=server(), shopfront=server(container_name="front")).up()
     for fault in {"mem_limit": "1k"}, {"command": ["absent"]}, {"image": "127.0.0.1:1/absent"}:
-        project.write(db=server(), web=server(container_name="front", **fault))
-        assert failure(project).targets[0].reason.startswith("web: Compose's `up` failed: ")
+        project.write(
+            db=server(), shopfront=server(container_name="front", environment={"PASSWORD": "shopfront"}, **fault)
+        )
+        assert failure(project).targets[0].reason.startswith("shopfront: Compose's `up` failed: ")
+
+
+def test_after_a_takeover_a_changed_variable_is_named(project):
+    project.write(web=server(environment={"A": "1"})).plain_compose("up", "--detach")
+    changed = project.write(web=server(environment={"A": "2"})).up()
+    assert changed == {"web": "recreated: its environment changed (A)"}

@@ -49,7 +49,7 @@ def run(operation: Operation, head_start: HeadStart, arguments: argparse.Namespa
     elif change.steps and not failure:
         print(change, flush=True)
     elif failure and change:
-        heading = "changed, with the rollback:" if failure.rolled_back else "begun before the failure:"
+        heading = "steps of the release and of its rollback:" if failure.rolled_back else "begun before the failure:"
         print(heading, *(step for step in change.steps if step.outcome != UNCHANGED), sep="\n", flush=True)
     if failure:
         print(failure, file=sys.stderr)

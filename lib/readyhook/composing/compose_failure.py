@@ -14,16 +14,17 @@ _PROGRESS = re.compile(r"(Container|Network|Volume|Image) \S+ +[A-Z]\w+$|\w+ \S+
 # What a line of progress is about, and its verb.
 _EVENT = re.compile(r"(?m)^ *(?:Container |Image |Service |service:)?(\S+?)(?::\d+)? +([A-Z][a-z]+)\b")
 _UNDER_WAY = "Creating", "Recreate", "Starting", "Stopping", "Removing", "Pulling", "Building"
-_LAST_COMPLAINTS = 5
+_LAST_COMPLAINTS = 4
 
 
 def explained(verb: str, finished: Finished, project: Project | None) -> Outcome:
     hidden = project.unquotable_values() if project else ()
     said = [mask(line, hidden) for line in compose_program.complaints(finished) if not _PROGRESS.match(line)]
-    *before, last = list(dict.fromkeys(reversed(said)))[:_LAST_COMPLAINTS][::-1] or ["it gave no reason"]
+    *before, last = said or ["it gave no reason"]
+    details = list(dict.fromkeys(line for line in before if not line.endswith(last)))[-_LAST_COMPLAINTS:]
     names = _at_fault(project, compose_program.progress(finished)) if project else []
     prefix = f"{' or '.join(names)}: " if names else ""
-    return Outcome(FAILED, f"{prefix}Compose's `{verb}` failed: {last}", details=tuple(before))
+    return Outcome(FAILED, f"{prefix}Compose's `{verb}` failed: {last}", details=tuple(details))
 
 
 def _at_fault(project: Project, progress: str) -> list[str]:

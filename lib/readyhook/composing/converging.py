@@ -192,7 +192,7 @@ def _apply_dry_run(plan: Plan, dry_run: str) -> set[str]:
     services = {each.name: name for name in plan.names for each in plan.found[name]}
     said = [(services.get(name), verb) for name, verb in re.findall(r"Container (\S+) +(\w+)", dry_run)]
     for name in (name for name, verb in said if name and verb == "Recreate"):
-        plan.reasons.setdefault(name, _UNLIKE_THE_FILES)
+        plan.reasons.setdefault(name, plan.stamps[name].changed_variables(plan.found[name][0]) or _UNLIKE_THE_FILES)
     return {name for name, verb in said if name and verb == "Stopping" and any_up(plan.found[name])}
 
 

@@ -85,9 +85,9 @@ class Stamp:
             other_environment = old["environment"] != _digest(self._service.environment, digest)
         else:
             other_names = stored.get("variables") != _digest(sorted(self._service.environment))
-            other_environment = bool(stored and (other_names or self._changed_variables(container)))
+            other_environment = bool(stored and (other_names or self.changed_variables(container)))
         if other_environment:
-            return f"its environment changed{self._changed_variables(container)}"
+            return self.changed_variables(container) or "its environment changed"
         for name in self.changed_networks(container):
             return f"the network {name} changed"
         for file in self._files:
@@ -153,10 +153,11 @@ class Stamp:
     def _keyed(self, content: bytes) -> str:
         return hmac.new(self._key.secret, content, "sha256").hexdigest()[:16]
 
-    def _changed_variables(self, container: Container) -> str:
+    def changed_variables(self, container: Container) -> str:
+        """Name those that it has with another value, or return ""."""
         wanted = {name: str(value) for name, value in self._service.environment.items() if value is not None}
         names = sorted(name for name, value in wanted.items() if container.environment.get(name) != value)
-        return f" ({', '.join(first_of(names, 5))})" if names else ""
+        return f"its environment changed ({', '.join(first_of(names, 5))})" if names else ""
 
 
 def read(container: Container) -> dict[str, Any] | None:

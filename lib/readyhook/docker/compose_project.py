@@ -125,7 +125,8 @@ class Project:
             if os.path.isfile(path):
                 with contextlib.suppress(UsageError):
                     values.add(textfiles.decode(textfiles.read_bytes(path, _MAX_SECRET_BYTES), path))
-        return values | self.known_secrets
+        # A report names its services, and to mask one such name would only show that it is a password too.
+        return (values | self.known_secrets) - self.services.keys()
 
     def unquotable_values(self) -> set[str]:
         """What a quoted log must not repeat: values that the compose files do not show, and inline configs' secrets."""

@@ -74,7 +74,8 @@ class Judge:
             return _crash_loop(state, reason)._replace(by_request=True)
         outcome = self._by_phase(state)
         if outcome.state == WAITING and self._give_up_after is not None and crashes > self._give_up_after:
-            return _crash_loop(state, "it keeps restarting")
+            is_down = state.phase is Phase.RESTARTING
+            return outcome._replace(state=FAILED) if is_down else _crash_loop(state, "it keeps restarting")
         return outcome
 
     def _new_crashes(self, state: State) -> int:

@@ -7,6 +7,9 @@ longest time between two answers, and the median of the trials counts.
 
 The unchanged call watches 1,000 files of 1 kB, with `rollback`, and takes turns with a `template` task whose file is
 right. Tasks run on the local connection with pipelining; the median of ten of each counts.
+
+The command takes turns with `systemctl restart`: with `--force --stable 0`, so that it too only restarts the unit, and
+with nothing due. The median of 20 of each counts.
 """
 
 from __future__ import annotations
@@ -18,11 +21,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
 from tests.support import ansible, systemd
-from tests.support.programs import need
+from tests.support.programs import BIN, need
 
 from . import ratios
 
@@ -112,6 +116,21 @@ def unchanged(site: Site, scratch: Path) -> None:
     ratios.ratio("an unchanged call on 1,000 watched files", *medians, at_most=1)
 
 
+def command_line(site: Site) -> None:
+    def milliseconds(words: list[object]) -> float:
+        began = time.monotonic()
+        site.system.run(*words).check_returncode()
+        return 1000 * (time.monotonic() - began)
+
+    unit = site.system.start("exec sleep 900", unit="StartLimitIntervalSec=0")
+    ours = [BIN / "readyhook", "restart", "plain", f"--unit={unit}", f"--watch={site.conf}", "--stable=0"]
+    ours.append(f"--state-dir={site.restart['state_dir']}")
+    sides = [*ours, "--force"], ours, ["systemctl", "restart", unit]
+    forced, idle, peer = map(statistics.median, zip(*(list(map(milliseconds, sides)) for _ in range(20))))
+    ratios.ratio("readyhook restart --force", forced, "systemctl restart", peer)
+    ratios.ratio("readyhook restart with nothing due", idle, "systemctl restart", peer)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--trials", type=int, default=3)
@@ -119,6 +138,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, systemd.systemd(Path(name, "system")) as system:
         site = Site(system, Path(name))
         bad_changes(site, trials)
+        command_line(site)
         unchanged(site, Path(name))
 
 

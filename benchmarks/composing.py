@@ -3,6 +3,8 @@
 Each side has a project of its own on one private engine, made by itself, and the two take turns. Both use Compose as
 Docker's plugin. The figure is the median wall-clock time. Every service has an env file and a mounted config file.
 
+Then `down` of the same projects, with their containers and again without.
+
 Then the outage of a release that ends as it starts: from the end of the good container to the start of its successor,
 by the engine's clock. Its peer is the same by hand: `up --wait`, the old file, and `up --wait` again.
 """
@@ -47,6 +49,19 @@ def milliseconds(work: Callable[[], object]) -> float:
     began = time.monotonic()
     work()
     return 1000 * (time.monotonic() - began)
+
+
+def downs(ours: Path, plain: Path, trials: int) -> None:
+    ups = command(BIN / "readyhook", "up", ours, "--no-wait"), command("docker", "compose", "-f", plain, "up", "-d")
+    sides = command(BIN / "readyhook", "down", ours), command("docker", "compose", "-f", plain, "down")
+    times = []
+    for _ in range(trials):
+        for up in ups:
+            up()
+        times.append(list(map(milliseconds, sides * 2)))
+    first, peers_first, again, peers_again = map(statistics.median, zip(*times))
+    ratios.ratio(f"readyhook down of {SERVICES} services", first, "docker compose down", peers_first)
+    ratios.ratio("readyhook down with nothing left", again, "docker compose down", peers_again)
 
 
 def outages(docker: Engine, folder: Path, trials: int) -> tuple[float, float]:
@@ -96,7 +111,7 @@ def main() -> None:
             "docker compose up -d": command("docker", "compose", "-f", plain, "up", "-d"),
         }
         _first, *times = [list(map(milliseconds, sides.values())) for _ in range(arguments.trials + 1)]
-        docker.clear()
+        downs(ours, plain, trials=5)
         rolled_back, by_hand = outages(docker, Path(folder), trials=9)
     *own, (peer_name, peer) = zip(sides, map(statistics.median, zip(*times)))
     for name, median in own:

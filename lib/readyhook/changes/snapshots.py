@@ -57,7 +57,7 @@ def take(roots: Sequence[Root], *, leaving_out: str = "") -> Snapshot:
         tree = snapshot.trees[system.name, root] = {}
         with _reading(system, root):
             for found in system.walk(root):
-                if leaving_out and not system.name and f"{found.path}/".startswith(f"{leaving_out}/"):
+                if leaving_out and not system.name and is_within(found.path, leaving_out):
                     continue
                 size += found.size
                 if size > MAX_BYTES or len(snapshot.times) >= MAX_ENTRIES:
@@ -86,6 +86,10 @@ def of_one(system: FileSystem, path: str) -> tuple[Entry | None, dict[str, bytes
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def is_within(path: str, folder: str) -> bool:
+    return f"{os.path.normpath(path)}/".startswith(os.path.join(folder, ""))
 
 
 def _with_digests(found: Found, kept: dict[str, bytes]) -> Entry:

@@ -8,7 +8,7 @@ import re
 from typing import Iterator
 
 from .. import stand_in
-from ..errors import RenderError, WriteError
+from ..errors import RenderError, UsageError, WriteError
 from ..files import directories, staging
 from ..files.destination import Access
 
@@ -38,6 +38,11 @@ class StateFolder:
             status = os.stat(self.top)
             return (status.st_uid, status.st_gid) if os.geteuid() == 0 and status.st_uid else None
         return None
+
+    def refuse_if_anothers(self) -> None:
+        """Raises UsageError. That user could have root put any file anywhere."""
+        if self.other_owner():
+            raise UsageError(f"{self.top} is another user's, so root rolls nothing back from it; use one of root's own")
 
     @contextlib.contextmanager
     def opened(self, *parts: str) -> Iterator[int]:

@@ -260,8 +260,8 @@ class Steps:
         now = snapshots.take(request.watch, leaving_out=os.path.abspath(state.top))
         if request.watch and not any(now.trees.values()) and not now.trees.keys() & self._store.good().keys():
             raise UsageError(f"there is nothing to watch at {request.watch[0].system.title(request.watch[0].path)}")
-        if request.rollback and state.other_owner():
-            raise UsageError(f"root rolls back nothing by the word of {state.top}, which is another user's")
+        if request.rollback:
+            state.refuse_if_anothers()
         for (system, _), tree in now.trees.items() if request.rollback else ():
             for path, entry in tree.items():
                 if os.path.basename(path) in _SIGNS_OF_DATA or now.data.get(entry.content, b"").startswith(_SQLITE):

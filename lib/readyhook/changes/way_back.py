@@ -42,7 +42,7 @@ class WayBack:
         self._originals = {
             each.place: each.entry
             for each in reversed(originals)
-            if not any(each.system == system and f"{each.path}/".startswith(f"{root}/") for system, root in watched)
+            if not any(each.system == system and snapshots.is_within(each.path, root) for system, root in watched)
         }
 
     def repairs(self) -> list[Repair]:

@@ -34,7 +34,6 @@ Rejected files are kept as those of a restart are. Images are held under the nam
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from typing import TYPE_CHECKING, Any, Sequence
 
@@ -77,12 +76,12 @@ class Deployment(Up):
             self.start()
             project = self._project
             if self._options.rollback and self._last_good:
-                self._raise(self._last_good.resumed(self._bring_back))
-            self._try(began)
+                self._raise_with_summary(self._last_good.resume())
+            self._bring_up_or_go_back(began)
         except FilesRejected as error:
             if not self._options.rollback or self.dry_run:
                 raise
-            self._give_up_files(error, project, began)
+            self._go_back_from_rejected_files(error, project, began)
         if self._last_good and self._release:
             try:
                 is_new = any(step.outcome in (CREATED, RECREATED) for step in self.change.steps)
@@ -96,13 +95,11 @@ class Deployment(Up):
 
     def take_turn(self, project: str) -> bool:
         """Once a project has a last good release, calls without `rollback` keep that up to date too."""
-        if self.dry_run or self._last_good or not (self._options.rollback or self._is_known(project)):
+        if self.dry_run or self._last_good or not (self._options.rollback or project in self._ledger.names()):
             return super().take_turn(project)
-        last_good = self._of(project)
-        if self._options.rollback and self._ledger.state.other_owner():
-            raise UsageError(
-                f"root rolls back nothing by the word of {self._ledger.state.top}, which is another user's"
-            )
+        last_good = self._last_good_of(project)
+        if self._options.rollback:
+            self._ledger.state.refuse_if_anothers()
         before = last_good.record.rollbacks
         waited = super().take_turn(project)
         if last_good.record.rollbacks > before:
@@ -128,7 +125,7 @@ class Deployment(Up):
             self._last_good.note_containers(all_of(found))
         return super()._plan(found, names)
 
-    def _try(self, began: float) -> None:
+    def _bring_up_or_go_back(self, began: float) -> None:
         try:
             with self.reporting():
                 self.bring_up()
@@ -137,34 +134,27 @@ class Deployment(Up):
             if not (self._options.rollback and self._last_good and (error.report.failed or error.report.timed_out)):
                 raise
             self.extend()
-            self._raise(self._last_good.go_back(NotUp(error.report), self._project, began, self._bring_back))
+            self._raise_with_summary(self._last_good.go_back(NotUp(error.report), self._project, began))
 
-    def _give_up_files(self, error: FilesRejected, project: Project | None, began: float) -> None:
+    def _go_back_from_rejected_files(self, error: FilesRejected, project: Project | None, began: float) -> None:
         """They do not say which project they are of, so it is the one that last came up from them."""
         for name in [] if self._last_good else self._ledger.names():
-            if self._of(name).came_from_these_files():
+            if self._last_good_of(name).came_from_these_files():
                 self.take_turn(name)
                 break
         # The fault may be in the caller's choice of services.
         if not self._last_good or (self.chosen and "no such service" in str(error).lower()):
             raise error
-        self._raise(self._last_good.resumed(self._bring_back))
-        self._raise(
-            self._last_good.go_back(NotUp.of(self.subject, str(error), code=2), project, began, self._bring_back)
-        )
+        self._raise_with_summary(self._last_good.resume())
+        self._raise_with_summary(self._last_good.go_back(NotUp.of(self.subject, str(error), code=2), project, began))
 
-    def _raise(self, failure: NotUp | None) -> None:
-        """Add what runs now."""
+    def _raise_with_summary(self, failure: NotUp | None) -> None:
+        """Add the one-shots that have run, and what runs now."""
         if failure is None or not self._last_good:
             return
         ran = self._way_back.rejected.ran if self._way_back else ()
-        lines = [
-            failure.ending,
-            *(
-                f"{name} was started by the rejected release; what it did is not undone, and it will run with the next"
-                for name in ran
-            ),
-        ]
+        not_undone = "was started by the rejected release; what it did is not undone, and it will run with the next"
+        lines = [failure.ending, *(f"{name} {not_undone}" for name in ran)]
         self.extend()
         with contextlib.suppress(NotYet, Cancelled):
             listed = self.engine.containers(label=of_project(self._last_good.project))
@@ -183,14 +173,11 @@ class Deployment(Up):
         except UsageError as error:
             raise NotUp.of(self.subject, str(error)) from None
 
-    def _is_known(self, project: str) -> bool:
-        return os.path.isdir(self._ledger.folder) and project in self._ledger.names()
-
-    def _of(self, project: str) -> LastGood:
+    def _last_good_of(self, project: str) -> LastGood:
         # Most calls need none of this.
         from .last_good import LastGood
 
-        return LastGood(self, self._ledger, project)
+        return LastGood(self, self._ledger, project, self._bring_back)
 
 
 class _WayBack(Up):

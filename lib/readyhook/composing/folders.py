@@ -10,6 +10,7 @@ import stat
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from .. import textfiles
+from ..changes.snapshots import is_within
 from ..docker.compose_project import Project, Service
 from ..docker.containers import Container
 from . import mounts
@@ -139,10 +140,6 @@ def _content(path: str, status: os.stat_result) -> bytes:
     except OSError:
         # Only the engine, which runs as root, may be able to read it.
         return b"%d %d" % (status.st_size, status.st_mtime_ns)
-
-
-def is_within(path: str, folder: str) -> bool:
-    return f"{os.path.normpath(path)}/".startswith(os.path.join(folder, ""))
 
 
 def _unescaped(field: bytes) -> str:

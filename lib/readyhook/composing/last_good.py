@@ -47,8 +47,8 @@ BringUp = Callable[[Call, Facts, Rejected], None]
 class LastGood:
     """That of one project on one engine. Its methods raise WriteError."""
 
-    def __init__(self, operation: Operation, ledger: Ledger, project: str) -> None:
-        self._operation, self._ledger, self.project = operation, ledger, project
+    def __init__(self, operation: Operation, ledger: Ledger, project: str, bring_up: BringUp) -> None:
+        self._operation, self._ledger, self.project, self._bring_up = operation, ledger, project, bring_up
         self._store = Store(ledger.state, project)
         self._earlier = Store(ledger.state, project, "earlier.json")
         # The containers as the call found them, and whether they had crashed on probation.
@@ -112,15 +112,15 @@ class LastGood:
         self._store.keep_only(())
         self._clear()
 
-    def resumed(self, bring_up: BringUp) -> NotUp | None:
+    def resume(self) -> NotUp | None:
         """Finish a rollback that was killed, if there is one, and return its first cause."""
         record = self.record
         if not (record.going_back and self.call):
             return None
-        going_back = self._going_back(Rejected(**record.marks), bring_up)
+        going_back = self._going_back(Rejected(**record.marks))
         return going_back.finish(record.going_back) if going_back.is_under_way(record) else None
 
-    def go_back(self, failure: NotUp, project: Project | None, began: float, bring_up: BringUp) -> NotUp:
+    def go_back(self, failure: NotUp, project: Project | None, began: float) -> NotUp:
         """`project` is None if Compose has rejected the files. `began` is when the call did, by `time.time`."""
         if not self.call:
             failure.ending = "it could not be rolled back: no release is known that came up under `rollback`"
@@ -128,7 +128,7 @@ class LastGood:
         try:
             rejected = self._rejected(project, began)
             self._ledger.update(self.project, lambda old: old._replace(marks=rejected._asdict()))
-            return self._going_back(rejected, bring_up).begin(failure, was_running=True)
+            return self._going_back(rejected).begin(failure, was_running=True)
         except (NotYet, UsageError, WriteError) as error:
             failure.ending = f"it could not be rolled back: {error}"
         return failure
@@ -160,14 +160,14 @@ class LastGood:
         ]
         return Rejected(sorted(project.services), sorted(ran), written, holders)
 
-    def _going_back(self, rejected: Rejected, bring_up: BringUp) -> GoingBack:
+    def _going_back(self, rejected: Rejected) -> GoingBack:
         facts, good = Facts(*self._noted(FACTS)), self._store.good()
         call = release.Note(CALL, release.call_of(self._operation, list(Call(*self._noted(CALL)).variables)))
         # What the last good release had there is config, whoever mounts it now.
         kept = {path for tree in good.values() for path in tree}
         data = [os.path.realpath(path) for path in rejected.written if path in facts.writable or path not in kept]
         written = {
-            root: [*own, *(os.path.relpath(path, root) for path in data if folders.is_within(path, root))]
+            root: [*own, *(os.path.relpath(path, root) for path in data if snapshots.is_within(path, root))]
             for root, own in facts.folders.items()
         }
         roots = [(system, path) for system, path in good if system != FACTS and path not in data]
@@ -175,7 +175,7 @@ class LastGood:
         def take_the_way_up(_rejected_since: float) -> None:
             try:
                 # By now the note holds the last good call.
-                bring_up(Call(*json.loads(call.data)), facts, rejected)
+                self._bring_up(Call(*json.loads(call.data)), facts, rejected)
             except NotUp:
                 self._clear()
                 raise

@@ -194,7 +194,7 @@ def has_run(engine: Engine, containers: Sequence[Container]) -> bool:
 
 
 def _is_the_machines(path: str, project: Project) -> bool:
-    return bool(_OF_THE_MACHINE.fullmatch(path)) and not folders.is_within(path, project.source.folder)
+    return bool(_OF_THE_MACHINE.fullmatch(path)) and not snapshots.is_within(path, project.source.folder)
 
 
 def _route(path: str) -> Iterator[str]:

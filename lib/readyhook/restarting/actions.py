@@ -35,9 +35,9 @@ from ..changes.record import Record
 from ..changes.service import Definitions, Service, Try
 from ..errors import RenderError, WriteError
 from ..redaction import mask
+from ..running import processes
 
 if TYPE_CHECKING:
-    from ..running.processes import Finished
     from .watching import Watch
 
 # The key in the record's `replacing` for the time at which the action returned.
@@ -100,11 +100,9 @@ class Command:
     def __init__(self, words: Sequence[str], *, capture: bool) -> None:
         self.words, self._capture = words, capture
         # That of its first run, or None until then.
-        self.finished: Finished | None = None
+        self.finished: processes.Finished | None = None
 
     def __call__(self) -> None:
-        from ..running import processes
-
         try:
             finished = processes.run_to_end(self.words, capture=self._capture)
         except processes.CannotRun as error:
@@ -141,8 +139,6 @@ def call(function: Callable[[], object], title: str, *, catching: bool) -> None:
     if code is False or (isinstance(code, TargetReport) and not code):
         raise NotUp.of(title, f"{title} returned False")
     if type(code) is int and code:
-        from ..running import processes
-
         raise NotUp.of(title, f"{title} failed with {processes.Finished(code, b'', b'').ending}")
 
 

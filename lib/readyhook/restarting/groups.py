@@ -26,6 +26,7 @@ class Group:
         served = self.unit.names("Triggers") if is_socket(name) else []
         # For a socket, the services that hold it open.
         self.served = [each for each in manager.units(served) if not each.is_down]
+        self.all_units = [*self.members, *self.sockets, *self.served]
 
     def in_use(self) -> list[Unit]:
         """The unit, and the services among its parts that nobody has stopped."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Callable
+
 from ..attempts.options import Options
 from ..attempts.outcome import FAILED, READY, WAITING, Outcome
 from ..attempts.scope import Attempt, Session
@@ -13,18 +15,25 @@ from ..systemd.manager import Manager
 from ..systemd.units import Unit
 
 
-class _Look(BuiltIn):
-    def __init__(self, unit: str) -> None:
-        self.label, self._name = f"systemd:{unit}", unit
+class Look(BuiltIn):
+    """One question about a unit. `stage` is the reason if systemd does not answer it."""
+
+    def __init__(self, unit: str, answer: Callable[[Manager, Unit], Outcome], stage: str = "") -> None:
+        self.label, self._name, self._answer, self._stage = f"systemd:{unit}", unit, answer, stage
+
+    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
+        attempt.stage = self._stage or attempt.stage
+        manager = Manager(attempt)
+        return self._answer(manager, manager.unit(self._name))
 
 
-class Started(_Look):
+class Started(BuiltIn):
     """After our restart, an inactive unit is a failure, and one that gives its signal must still stay up."""
 
     def __init__(
         self, unit: Unit, job_began: float | None = None, max_crashes: int | None = None, *, reloaded: bool = False
     ) -> None:
-        super().__init__(unit.name)
+        self.label, self._name = f"systemd:{unit.name}", unit.name
         self._job_began, self._max_crashes, self._reloaded = job_began, max_crashes, reloaded
         # Only a restart sets systemd's count back.
         self._old_crashes = unit.restarts if reloaded else 0
@@ -48,52 +57,43 @@ class Started(_Look):
         return judge
 
 
-class JobFailed(_Look):
-    """systemctl's own words are seldom more than where to look."""
+class Known(BuiltIn):
+    """For a failure that needs no further question."""
 
-    def __init__(self, unit: str, verb: str, done: processes.Finished) -> None:
-        super().__init__(unit)
-        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        self._verb, self._said = verb, f"systemctl {verb} failed: {said or done.ending}"
+    def __init__(self, unit: str, outcome: Outcome) -> None:
+        self.label, self._outcome = f"systemd:{unit}", outcome
 
     def attempt(self, attempt: Attempt, options: Options) -> Outcome:
-        attempt.stage = self._said
-        manager = Manager(attempt)
-        unit = manager.unit(self._name)
-        failed_reload = self._verb == "reload" and _failed_reload(manager, unit)
+        return self._outcome
+
+
+def why_job_failed(name: str, verb: str, done: processes.Finished) -> Look:
+    """systemctl's own words are seldom more than where to look."""
+    first_line = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+    said = f"systemctl {verb} failed: {first_line or done.ending}"
+
+    def answer(manager: Manager, unit: Unit) -> Outcome:
+        failed_reload = verb == "reload" and _failed_reload(manager, unit)
         if failed_reload:
             return failed_reload
         outcome = outcome_now(manager, unit)
         if outcome.state == READY:
-            return Outcome(FAILED, self._said)
-        return outcome._replace(state=FAILED, details=outcome.details or (self._said,))
+            return Outcome(FAILED, said)
+        return outcome._replace(state=FAILED, details=outcome.details or (said,))
+
+    return Look(name, answer, said)
 
 
-class Slow(_Look):
-    def __init__(self, unit: str, stage: str) -> None:
-        super().__init__(unit)
-        self._stage = stage
+def why_slow(name: str, stage: str) -> Look:
+    def answer(manager: Manager, unit: Unit) -> Outcome:
+        outcome = outcome_now(manager, unit)
+        return Outcome(WAITING, stage) if outcome.state == READY else outcome
 
-    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
-        attempt.stage = self._stage
-        manager = Manager(attempt)
-        outcome = outcome_now(manager, manager.unit(self._name))
-        return Outcome(WAITING, self._stage) if outcome.state == READY else outcome
+    return Look(name, answer, stage)
 
 
-class Log(_Look):
-    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
-        manager = Manager(attempt)
-        return Outcome(WAITING, "", details=adapter.last_lines(manager, manager.unit(self._name)))
-
-
-class Known(_Look):
-    def __init__(self, unit: str, outcome: Outcome) -> None:
-        super().__init__(unit)
-        self._outcome = outcome
-
-    def attempt(self, attempt: Attempt, options: Options) -> Outcome:
-        return self._outcome
+def log_of(name: str) -> Look:
+    return Look(name, lambda manager, unit: Outcome(WAITING, "", details=adapter.last_lines(manager, unit)))
 
 
 def _failed_reload(manager: Manager, unit: Unit) -> Outcome | None:

@@ -82,7 +82,7 @@ class Units(Service):
             units = [unit for group in groups for unit in group.meant_to_run()]
             if any(unit.state != "active" or unit["NeedDaemonReload"] == "yes" for unit in units):
                 return None
-            if not all(_start_of(unit) > changed for unit in units):
+            if not all(definition.moment(unit, "InactiveExit") > changed for unit in units):
                 return None
             found = {}
             for unit in [*units, *(socket for group in groups for socket in group.sockets)]:
@@ -126,7 +126,7 @@ class _OneTry:
                 looks.Started(each, began, limit, reloaded=each.name in reloaded) for each in watched
             ]
             started += [workers.Renewed(name, old) for name, old in self._workers.items() if old]
-            self._watch.until_up(started, log=looks.Log(next(filter(is_long_running, watched), watched[0]).name))
+            self._watch.until_up(started, log=looks.log_of(next(filter(is_long_running, watched), watched[0]).name))
             self._manager = Manager(Scope(time.monotonic() + _SECONDS_TO_ASK))
             units = self._manager.units(list(self._contents))
             return {name: _described(unit, self._contents[name]) for name, unit in zip(self._contents, units)}
@@ -134,14 +134,14 @@ class _OneTry:
             hint = error.outcome.hint if isinstance(error, NotYet) else ""
             raise self._watch.failure(looks.Known(first, Outcome(FAILED, str(error), hint))) from None
         except Cancelled:
-            raise self._watch.failure(looks.Slow(first, self._manager.scope.stage), timed_out=True) from None
+            raise self._watch.failure(looks.why_slow(first, self._manager.scope.stage), timed_out=True) from None
 
     def _carry_out(self) -> tuple[list[Unit], list[str]]:
         """Return the units to watch, and the names of those among them that were only reloaded."""
         groups, was_stale = self._loaded()
         if not self._due:
             groups = [group for group in groups if _needs_a_start(self._manager, group)] or groups
-        for unit in (unit for group in groups for unit in [*group.members, *group.sockets, *group.served]):
+        for unit in (unit for group in groups for unit in group.all_units):
             self._contents[unit.name] = Definition(self._manager, unit).contents()
         if not was_stale and self._are_started_already(groups):
             return [unit for group in groups for unit in group.meant_to_run()], []
@@ -150,8 +150,8 @@ class _OneTry:
         sockets = [each.name for group in to_restart for each in group.sockets if self._what_changed(each)]
         watched = [unit for group in groups for unit in group.in_use()]
         # Until they are seen to be up, nobody knows which files they have.
-        unknown = {name: {"run": "", "files": None} for name in sockets}
-        unknown.update({unit.name: {"run": "", "files": None} for group in to_restart for unit in group.in_use()})
+        restarted = [*sockets, *(unit.name for group in to_restart for unit in group.in_use())]
+        unknown = {name: {"run": "", "files": None} for name in restarted}
         self._attempt.note(
             replacing={group.name: group.unit["InvocationID"] for group in to_restart},
             marks=self._watch.mark(),
@@ -169,7 +169,7 @@ class _OneTry:
     def _loaded(self) -> tuple[list[Group], bool]:
         """Reload the manager if need be. Also return whether it was seen to be out of date."""
         groups = [Group(self._manager, name) for name in self._names]
-        before = {unit.name: unit for group in groups for unit in [*group.members, *group.sockets, *group.served]}
+        before = {unit.name: unit for group in groups for unit in group.all_units}
         definitions = [Definition(self._manager, unit) for unit in before.values()]
         is_stale = any(each.is_stale() for each in definitions)
         if not (is_stale or any(each.is_generated for each in definitions)):
@@ -260,7 +260,7 @@ class _OneTry:
         if done.returncode:
             # Of several, its first line names the one at fault.
             said = done.stderr.decode(errors="replace").partition("\n")[0]
-            raise self._watch.failure(looks.JobFailed(next((n for n in names if n in said), names[0]), verb, done))
+            raise self._watch.failure(looks.why_job_failed(next((n for n in names if n in said), names[0]), verb, done))
 
     def _systemctl(self, *words: str) -> processes.Finished:
         command = ["systemctl", "--system", "--no-ask-password", *words]
@@ -271,10 +271,6 @@ def _needs_a_start(manager: Manager, group: Group) -> bool:
     """A one-shot that has succeeded does not."""
     down = [unit for unit in group.in_use() if unit.is_down or unit.awaits_restart]
     return any(looks.outcome_now(manager, unit).state != READY for unit in down)
-
-
-def _start_of(unit: Unit) -> float:
-    return definition.moment(unit, "InactiveExit")
 
 
 def _described(unit: Unit, files: dict[str, str] | None) -> dict[str, Any]:

@@ -5,6 +5,8 @@ import json
 import os
 import socket
 import ssl
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -14,6 +16,7 @@ from readyhook.docker import engine as docker_engine
 from tests.support import fakes
 from tests.support.certificates import Certificates
 from tests.support.processes import eventually, free_port
+from tests.support.programs import BIN
 
 
 def described(**parts):
@@ -124,6 +127,18 @@ def test_the_deadline_ends_a_compose_that_hangs(hung_compose, call):
     assert raised.value.report.timed_out
     pid = hung_compose.with_name("pid").read_text().strip()
     eventually(lambda: not os.path.exists(f"/proc/{pid}"), timeout=10)
+
+
+def test_the_command_ends_the_compose_that_it_started_early(hung_compose):
+    done = subprocess.run([BIN / "readyhook", "up", hung_compose, "--timeout=1.5"], capture_output=True, text=True)
+    assert (done.returncode, "Compose's `config` has not finished" in done.stderr) == (124, True), done.stderr
+    pid = hung_compose.with_name("pid").read_text().strip()
+    eventually(lambda: not os.path.exists(f"/proc/{pid}"), timeout=10)
+
+
+def test_the_commands_start_compose_before_they_import_the_engines_client():
+    code = "import sys, readyhook.cli.up, readyhook.cli.down; sys.exit('http.client' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @pytest.mark.parametrize("call", [readyhook.compose_down, lambda _, **more: readyhook.wait("docker:web", **more)])

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from typing import Iterable, Mapping, NamedTuple, Sequence
 
+from ..attempts.outcome import NotYet
 from ..docker.compose_source import COMPOSE_LABEL
 from ..docker.containers import Container
 from ..docker.engine import Engine
@@ -22,7 +23,7 @@ class Holder(NamedTuple):
     service: str
     number: str
     name: str
-    image_id: str
+    image: str
     volumes: Mapping[str, str]
 
     def present(self, containers: Iterable[Container]) -> Container | None:
@@ -45,13 +46,14 @@ class Holder(NamedTuple):
         labels = {_NUMBER: self.number, **{f"{COMPOSE_LABEL}.{key}": value for key, value in own.items()}}
         mounts = [{"Type": "volume", "Source": name, "Target": path} for path, name in self.volumes.items()]
         host = {"Mounts": mounts, "NetworkMode": "none"}
-        settings = {"Image": self.image_id, "Cmd": ["true"], "Labels": labels, "HostConfig": host}
-        engine.request("POST", "/containers/create", data=settings, name=self.name)
+        settings = {"Image": self.image, "Cmd": ["true"], "Labels": labels, "HostConfig": host}
+        if engine.request("POST", "/containers/create", data=settings, name=self.name) is None:
+            raise NotYet(f"{self.service}: the engine no longer has its image, {self.image}")
 
 
 def holders(containers: Iterable[Container]) -> list[Holder]:
     return [
-        Holder(*_replica(each), each.name, each.image_id, _anonymous(each)) for each in containers if _anonymous(each)
+        Holder(*_replica(each), each.name, each.image_name, _anonymous(each)) for each in containers if _anonymous(each)
     ]
 
 

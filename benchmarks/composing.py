@@ -56,10 +56,9 @@ def downs(ours: Path, plain: Path, trials: int) -> None:
     sides = command(BIN / "readyhook", "down", ours), command("docker", "compose", "-f", plain, "down")
     times = []
     for _ in range(trials):
-        for up in ups:
-            up()
-        times.append(list(map(milliseconds, sides * 2)))
-    first, peers_first, again, peers_again = map(statistics.median, zip(*times))
+        # One project at a time, so that each finds the engine equally busy.
+        times.append([milliseconds(work) for up, down in zip(ups, sides) for work in (up, down, down)])
+    _, first, again, _, peers_first, peers_again = map(statistics.median, zip(*times))
     ratios.ratio(f"readyhook down of {SERVICES} services", first, "docker compose down", peers_first)
     ratios.ratio("readyhook down with nothing left", again, "docker compose down", peers_again)
 

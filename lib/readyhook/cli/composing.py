@@ -32,6 +32,7 @@ def run(operation: Operation, head_start: HeadStart, arguments: argparse.Namespa
     from ..composing.change import UNCHANGED
     from . import steps_display
 
+    head_start.imports_are_done()
     failure = None
     try:
         with contextlib.nullcontext() if arguments.quiet else steps_display.showing(operation):

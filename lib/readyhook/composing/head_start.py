@@ -5,6 +5,7 @@ Each takes about a tenth of a second. So this module and those that it imports m
 
 from __future__ import annotations
 
+import gc
 import time
 
 from ..attempts.scope import Scope
@@ -24,8 +25,15 @@ class HeadStart:
         self.opened = None if source.missing else Background(lambda: Compose.open(self.scope, source, options.services))
 
     def __enter__(self) -> HeadStart:
+        # Searching what the imports make for garbage, now and at the exit, would cost a tenth of the command's time.
+        gc.disable()
         return self
 
+    def imports_are_done(self) -> None:
+        gc.freeze()
+        gc.enable()
+
     def __exit__(self, *_: object) -> None:
+        gc.enable()
         self.scope.cancel()
         self.scope.await_release(time.monotonic() + 1)

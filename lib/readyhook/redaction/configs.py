@@ -17,8 +17,9 @@ _COMMON = (
 
 def secrets_of(data: bytes) -> set[str]:
     """The values and words that a diff would mask, but for paths: a message is no use without those."""
+    text = textfiles.decode_leniently(data)
     # No program quotes a comment, and its words are those of any message.
-    text = "" if b"\0" in data else re.sub(r"(?m)(?:^|\s)#\s.*|^\s*[#;].*", "", textfiles.decode_leniently(data))
+    text = "" if "\0" in text else re.sub(r"(?m)(?:^|\s)#\s.*|^\s*[#;].*", "", text)
     lines = [Line("", (), line) for line in text.split("\n")]
     found = masked_values(lines, ())
     for line, shown in zip(lines, mask_lines(lines, ())):

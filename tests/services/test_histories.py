@@ -26,12 +26,13 @@ class History(NamedTuple):
 
 
 HISTORIES = {
-    "quiet-start": History(SERVE),
-    "slow-start": History(f"sleep 1; touch $UP; {SERVE}", signals=True),
-    "early-crash": History(CRASH),
     "crash-loop": History(CRASH, restarts=True, timeout=15),
+    "early-crash": History(CRASH),
     "one-shot": History("sleep 0.5", one_shot=True),
     "stop": History(SERVE),
+    # These come last, since their waits must have looked before they are ready.
+    "quiet-start": History(SERVE),
+    "slow-start": History(f"sleep 2; touch $UP; {SERVE}", signals=True),
 }
 KEEPERS = ["systemd", "docker", "podman", "kubelet", "pebble"]
 
@@ -55,13 +56,10 @@ def start_keeper(kind, stack, request):
 
 def start_histories(keeper, pool):
     """Each wait begins before its service does. Only the crash loop's, which must time out, is left running."""
-    waits = {}
-    for name, history in HISTORIES.items():
-        if keeper.has_one_shots or not history.one_shot:
-            waits[name] = pool.submit(keeper.wait, name, history.timeout)
-            keeper.start(
-                name, history.script, signals=history.signals, restarts=history.restarts, one_shot=history.one_shot
-            )
+    wanted = {name: each for name, each in HISTORIES.items() if keeper.has_one_shots or not each.one_shot}
+    waits = {name: pool.submit(keeper.wait, name, each.timeout) for name, each in wanted.items()}
+    for name, each in wanted.items():
+        keeper.start(name, each.script, signals=each.signals, restarts=each.restarts, one_shot=each.one_shot)
     concurrent.futures.wait([each for name, each in waits.items() if name != "crash-loop"])
     return waits
 

@@ -291,3 +291,37 @@ def test_files_in_a_container_are_validated_there_and_rolled_back(rootless):
         "app.conf",
     )
     assert readyhook.check(pebble(container, name))
+
+
+def test_a_rollback_that_outlasts_its_hook_does_not_start_anew(rootless, monkeypatch):
+    """Each hook renders the charm's config, bad or not. The service is slow for as long as it lacks `go`."""
+    monkeypatch.setenv("JUJU_UNIT_NAME", "app/0")
+    container, folder, starts = rootless.container, rootless.folder, []
+    conf, go, up = folder / "slow.conf", folder / "slow.go", folder / "slow.up"
+    script = f"sleep 1.2; grep -q bad {conf} && exit 3; until test -e {go}; do sleep 0.1; done; touch {up}; sleep 600"
+    name = add(rootless, script, **{"on-failure": "ignore"})
+
+    def start():
+        starts.append(conf.read_text())
+        up.unlink(missing_ok=True)
+        container.restart(name)
+
+    def hook(content, timeout=60, **more):
+        readyhook.render_file(in_container(container, conf), content, restarts="app")
+        ready = [pebble(container, name), f"file:{up}"]
+        try:
+            readyhook.restart("app", start, ready=ready, rollback=True, timeout=timeout, stable=1.5, **more)
+        except readyhook.NotReady as error:
+            return conf.read_text(), error.rolled_back, status(error).name
+        return conf.read_text()
+
+    go.touch()
+    assert hook("good") == "good"
+    go.unlink()
+    assert [hook("bad", timeout=4)[:2] for _ in range(2)] == [("good", False)] * 2
+    go.touch()
+    assert [hook("bad") for _ in range(2)] == [("good", True, "blocked")] * 2
+    assert (starts, readyhook.restart_due("app")) == (["good", "bad", "good"], False)
+    assert hook("bad", force=True)[:2] == ("good", True)
+    assert (hook("better"), starts[3:]) == ("better", ["bad", "good", "better"])
+    container.stop(name)

@@ -95,3 +95,19 @@ def test_a_pebble_that_is_busy_or_hangs_up_is_waiting(container, tmp_path, error
         readyhook.restart("app", action, ready=readyhook.charm.pebble(container, "app"), rollback=rollback)
     assert readyhook.charm.status(raised.value) == ops.WaitingStatus("pebble:app/app: Pebble does not answer")
     assert (readyhook.restart_due("app"), (tmp_path / "conf").read_text()) == (True, "new")
+
+
+def test_files_that_were_rolled_back_are_not_tried_in_every_hook(in_a_hook, tmp_path, monkeypatch):
+    conf, starts = tmp_path / "conf", []
+
+    def hook(content):
+        readyhook.render_file(conf, content, restarts="app")
+        with contextlib.suppress(readyhook.NotReady):
+            readyhook.restart("app", lambda: starts.append(conf.read_text()) or starts[-1] != "bad", rollback=True)
+        return conf.read_text()
+
+    assert [hook(each) for each in ("good", "bad", "bad", "bad")] == ["good"] * 4
+    assert starts == ["good", "bad", "good"]
+    later = time.time() + 3601
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert ([hook("bad"), hook("better")], starts[3:]) == (["good", "better"], ["bad", "good", "better"])

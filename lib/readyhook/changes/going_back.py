@@ -13,6 +13,9 @@ first cause, and afterwards nothing is due. If it is killed, the next call finis
 So no file is lost, though the rejected version of one that was put back lasts only five rollbacks. Only the directory's
 user can read the copies.
 
+A charm renders its files in every hook. So in a Juju hook, files that have been rejected within the last hour are put
+back without another try, and a service that is still starting is left to start. `force` tries them again.
+
 There is no way back from a first deployment, from a cause that is no file, or for a file outside `watch` that a link
 leads to. The restart then stays due. Files count as good once the service has stayed up on them for `stable`, so make
 that longer than it takes to crash.
@@ -36,6 +39,7 @@ from .store import Store
 from .way_back import Repair, WayBack
 
 _MAX_NAMED = 5
+_SECONDS_REJECTED = 3600
 # It gets the time at which the first rejected file was written. It sees to it that the service runs the files that have
 # been put back, and clears the record. It raises NotUp.
 BringUp = Callable[[float], None]
@@ -61,7 +65,16 @@ class GoingBack:
         self._ledger.update(self._name, Record.with_a_change)
         return False
 
-    def begin(self, failure: NotUp, *, was_running: bool | None) -> NotUp:
+    def repeat(self, record: Record) -> NotUp | None:
+        """Go back at once if these very files have just been rejected."""
+        last = record.rejected
+        if not last or time.time() > last["until"] or last["definitions"] != record.definitions:
+            return None
+        if last["files"] != [_fingerprint(each) for each in self._way(record).repairs()]:
+            return None
+        return self.begin(NotUp.of(self._name, last["cause"]), was_running=None, earlier=last)
+
+    def begin(self, failure: NotUp, *, was_running: bool | None, earlier: Mapping[str, Any] | None = None) -> NotUp:
         record = self._ledger.read(self._name) or Record()
         try:
             way = self._way(record)
@@ -79,6 +92,8 @@ class GoingBack:
                     if each.is_of_content or each.good
                 ],
                 "changed": self._first_change(repairs),
+                "until": earlier["until"] if earlier else time.time() + _SECONDS_REJECTED,
+                "try": earlier["try"] if earlier else {},
             }
             self._ledger.update(
                 self._name, lambda old: old._replace(going_back=noted, changes=old.changes + (not old.due))
@@ -107,8 +122,11 @@ class GoingBack:
         try:
             self._bring_up(noted["changed"])
         except NotUp as second:
-            self._ledger.update(self._name, lambda old: old._replace(going_back={}))
-            return self._stays_due(failure, f"put back {files}{where}; but those fail too: {second.cause}")
+            is_starting = second.report.timed_out
+            self._ledger.update(self._name, lambda old: _ended(old, noted if is_starting else None))
+            state = "are not up yet" if is_starting and _is_a_hook() else "fail too"
+            return self._stays_due(failure, f"put back {files}{where}; but those {state}: {second.cause}")
+        self._ledger.update(self._name, lambda old: _ended(old, {**noted, "try": {}}))
         failure.rolled_back = True
         failure.ending = f"rolled back: {self._name} runs on the files that last worked; put back {files}{where}"
         return failure
@@ -145,6 +163,24 @@ class GoingBack:
         due = self._ledger.is_due(self._name)
         failure.ending = what_happened + f"\nthe restart of {self._name} stays due" * due
         return failure
+
+
+def _is_a_hook() -> bool:
+    return bool(os.environ.get("JUJU_UNIT_NAME"))
+
+
+def _ended(record: Record, noted: Mapping[str, Any] | None) -> Record:
+    """With what the next hook must know of that rollback."""
+    if not (noted and _is_a_hook()):
+        return record._replace(going_back={}, rejected={})
+    rejected = {
+        "files": noted["rejected"],
+        "definitions": record.definitions,
+        "cause": noted["cause"],
+        "until": noted["until"],
+        "try": {"replacing": record.replacing, "marks": record.marks} if record.replacing else noted["try"],
+    }
+    return record._replace(going_back={}, rejected=rejected)
 
 
 def _fingerprint(repair: Repair) -> str:

@@ -61,6 +61,8 @@ class Record(NamedTuple):
     # The rollback that is under way, and how many have been completed.
     going_back: Mapping[str, Any] = {}
     rollbacks: int = 0
+    # In a Juju hook: what the last rollback has rejected, and why, until other files have worked.
+    rejected: Mapping[str, Any] = {}
 
     @property
     def due(self) -> bool:

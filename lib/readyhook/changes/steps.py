@@ -128,6 +128,8 @@ class Steps:
                 if now.last_change >= self._store.good_since() or good != {**good, **now.trees}:
                     self._remember(now)
                 return Due(False)
+            if request.rollback and not request.force and (again := self._going_back().repeat(record)):
+                raise again
             was_running = self._service.is_running() if request.rollback else None
             try:
                 self._validate(now)
@@ -193,7 +195,9 @@ class Steps:
 
     def _clear(self, changes: int, definitions: Mapping[str, Any], *, is_rollback: bool) -> None:
         def cleared(record: Record) -> Record:
-            record = record.cleared(changes, self._service.units)
+            record = record.cleared(changes, self._service.units)._replace(
+                rejected=record.rejected if is_rollback else {}
+            )
             known = {**record.definitions, **definitions}
             return record._replace(definitions=known, rollbacks=record.rollbacks + is_rollback, counted=counted)
 
@@ -219,7 +223,10 @@ class Steps:
         now, self._deadline = self._snapshot(), time.monotonic() + self._request.seconds
         self._validate(now)
         if is_touched:
-            self._bring_up(record._replace(replacing={}), now, is_way_back=True)
+            # An earlier hook may have begun this way back.
+            self._bring_up(
+                record._replace(**{"replacing": {}, **record.going_back.get("try", {})}), now, is_way_back=True
+            )
         else:
             self._remember(now)
             self._clear(record.changes, {}, is_rollback=True)

@@ -1,7 +1,7 @@
 """The manual's examples run, its links lead somewhere, and its reference is current.
 
-Python and sh blocks run in order in an empty folder, unless their fence has a title. Tasks are checked against the
-modules' documented options, and the commands of console blocks against the argument parsers.
+Python and sh blocks run in order in an empty folder, unless their fence has a title; test_guides.py runs those. Tasks
+are checked against the modules' documented options, and the commands of console blocks against the argument parsers.
 """
 
 import re
@@ -27,7 +27,9 @@ FENCE = re.compile(r"^( *)```(\w*)(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
 
 def blocks(page, language, *, titled=False):
     found = FENCE.findall((ROOT / page).read_text("utf-8"))
-    return [textwrap.dedent(body) for _, kind, title, body in found if kind == language and (titled or not title)]
+    wanted = [body for _, kind, title, body in found if kind == language and (titled or not title)]
+    # The reference shows single calls, which are no whole programs.
+    return [*map(textwrap.dedent, wanted)] if titled or "reference" not in page.parts else []
 
 
 def with_blocks(language):

@@ -69,7 +69,7 @@ def test_there_is_no_import_cycle(top):
 def test_the_folder_of_probes_holds_only_probes_their_bases_and_their_table():
     probes = {home.partition(".")[0] for home in targets.KINDS.values()} | {"function"}
     others = {path.stem for path in ROOT.glob("lib/readyhook/probes/[a-z]*")} - probes
-    assert others == {"base", "service", "web", "targets"}
+    assert others == {"base", "service", "several_hosts", "web", "targets"}
 
 
 def test_the_core_imports_on_the_oldest_python_with_no_packages(bare_python):

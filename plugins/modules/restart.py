@@ -33,6 +33,7 @@ options:
   state:
     description:
       - V(done) clears the restart, after other handlers have carried it out.
+      - It comes after the restart, so a C(file:) target with C(expect_text) is refused. It would match old lines too.
       - A change that arrived from elsewhere after the play's last file task keeps it due.
     type: str
     choices: [done]

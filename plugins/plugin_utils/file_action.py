@@ -21,8 +21,8 @@ Ansible reads a playbook's YAML before any module sees it, so quote these:
 | `mode: 644` | 01204 | it is refused |
 
 Before ansible-core 2.19, templated text such as `True` or `["a"]` arrives as data. Among variables and labels, and in
-`data`, it stays text if it comes from a plain reference such as `{{ app.debug }}`. End any other expression with `|
-string`.
+`data`, it stays text if it comes from a plain reference such as `{{ app.debug }}`. End any other expression with
+`| string`.
 """
 
 from __future__ import annotations

@@ -6,11 +6,12 @@ import shlex
 
 import pytest
 
-from readyhook.attempts.conditions import recipes
 from readyhook.cli import main
+from tests.support.programs import ROOT
 from tests.waiting.looks import look
 
-RECIPES = re.findall("^readyhook wait (.*)", recipes.__doc__.replace("\\\n", " "), re.MULTILINE)
+PAGE = (ROOT / "docs/reference/conditions.md").read_text("utf-8")
+RECIPES = re.findall("^readyhook wait (.*)", PAGE.replace("\\\n", " "), re.MULTILINE)
 
 
 def groups(*states):

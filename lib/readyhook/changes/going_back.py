@@ -18,8 +18,7 @@ back without another try, and a service that is still starting is left to start.
 
 There is no way back from a first deployment, from a cause that is no file, or for a file outside `watch` that a link
 leads to. The restart then stays due. Files count as good once the service has stayed up on them for `stable`, so make
-that longer than it takes to crash.
-Root takes no way back from another user's state directory.
+that longer than it takes to crash. Root takes no way back from another user's state directory.
 """
 
 from __future__ import annotations

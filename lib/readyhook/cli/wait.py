@@ -1,15 +1,4 @@
-"""`readyhook wait` prints its progress on stderr, and gives its result as an exit code.
-
-| Exit code | Meaning |
-|---|---|
-| 0 | ready |
-| 1 | failed, or not ready with `--once` |
-| 2 | wrong usage |
-| 124 | timed out |
-| 126, 127 | the command after `--` cannot be run |
-| 128 + signal | Ctrl-C, SIGTERM or SIGHUP, after printing the report so far |
-
-With `-- COMMAND` the process becomes that command once the targets are ready, so it can be a container's entry point.
+"""`readyhook wait` prints its progress on stderr. After Ctrl-C, SIGTERM or SIGHUP it prints the report so far.
 
 Text that cannot be written is dropped, so a full disk or a stalled reader changes neither the wait nor its exit code.
 JSON is never dropped: it waits for its reader, and a full disk is an error.
@@ -42,7 +31,8 @@ def add_arguments(parser: Parser) -> None:
     parser.usage = "%(prog)s TARGET... [options] [-- COMMAND...]"
     parser.epilog = (
         "With -- COMMAND the process becomes that command once the targets are ready.\n"
-        "Exit codes: 0 ready, 124 timed out, 1 failed or not ready with --once, 2 wrong usage."
+        "Exit codes: 0 ready, 1 failed or not ready with --once, 2 wrong usage, 124 timed out,\n"
+        "126 or 127 COMMAND cannot be run, 128 + N stopped by signal N."
     )
     add = parser.add_argument
     add("targets", nargs="*", metavar="TARGET", help=f"HOST:PORT, or one of these and a colon: {', '.join(KINDS)}.")

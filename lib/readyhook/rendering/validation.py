@@ -1,7 +1,5 @@
-"""`validate`, `cmd:` and a restart's command are split into words as a shell would split them, and run without one.
+"""A validator, like a restart's command, is split into words and run without a shell.
 
-- An unquoted `;`, `|`, `&`, `<` or `>`, or a second line, is refused, since half a command would pass for the whole.
-  Write `sh -c '...'`. An `&` in a URL's query, and a line that is indented or starts with a flag, are arguments.
 - An exit status that cannot be read is never success. That happens in a Python program that ignores SIGCHLD.
 - If Readyhook is killed, a validator is killed too, and a restart's command keeps its lock until it ends. This takes
   `/bin/sh`, and a fork that Python refuses in a subinterpreter.

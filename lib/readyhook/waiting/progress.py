@@ -1,20 +1,4 @@
-"""A unit, a container, a pod or a Pebble service that has only just started may yet crash, so it must first stay up.
-
-The same rules hold in a wait, a restart and `compose_up`. A signal is a service's own word that it is ready: a health
-check, a readiness or startup probe, a Pebble check of level `ready`, `Type=notify` or `dbus`, `listening`, or the line
-of `expect_text`.
-
-| A run that | Is ready |
-|---|---|
-| has given its signal | at once |
-| has no signal | once it has been up for 3 s, counted from its own start |
-| follows a crash | once it has been up for 10 s, or for 3 s with a check that passes |
-| is a one-shot's, and has succeeded | at once |
-
-A `stable` that you give replaces the 3 s, so `stable: 0` trusts what has only just started. A pod takes up to 3 s
-longer, since its kubelet reports late. What has crashed and will not be restarted fails the wait, and the report has
-its last ten lines.
-"""
+"""What is known of one target so far: its state, its history and how long it has been ready."""
 
 from __future__ import annotations
 
@@ -30,7 +14,7 @@ _MAX_LINE = 600
 
 
 class Progress:
-    """What is known of one target so far. Times are seconds since the wait began."""
+    """Times are seconds since the wait began."""
 
     def __init__(self, probe: Probe) -> None:
         self.probe = probe

@@ -184,7 +184,8 @@ options:
     type: raw
   state_dir:
     description: Where due restarts and the last good files are kept. By default it is C(READYHOOK_STATE_DIR),
-      or else C(/var/lib/readyhook) for root and C(~/.local/state/readyhook) for other users.
+      or else C(/var/lib/readyhook) for root, and for other users C(readyhook) in C(XDG_STATE_HOME) or
+      C(~/.local/state).
     type: path
 """
 
@@ -278,7 +279,8 @@ options:
     default: false
   state_dir:
     description: Where due restarts and the last good files are kept. By default it is C(READYHOOK_STATE_DIR),
-      or else C(/var/lib/readyhook) for root and C(~/.local/state/readyhook) for other users.
+      or else C(/var/lib/readyhook) for root, and for other users C(readyhook) in C(XDG_STATE_HOME) or
+      C(~/.local/state).
     type: path
   secrets:
     description: Keys or values that are secret, besides those that look so. A diff masks them, and a

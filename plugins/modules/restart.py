@@ -115,11 +115,11 @@ rc:
   returned: if the command ran
   type: int
 stdout:
-  description: The command's output.
+  description: The first 1 MiB of the command's output, with secrets masked.
   returned: if the command ran
   type: str
 stderr:
-  description: The command's error output.
+  description: The same of its error output.
   returned: if the command ran
   type: str
 """

@@ -1,5 +1,15 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What every action does: read the task's options as Ansible would, and send its module one request."""
+"""The collection needs ansible-core 2.15 or later on the controller, and nothing on a host but Python 3.8 or later.
+
+Ansible itself takes a host with Python 3.8 only up to ansible-core 2.19. To install from git, name the repository's URL
+in `requirements.yml`, with `type: git` and a `version`.
+
+- `become`, `delegate_to`, loops, `async`, `no_log` and vaulted values work as with the built-in modules, and so does
+  Mitogen.
+- Set variables such as `https_proxy`, `KUBECONFIG` or `DOCKER_HOST` with the task's `environment`.
+- A task's options reach neither the host's log nor `-vvv`. Keep passwords in variables all the same, since ansible-core
+  2.19 quotes the source lines around a task that fails.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +26,8 @@ from .values import plain
 
 
 class Action(ActionBase):  # type: ignore[misc]
+    """Reads the task's options as Ansible would, and sends its module one request."""
+
     module: ClassVar[str]
 
     def prepare(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:

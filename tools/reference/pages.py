@@ -161,6 +161,7 @@ def _observing() -> list[str]:
 def _ansible() -> list[str]:
     return [
         "# Ansible\n\nEach module is on the page of its feature.",
+        topic("Every module", "plugin_utils/action.py"),
         topic("Progress", "readyhook.waiting.narration"),
         topic("File tasks", "plugin_utils/file_action.py"),
         topic("Templates in file tasks", "plugin_utils/templating.py"),
@@ -210,6 +211,6 @@ def texts() -> dict[str, str]:
     pages = [_wait, _targets, _conditions, _kubernetes, _files, _restarts, _compose, _observing, _ansible, _charms]
     note = "<!-- Generated from the source by `make reference`. Edit that, not this file. -->"
     return {
-        f"docs/reference/{page.__name__[1:].replace('_', '-')}.md": parts.joined(note, *page()) + "\n"
+        f"docs/reference/{page.__name__[1:].replace('_', '-')}.md": parts.page(note, *page())
         for page in [*pages, _lint, _lint_rules]
     }

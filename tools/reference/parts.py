@@ -25,6 +25,13 @@ def joined(*blocks: str) -> str:
     return "\n\n".join(block.strip("\n") for block in blocks if block)
 
 
+def page(note: str, title: str, *blocks: str) -> str:
+    """With links to its sections, unless a table of its own lists them."""
+    body = joined(*blocks)
+    links = [f"[{heading}]({anchor(heading)})" for heading in re.findall(r"(?m)^## (.*)", body)]
+    return joined(note, title, "" if "](#" in body else " · ".join(links), body) + "\n"
+
+
 def anchor(heading: str) -> str:
     return "#" + re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
 
@@ -110,6 +117,8 @@ def _plugin_options(described: Mapping[str, Any]) -> str:
     for name, option in described.items():
         notes = " It is required." if option.get("required") else ""
         notes += f" By default `{str(option['default']).lower()}`." if "default" in option else ""
+        notes += "".join(f" The variable `{each['name']}` sets it." for each in option.get("env", []))
+        notes += "".join(f" So does `{each['key']}` under `[{each['section']}]`." for each in option.get("ini", []))
         rows.append((_code([name, *option.get("aliases", [])]), _markdown(option["description"]) + notes))
     return _table(["Option of its own", "Meaning"], rows)
 

@@ -10,5 +10,5 @@ STATE_DIR = Option(
     None,
     "DIR",
     "Where due restarts and the last good files are kept. By default it is `READYHOOK_STATE_DIR`, or else "
-    "`/var/lib/readyhook` for root and `~/.local/state/readyhook` for other users.",
+    "`/var/lib/readyhook` for root, and for other users `readyhook` in `XDG_STATE_HOME` or `~/.local/state`.",
 )

@@ -30,10 +30,12 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command line and return its exit code. Without `argv`, a wait that was met ends the process itself."""
+    """Run the command line and return its exit code. Without `argv`, a success ends the process itself."""
     code = guarded("readyhook", lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
-    if argv is None and sys.argv[1:2] == ["wait"] and code == 0:
-        # Tearing down the interpreter would take several times as long as noticing that the target is ready.
+    if argv is None and code == 0:
+        # Tearing down the interpreter would take several times as long as noticing that a target is ready.
+        with contextlib.suppress(OSError):
+            sys.stderr.flush()
         os._exit(0)
     return code
 

@@ -51,6 +51,7 @@ class EnvFile(Content):
     - None can take NUL. A value is refused if no one spelling suits all readers. `docker` knows no quotes, so it shares
       only simple values with the others.
     - `True` and `False` are written `true` and `false`, `None` as nothing, and a number as Python prints it.
+      Variables that are given as a map get no `export`.
     - Text is written as it stands, but for a byte order mark and CRLF. It is refused if a reader cannot parse it, or
       two would get different values. For `shell`, an `export` in text is part of its meaning.
     - An existing file that holds anything but assignments and comments is replaced. `merge` refuses it instead, but

@@ -52,7 +52,7 @@ def test_a_change_that_crashes_it_is_undone(app, flags):
 
 def test_its_log_is_shown_without_the_secrets_of_its_files(app):
     app.write("bad\npassword = correct-horse")
-    assert "\n  log: cannot use it ***\nrolled back" in app.restart(stable="30")[1]
+    assert "\n  log: cannot use it ***\nrolled back" in app.restart(stable="3")[1]
 
 
 def test_with_a_way_back_the_first_crash_is_enough(system):

@@ -386,3 +386,21 @@ def test_a_command_under_timeout_runs_to_its_end_when_we_are_killed(tmp_path):
     command = f"echo $$ >pid; exec {programs.BIN}/readyhook restart app --force -- timeout 60 sh -c '{script}'"
     subprocess.run(["sh", "-c", command], cwd=tmp_path, capture_output=True)
     assert (tmp_path / "ended").exists()
+
+
+@pytest.mark.parametrize(("before", "after"), [("conf.d/a.conf", ""), ("", "conf.d"), ("", "conf.d/a.conf")])
+def test_the_copy_serves_a_watch_that_has_grown_or_shrunk(tmp_path, before, after):
+    app = App(tmp_path)
+    assert app.restart(rollback=True, watch=app.folder / before)
+    (app.folder / "conf.d/a.conf").write_text("bad")
+    assert app.failure(watch=app.folder / after).rolled_back
+    assert (app.loaded, app.restart(rollback=True, watch=app.folder / after)) == ("one a", False)
+
+
+def test_copies_that_overlap_are_not_used_for_a_third_watch(tmp_path):
+    app = App(tmp_path)
+    for watched, text in ("conf.d/a.conf", "old"), ("conf.d", "newer"):
+        (app.folder / "conf.d/a.conf").write_text(text)
+        assert app.restart(rollback=True, watch=app.folder / watched)
+    (app.folder / "conf.d/a.conf").write_text("bad")
+    assert (app.failure().rolled_back, app.files()) == (False, "one bad")

@@ -45,6 +45,7 @@ _CASES = """
 [Authorization]: Basic %s
 [GENERATED ROOT] PASSWORD: %s
 [line 4: 'requirepass] %s extra'
+[log: 'requirepass] two %s'
 [line 9: masterauth] "my %s"
 [sentinel auth-pass main] %s
 [stats auth admin]:%s

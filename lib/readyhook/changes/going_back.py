@@ -23,6 +23,7 @@ that longer than it takes to crash. Root takes no way back from another user's s
 
 from __future__ import annotations
 
+import itertools
 import os
 import time
 from typing import Any, Callable, Mapping, Sequence
@@ -33,7 +34,7 @@ from ..listing import listed
 from . import snapshots
 from .failure import NotUp
 from .record import Ledger, Record
-from .snapshots import Place
+from .snapshots import Place, Trees, is_within
 from .store import Store
 from .way_back import Repair, WayBack
 
@@ -135,11 +136,26 @@ class GoingBack:
         for each in record.originals:
             if each.system not in self._systems:
                 raise WriteError(f"{each.path} is in container {each.system}; name that in ready or in watch")
-        good = {root: tree for root, tree in self._store.good().items() if root in self._roots}
-        return WayBack(self._store, self._systems, good, record.originals, os.path.abspath(self._ledger.state.top))
+        state = os.path.abspath(self._ledger.state.top)
+        return WayBack(self._store, self._systems, self._good(), record.originals, state)
+
+    def _good(self) -> Trees:
+        """What is known of the watched files, also from a call that watched a part of them, or a folder above."""
+        kept = self._store.good()
+        good = {root: kept[root] for root in self._roots if root in kept}
+        for system, root in set(self._roots) - kept.keys():
+            near = [path for each, path in kept if each == system and _overlap(path, root)]
+            # Of two that overlap, nothing says which is the newer.
+            for path in () if any(_overlap(*pair) for pair in itertools.combinations(near, 2)) else near:
+                tree = kept[system, path]
+                if is_within(path, root):
+                    good[system, path] = tree
+                elif root in tree:
+                    good[system, root] = {each: entry for each, entry in tree.items() if is_within(each, root)}
+        return good
 
     def _why_not(self, record: Record, repairs: Sequence[Repair], was_running: bool | None) -> str:
-        is_known = self._store.good().keys() & set(self._roots)
+        is_known = self._good()
         has_worked = is_known or record.restarted or was_running or any(each.entry for each in record.originals)
         if not has_worked or (not repairs and not is_known and not record.originals):
             return "no files are known with which it has worked"
@@ -162,6 +178,10 @@ class GoingBack:
         due = self._ledger.is_due(self._name)
         failure.ending = what_happened + f"\nthe restart of {self._name} stays due" * due
         return failure
+
+
+def _overlap(one: str, other: str) -> bool:
+    return is_within(one, other) or is_within(other, one)
 
 
 def _is_a_hook() -> bool:

@@ -145,7 +145,10 @@ def _after_flags(text: str) -> Iterator[Span]:
 
 def _after_directives(text: str) -> Iterator[Span]:
     for found in re.finditer(rf"{_DIRECTIVE}(?:(?<=[ :])| {{1,20}})(?:{_VALUE})", text):
-        yield found.span(found.lastindex or 0)
+        start, end = found.span(found.lastindex or 0)
+        # Redis quotes a line whose password has blanks and lacks quotes. All the rest of it is the password.
+        rest = text.endswith("'", 0, found.start()) and re.compile(r"[^'\n]*").match(text, end)
+        yield start, rest.end() if rest else end
 
 
 def _after_login_flags(text: str) -> Iterator[Span]:

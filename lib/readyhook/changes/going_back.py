@@ -33,6 +33,7 @@ from ..files.systems import FileSystem
 from ..listing import listed
 from . import snapshots
 from .failure import NotUp
+from .juju import is_a_hook
 from .record import Ledger, Record
 from .snapshots import Place, Trees, is_within
 from .store import Store
@@ -124,7 +125,7 @@ class GoingBack:
         except NotUp as second:
             is_starting = second.report.timed_out
             self._ledger.update(self._name, lambda old: _ended(old, noted if is_starting else None))
-            state = "are not up yet" if is_starting and _is_a_hook() else "fail too"
+            state = "are not up yet" if is_starting and is_a_hook() else "fail too"
             return self._stays_due(failure, f"put back {files}{where}; but those {state}: {second.cause}")
         self._ledger.update(self._name, lambda old: _ended(old, {**noted, "try": {}}))
         failure.rolled_back = True
@@ -184,13 +185,9 @@ def _overlap(one: str, other: str) -> bool:
     return is_within(one, other) or is_within(other, one)
 
 
-def _is_a_hook() -> bool:
-    return bool(os.environ.get("JUJU_UNIT_NAME"))
-
-
 def _ended(record: Record, noted: Mapping[str, Any] | None) -> Record:
     """With what the next hook must know of that rollback."""
-    if not (noted and _is_a_hook()):
+    if not (noted and is_a_hook()):
         return record._replace(going_back={}, rejected={})
     rejected = {
         "files": noted["rejected"],

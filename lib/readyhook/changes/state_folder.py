@@ -11,6 +11,7 @@ from .. import stand_in
 from ..errors import RenderError, UsageError, WriteError
 from ..files import directories, staging
 from ..files.destination import Access
+from .juju import unit_name
 
 
 def checked_folder(folder: object, option: str) -> str | None:
@@ -24,7 +25,7 @@ class StateFolder:
     """That of one user, or under Juju of one unit. Its methods raise OSError."""
 
     def __init__(self, state_dir: str | os.PathLike[str] | None = None) -> None:
-        unit = escaped(os.environ.get("JUJU_UNIT_NAME", "").replace("/", "-"))
+        unit = escaped(unit_name().replace("/", "-"))
         self._parts = ["units", unit] if unit else []
         top = checked_folder(state_dir, "state_dir") or os.environ.get("READYHOOK_STATE_DIR") or _default_top(unit)
         self.top = os.fspath(stand_in.current.path(top)) if stand_in.current else top

@@ -31,6 +31,7 @@ from typing import TYPE_CHECKING, Callable, Sequence
 
 from ..attempts.report import NotReady, Report, TargetReport
 from ..changes.failure import NotUp
+from ..changes.juju import is_a_hook
 from ..changes.record import Record
 from ..changes.service import Definitions, Service, Try
 from ..errors import RenderError, WriteError
@@ -89,7 +90,7 @@ def _has_acted_already(record: Record, watch: Watch) -> bool:
     if not acted.isdigit():
         return False
     # Hooks follow each other unasked. Elsewhere, somebody who tries again has most likely removed the cause.
-    if os.environ.get("JUJU_UNIT_NAME") and time.time() < int(acted) + _LONGEST_START:
+    if is_a_hook() and time.time() < int(acted) + _LONGEST_START:
         return watch.may_be_starting()
     return watch.is_up([], marks=record.marks)
 

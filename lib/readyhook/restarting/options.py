@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Any, Callable, Sequence
 
 from .. import durations
+from ..changes.juju import is_a_hook
 from ..changes.options import STATE_DIR
 from ..errors import UsageError
 from ..files.destination import Destination
@@ -110,7 +110,7 @@ class Options(Table):
 
     @property
     def seconds(self) -> float:
-        return self.timeout or (TIMEOUT_IN_A_HOOK if os.environ.get("JUJU_UNIT_NAME") else TIMEOUT)
+        return self.timeout or (TIMEOUT_IN_A_HOOK if is_a_hook() else TIMEOUT)
 
     @property
     def settling(self) -> float:
